@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(berth VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/options.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# In dependency order: a library may use only those before it.
+set(BERTH_LIBRARIES
+    base runtime hcl model jobspec store scheduler protocol shim drivers server client
+    host sqlite net api config cli agent)
+
+enable_testing()
+foreach(folder IN LISTS BERTH_LIBRARIES)
+  berth_add_folder(src/${folder})
+endforeach()
+berth_add_folder(tests/support)
+foreach(folder IN LISTS BERTH_LIBRARIES)
+  berth_add_folder(tests/unit/${folder})
+endforeach()
+berth_add_folder(tests/fuzz)
