@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+#include "net/event_loop.hpp"
+#include "net/listener.hpp"
+#include "runtime/link.hpp"
+
+// Links between agents, as binary WebSocket messages.
+namespace berth::net {
+
+struct LinkLimits {
+  size_t message_bytes = max_link_message_bytes;
+  size_t queued_bytes = 2 * max_link_message_bytes;  // Unsent, on one link. Beyond it, the link is cut.
+  size_t handshakes = 4096;                          // Under way at one listener. Beyond it, refused.
+  Duration handshake_time = 3s;                      // For a dialer, resolving and connecting too.
+};
+
+// Links that were handed to `accepted` live on without the listener.
+Result<std::unique_ptr<Listener>> listen_links(EventLoop& loop, const std::string& address, uint16_t port,
+                                               std::function<void(std::unique_ptr<Link>)> accepted,
+                                               LinkLimits limits = {});
+
+std::unique_ptr<Dialer> make_dialer(EventLoop& loop, LinkLimits limits = {});
+
+}  // namespace berth::net
