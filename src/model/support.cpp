@@ -1,0 +1,204 @@
+#include "model/support.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/json_reader.hpp"
+
+namespace berth {
+namespace {
+
+using Use = std::optional<std::string>;
+using enum Handling;
+
+Use at(const char* path, bool used) {
+  return used ? Use(path) : std::nullopt;
+}
+
+// The first item of the list at `path` that passes `test`, and `field` within it.
+template <class Item, class Test>
+Use first(std::string_view path, const List<Item>& items, std::string_view field, Test test) {
+  const auto found = std::ranges::find_if(items, test);
+  if (found == items.end()) return std::nullopt;
+  return fmt::format("{}/{}/{}", path, found - items.begin(), field);
+}
+
+Use checks_in(const List<Service>& services) {
+  return first("services", services, "checks/0",
+               [](const Service& service) { return !service.checks.empty(); });
+}
+
+Use connect_in(const List<Service>& services) {
+  return first("services", services, "connect",
+               [](const Service& service) { return service.connect.has_value(); });
+}
+
+Use mode_in(std::string_view path, const List<NetworkResource>& networks) {
+  return first(path, networks, "mode", [](const NetworkResource& network) {
+    return !network.mode.empty() && network.mode != "host";
+  });
+}
+
+Use dns_in(const TaskGroup& group) {
+  return first("networks", group.networks, "dns",
+               [](const NetworkResource& each) { return each.dns.has_value(); });
+}
+
+Use hostname_in(const TaskGroup& group) {
+  return first("networks", group.networks, "hostname",
+               [](const NetworkResource& each) { return !each.hostname.empty(); });
+}
+
+Use cni_in(const TaskGroup& group) {
+  return first("networks", group.networks, "cni",
+               [](const NetworkResource& each) { return each.cni.has_value(); });
+}
+
+Use health_by_checks_in(const TaskGroup& group) {
+  if (!group.update || group.update->health_check != "checks" || group.update->max_parallel == 0) return {};
+  const auto has_checks = [](const Task& task) { return checks_in(task.services).has_value(); };
+  return at("update/health_check", checks_in(group.services) || std::ranges::any_of(group.tasks, has_checks));
+}
+
+// Every service job is given a migrate block, which is worth a word only if the user changed it.
+Use migrate_in(const TaskGroup& group) {
+  const MigrateStrategy usual = {
+      .max_parallel = 1, .health_check = "checks", .min_healthy_time = 10s, .healthy_deadline = 5min};
+  return at("migrate", group.migrate && group.migrate != usual);
+}
+
+Use exposed_identity_in(const Task& task) {
+  const auto is_exposed = [](const WorkloadIdentity& identity) { return identity.env || identity.file; };
+  if (is_exposed(*task.identity)) return "identity";
+  return first("identities", task.identities, "name", is_exposed);
+}
+
+Use cgroup_override_in(const Task& task) {
+  if (task.driver != "raw_exec" || task.config.text.find("_override") == std::string::npos) return {};
+  const auto config = JsonDocument::parse(task.config.text);
+  for (const char* key : {"cgroup_v1_override", "cgroup_v2_override"}) {
+    const std::optional<JsonNode> value = config ? config->root().find(key) : std::nullopt;
+    if (value && !value->is_null()) return fmt::format("config/{}", key);
+  }
+  return {};
+}
+
+constexpr std::string_view not_registered = "the service is not registered anywhere";
+constexpr std::string_view not_checked = "the check never runs";
+constexpr std::string_view no_mesh = "the task would have no service mesh";
+constexpr std::string_view no_isolation = "the tasks would share the host's network";
+constexpr std::string_view no_consul = "Consul is not contacted";
+constexpr std::string_view no_scaling = "no autoscaler can read the policy";
+constexpr std::string_view superseded = "it is ignored, as in Nomad 1.11, where disconnect replaces it";
+
+// clang-format off
+constexpr auto table = std::to_array<UnsupportedField>({
+    {"job.periodic", refuse, "the job would never be launched",
+     +[](const Job& job) { return at("periodic", job.periodic.has_value()); }},
+    {"job.parameterized", refuse, "the job could not be dispatched",
+     +[](const Job& job) { return at("parameterized_job", job.parameterized_job.has_value()); }},
+    {"job.multiregion", refuse, "the job would run in one region only",
+     +[](const Job& job) { return at("multiregion", job.multiregion.has_value()); }},
+    {"job.ui", warn, "the description and links are not shown",
+     +[](const Job& job) { return at("ui", job.ui.has_value()); }},
+
+    {"group.volume", refuse, "the tasks would not have their data",
+     +[](const TaskGroup& group) { return at("volumes", !group.volumes.empty()); }},
+    {"group.network.mode other than host", refuse, no_isolation,
+     +[](const TaskGroup& group) { return mode_in("networks", group.networks); }},
+    {"group.network.dns", warn, "the tasks use the host's resolver", dns_in},
+    {"group.network.hostname", warn, "the tasks see the host's name", hostname_in},
+    {"group.network.cni", warn, "the arguments reach no plugin", cni_in},
+    {"group.service", warn, not_registered,
+     +[](const TaskGroup& group) { return at("services/0", !group.services.empty()); }},
+    {"group.service.check", warn, not_checked,
+     +[](const TaskGroup& group) { return checks_in(group.services); }},
+    {"group.service.connect", refuse, no_mesh,
+     +[](const TaskGroup& group) { return connect_in(group.services); }},
+    {"group.update.health_check by checks", warn, "an allocation is healthy once its tasks stay running",
+     health_by_checks_in},
+    {"group.migrate", warn, "it has no effect: nodes cannot be drained", migrate_in},
+    {"group.ephemeral_disk.sticky", warn, "a replacement starts with empty directories",
+     +[](const TaskGroup& group) { return at("ephemeral_disk/sticky", *group.ephemeral_disk->sticky); }},
+    {"group.ephemeral_disk.migrate", warn, "no data is copied to a replacement",
+     +[](const TaskGroup& group) { return at("ephemeral_disk/migrate", *group.ephemeral_disk->migrate); }},
+    {"group.disconnect.lost_after", warn, "allocations on a silent node are lost at once",
+     +[](const TaskGroup& group) {
+       return at("disconnect/lost_after", group.disconnect && *group.disconnect->lost_after > 0s);
+     }},
+    {"group.disconnect.replace = false", refuse, "a second copy would start while the first may still run",
+     +[](const TaskGroup& group) {
+       return at("disconnect/replace", group.disconnect && !*group.disconnect->replace);
+     }},
+    {"group.disconnect.stop_on_client_after", refuse, "the tasks would keep running on a node that is cut off",
+     +[](const TaskGroup& group) {
+       return at("disconnect/stop_on_client_after", group.disconnect && group.disconnect->stop_on_client_after);
+     }},
+    {"group.max_client_disconnect", warn, superseded,
+     +[](const TaskGroup& group) { return at("max_client_disconnect", group.max_client_disconnect.has_value()); }},
+    {"group.stop_after_client_disconnect", warn, superseded,
+     +[](const TaskGroup& group) {
+       return at("stop_after_client_disconnect", group.stop_after_client_disconnect.has_value());
+     }},
+    {"group.prevent_reschedule_on_lost", warn, superseded,
+     +[](const TaskGroup& group) { return at("prevent_reschedule_on_lost", *group.prevent_reschedule_on_lost); }},
+    {"group.scaling", warn, no_scaling,
+     +[](const TaskGroup& group) { return at("scaling", group.scaling.has_value()); }},
+    {"group.consul", warn, no_consul,
+     +[](const TaskGroup& group) { return at("consul", group.consul.has_value()); }},
+
+    {"task.template", refuse, "the task would start without its files",
+     +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
+    {"task.artifact", refuse, "the task would start without its download",
+     +[](const Task& task) { return at("artifacts/0", !task.artifacts.empty()); }},
+    {"task.volume_mount", refuse, "the task would write to its own directory and lose the data",
+     +[](const Task& task) { return at("volume_mounts/0", !task.volume_mounts.empty()); }},
+    {"task.csi_plugin", refuse, "the plugin would never be called",
+     +[](const Task& task) { return at("csi_plugin_config", task.csi_plugin_config.has_value()); }},
+    {"task.dispatch_payload", refuse, "the task would start without its payload",
+     +[](const Task& task) { return at("dispatch_payload", task.dispatch_payload.has_value()); }},
+    {"task.vault", refuse, "the task would have no Vault token",
+     +[](const Task& task) { return at("vault", task.vault.has_value()); }},
+    {"task.secret", refuse, "the task would start without its secrets",
+     +[](const Task& task) { return at("secrets/0", !task.secrets.empty()); }},
+    {"task.identity with env or file", refuse, "the task would not get its token", exposed_identity_in},
+    {"task.identity with a name", warn, "no token is issued",
+     +[](const Task& task) { return at("identities/0", !task.identities.empty() && !exposed_identity_in(task)); }},
+    {"task.schedule", refuse, "the task would run outside its hours",
+     +[](const Task& task) { return at("schedule", task.schedule.has_value()); }},
+    {"task.config.cgroup_v1_override or cgroup_v2_override", refuse, "the task would run in another cgroup",
+     cgroup_override_in},
+    {"task.resources.device", refuse, "the task would not get its devices",
+     +[](const Task& task) { return at("resources/devices/0", !task.resources->devices.empty()); }},
+    {"task.resources.network.mode other than host", refuse, no_isolation,
+     +[](const Task& task) { return mode_in("resources/networks", task.resources->networks); }},
+    {"task.resources.memory_max", warn, "only memory is reserved",
+     +[](const Task& task) { return at("resources/memory_max_mb", *task.resources->memory_max_mb != 0); }},
+    {"task.resources.secrets", warn, "the secrets directory keeps its usual size",
+     +[](const Task& task) { return at("resources/secrets_mb", *task.resources->secrets_mb != 0); }},
+    {"task.resources.numa", warn, "cores are chosen without regard to memory nodes",
+     +[](const Task& task) { return at("resources/numa", task.resources->numa.has_value()); }},
+    {"task.service", warn, not_registered,
+     +[](const Task& task) { return at("services/0", !task.services.empty()); }},
+    {"task.service.check", warn, not_checked,
+     +[](const Task& task) { return checks_in(task.services); }},
+    {"task.service.connect", refuse, no_mesh,
+     +[](const Task& task) { return connect_in(task.services); }},
+    {"task.kind", warn, "the task is run like any other",
+     +[](const Task& task) { return at("kind", !task.kind.empty()); }},
+    {"task.action", warn, "the action cannot be run",
+     +[](const Task& task) { return at("actions/0", !task.actions.empty()); }},
+    {"task.scaling", warn, no_scaling,
+     +[](const Task& task) { return at("scaling_policies/0", !task.scaling_policies.empty()); }},
+    {"task.consul", warn, no_consul,
+     +[](const Task& task) { return at("consul", task.consul.has_value()); }},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const UnsupportedField> unsupported_fields() {
+  return table;
+}
+
+}  // namespace berth

@@ -1,0 +1,88 @@
+#include <ranges>
+
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "model/validation/checks.hpp"
+
+namespace berth::validation {
+namespace {
+
+void check_host_volume(const Report& report, const VolumeRequest& volume) {
+  report.one_of("attachment_mode", volume.attachment_mode, {"", "file-system", "block-device"});
+  report.one_of("access_mode", volume.access_mode,
+                {"", "single-node-reader-only", "single-node-writer", "single-node-single-writer",
+                 "single-node-multi-writer"});
+  if (volume.mount_options) report.error("mount_options", "mount_options is for CSI volumes only");
+}
+
+void check_csi_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group) {
+  report.one_of("attachment_mode", volume.attachment_mode, {"file-system", "block-device"});
+  report.one_of("access_mode", volume.access_mode,
+                {"single-node-reader-only", "single-node-writer", "single-node-single-writer",
+                 "single-node-multi-writer", "multi-node-reader-only", "multi-node-single-writer",
+                 "multi-node-multi-writer"});
+  if (volume.attachment_mode == "block-device" && volume.mount_options) {
+    report.error("mount_options", "a block device is not mounted, so it takes no mount_options");
+  }
+  const bool is_exclusive = volume.access_mode == "single-node-reader-only" ||
+                            volume.access_mode == "single-node-writer" ||
+                            (volume.access_mode == "multi-node-single-writer" && !volume.read_only);
+  if (is_exclusive && *group.count > 1 && !volume.per_alloc) {
+    report.error("access_mode",
+                 fmt::format("{} allocations cannot share a {} volume", *group.count, volume.access_mode),
+                 "set per_alloc = true to give each its own");
+  }
+}
+
+void check_per_alloc(const Report& report, const VolumeRequest& volume, const TaskGroup& group,
+                     const Job& job) {
+  if (runs_on_every_node(job)) report.error("per_alloc", "per_alloc is for service and batch jobs only");
+  if (volume.sticky) report.error("per_alloc", "set per_alloc or sticky, not both");
+  if (group.update && *group.update->canary > 0) {
+    report.error("per_alloc", "a canary would need the per_alloc volume of the allocation that it replaces");
+  }
+}
+
+void check_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group, const Job& job) {
+  if (!report.one_of("type", volume.type, {"host", "csi"})) return;
+  report.require("source", volume.source);
+  if (volume.type == "host") check_host_volume(report, volume);
+  if (volume.type == "csi") check_csi_volume(report, volume, group);
+  if (volume.access_mode.ends_with("-reader-only") && !volume.read_only) {
+    report.error("access_mode", "a reader-only access_mode needs read_only = true");
+  }
+  if (volume.per_alloc) check_per_alloc(report, volume, group, job);
+}
+
+void check_mount(const Report& report, const VolumeMount& mount, const TaskGroup& group) {
+  if (report.require("volume", *mount.volume) && !group.volumes.contains(*mount.volume)) {
+    report.error("volume", fmt::format("the group has no volume {}", quote(*mount.volume)),
+                 did_you_mean(*mount.volume, std::views::keys(group.volumes)));
+  }
+  report.require("destination", *mount.destination);
+  report.one_of("propagation_mode", *mount.propagation_mode,
+                {"", "private", "host-to-task", "bidirectional"});
+  report.one_of("selinux_label", *mount.selinux_label, {"", "z", "Z"});
+}
+
+}  // namespace
+
+void check_volumes(const Report& report, const TaskGroup& group, const Job& job) {
+  for (const auto& [name, volume] : group.volumes) {
+    check_volume(report.in("volumes/" + name, "volume " + quote(name)), volume, group, job);
+  }
+}
+
+void check_task_volumes(const Report& report, const Task& task, const TaskGroup& group) {
+  for (size_t i = 0; i < task.volume_mounts.size(); ++i) {
+    check_mount(report.in_item("volume_mounts", i, "volume_mount"), task.volume_mounts[i], group);
+  }
+  if (task.csi_plugin_config) {
+    const Report plugin = report.in("csi_plugin_config", "csi_plugin");
+    plugin.require("id", task.csi_plugin_config->id);
+    plugin.one_of("type", task.csi_plugin_config->type, {"node", "controller", "monolith"});
+    plugin.positive("health_timeout", task.csi_plugin_config->health_timeout);
+  }
+}
+
+}  // namespace berth::validation
