@@ -1,0 +1,168 @@
+#include "protocol/tunnel.hpp"
+
+#include <utility>
+
+namespace berth::protocol {
+namespace {
+
+// The caller sends the first three; the side that answers sends the rest.
+enum class Step { request, more, cancel, response, begin, piece, end, abort };
+BOOST_DESCRIBE_ENUM(Step, request, more, cancel, response, begin, piece, end, abort)
+
+}  // namespace
+
+struct Tunnel::Envelope {
+  static constexpr std::string_view name = "call";
+  uint64_t id = 0;  // Chosen by the caller.
+  Step step = Step::request;
+  std::string method;
+  std::string target;
+  int status = 0;
+  Headers headers;
+  BOOST_DESCRIBE_CLASS(Envelope, (), (id, step, method, target, status, headers), (), ())
+};
+
+class Tunnel::RemoteResponder final : public Responder {
+ public:
+  RemoteResponder(std::weak_ptr<Tunnel> tunnel, uint64_t id) : tunnel_(std::move(tunnel)), id_(id) {}
+  ~RemoteResponder() override { finish({.id = id_, .step = Step::abort}); }
+
+  void send(Response response) override {
+    finish({.id = id_,
+            .step = Step::response,
+            .status = response.status,
+            .headers = std::move(response.headers)},
+           response.body);
+  }
+
+  void begin(Response head) override {
+    if (const auto tunnel = open_tunnel()) {
+      tunnel->send(
+          {.id = id_, .step = Step::begin, .status = head.status, .headers = std::move(head.headers)});
+    }
+  }
+
+  void write(std::string piece, std::function<void()> more) override {
+    if (const auto tunnel = open_tunnel()) {
+      tunnel->incoming_[id_].more = std::move(more);
+      tunnel->send({.id = id_, .step = Step::piece}, piece);
+    }
+  }
+
+  void end() override { finish({.id = id_, .step = Step::end}); }
+  void abort() override { finish({.id = id_, .step = Step::abort}); }
+
+  void on_abandoned(std::function<void()> callback) override {
+    if (const auto tunnel = open_tunnel()) tunnel->incoming_[id_].abandoned.swap(callback);
+  }
+
+ private:
+  // Null once the exchange is over.
+  std::shared_ptr<Tunnel> open_tunnel() const {
+    auto tunnel = tunnel_.lock();
+    return tunnel && tunnel->incoming_.contains(id_) ? tunnel : nullptr;
+  }
+
+  void finish(const Envelope& last, std::string_view payload = "") {
+    if (const auto tunnel = open_tunnel()) {
+      const auto callbacks = tunnel->incoming_.extract(id_);
+      tunnel->send(last, payload);
+    }
+  }
+
+  std::weak_ptr<Tunnel> tunnel_;
+  uint64_t id_;
+};
+
+Tunnel::Tunnel(std::function<void(std::string)> send, Handler handler)
+    : send_(std::move(send)), handler_(std::move(handler)) {}
+
+bool Tunnel::carries(const Frame& frame) {
+  return frame.name == Envelope::name;
+}
+
+void Tunnel::send(const Envelope& envelope, std::string_view payload) {
+  if (send_) send_(make_frame(envelope, payload));
+}
+
+void Tunnel::forward(Request request, std::shared_ptr<Responder> responder) {
+  if (!send_) return responder->send(error_response({ErrorKind::unavailable, "the connection is closed"}));
+  const uint64_t id = ++last_id_;
+  responder->on_abandoned([weak = weak_from_this(), id] {
+    const auto self = weak.lock();
+    if (self && self->outgoing_.extract(id)) self->send({.id = id, .step = Step::cancel});
+  });
+  outgoing_.emplace(id, Outgoing{std::move(responder)});
+  send({.id = id,
+        .step = Step::request,
+        .method = std::move(request.method),
+        .target = std::move(request.target),
+        .headers = std::move(request.headers)},
+       request.body);
+}
+
+Status Tunnel::receive(const Frame& frame) {
+  Result<Envelope> envelope = from_json<Envelope>(frame.header);
+  if (!envelope) return envelope.error();
+  if (envelope->step <= Step::cancel) {
+    serve(std::move(*envelope), frame.payload);
+  } else {
+    relay(std::move(*envelope), frame.payload);
+  }
+  return {};
+}
+
+void Tunnel::serve(Envelope envelope, std::string_view payload) {
+  if (envelope.step == Step::request) {
+    if (!incoming_.try_emplace(envelope.id).second) return;
+    handler_({std::move(envelope.method), std::move(envelope.target), std::move(envelope.headers),
+              std::string(payload)},
+             std::make_shared<RemoteResponder>(weak_from_this(), envelope.id));
+    return;
+  }
+  const auto call = incoming_.find(envelope.id);
+  if (call == incoming_.end()) return;
+  const auto callback = envelope.step == Step::more ? std::exchange(call->second.more, nullptr)
+                                                    : incoming_.extract(call).mapped().abandoned;
+  if (callback) callback();
+}
+
+void Tunnel::relay(Envelope envelope, std::string_view payload) {
+  const auto call = outgoing_.find(envelope.id);
+  if (call == outgoing_.end()) return;
+  const std::shared_ptr<Responder> responder = call->second.responder;
+  const bool streaming = call->second.streaming;
+  if (envelope.step == Step::begin && !streaming) {
+    call->second.streaming = true;
+    return responder->begin({envelope.status, std::move(envelope.headers)});
+  }
+  if (envelope.step == Step::piece && streaming) {
+    return responder->write(std::string(payload), [weak = weak_from_this(), id = envelope.id] {
+      if (const auto self = weak.lock()) self->send({.id = id, .step = Step::more});
+    });
+  }
+  outgoing_.erase(call);
+  if (envelope.step == Step::response && !streaming) {
+    responder->send({envelope.status, std::move(envelope.headers), std::string(payload)});
+  } else if (envelope.step == Step::end && streaming) {
+    responder->end();
+  } else {
+    responder->abort();
+  }
+}
+
+void Tunnel::close(const Error& why) {
+  send_ = nullptr;
+  for (const auto& [id, call] : std::exchange(outgoing_, {})) {
+    if (call.streaming) {
+      call.responder->abort();
+    } else {
+      call.responder->send(error_response({ErrorKind::unavailable, why.message}));
+    }
+  }
+  for (const auto& [id, call] : std::exchange(incoming_, {})) {
+    if (call.abandoned) call.abandoned();
+  }
+}
+
+}  // namespace berth::protocol

@@ -1,0 +1,1 @@
+berth_library(runtime SOURCES exchange.cpp USES base)

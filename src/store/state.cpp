@@ -1,0 +1,107 @@
+#include "store/state.hpp"
+
+#include <algorithm>
+
+namespace berth::store {
+namespace {
+
+template <class T>
+void regroup_by_job(Grouping<T>& grouping, const Ref<T>& before, const Ref<T>& after) {
+  if (before) grouping.remove(owner_key(*before), before);
+  if (after) grouping.add(owner_key(*after), after);
+}
+
+}  // namespace
+
+std::string key_of(const Cluster& /*cluster*/) {
+  return "cluster";
+}
+
+std::string key_of(const Namespace& space) {
+  return space.name;
+}
+
+std::string key_of(const Node& node) {
+  return node.id;
+}
+
+std::string key_of(const Job& job) {
+  return job_key(job);
+}
+
+std::string key_of(const JobVersion& version) {
+  return version_key(job_key(*version.job), *version.job->job_modify_index);
+}
+
+std::string key_of(const JobSummary& summary) {
+  return owner_key(summary);
+}
+
+std::string key_of(const Allocation& alloc) {
+  return alloc.id;
+}
+
+std::string key_of(const Evaluation& eval) {
+  return eval.id;
+}
+
+std::string key_of(const Deployment& deployment) {
+  return deployment.id;
+}
+
+const NodeUsage& State::usage_of(const std::string& node_id) const {
+  static const NodeUsage idle;
+  const auto found = usage_.find(node_id);
+  return found == usage_.end() ? idle : found->second;
+}
+
+Ref<Deployment> State::latest_deployment(const Job& job) const {
+  Ref<Deployment> latest;
+  for (const Ref<Deployment>& deployment : deployments_by_job_.of(job_key(job))) {
+    if (deployment->job_create_index != job.create_index) continue;
+    if (!latest || deployment->create_index > latest->create_index) latest = deployment;
+  }
+  return latest;
+}
+
+std::vector<Ref<JobVersion>> State::versions_of(const Job& job) const {
+  std::vector<Ref<JobVersion>> versions = table<JobVersion>().with_prefix(job_key(job) + key_separator);
+  std::erase_if(versions, [&](const Ref<JobVersion>& version) {
+    return version->job->create_index != job.create_index;
+  });
+  std::ranges::reverse(versions);
+  return versions;
+}
+
+void State::reindex(const Ref<Job>& before, const Ref<Job>& after) {
+  if (before) jobs_for_every_node_.erase(job_key(*before));
+  if (after && runs_on_every_node(*after) && !is_stopped(*after))
+    jobs_for_every_node_.insert(job_key(*after));
+}
+
+void State::reindex(const Ref<Allocation>& before, const Ref<Allocation>& after) {
+  regroup_by_job(allocations_by_job_, before, after);
+  if (before) allocations_by_node_.remove(before->node_id, before);
+  if (after) allocations_by_node_.add(after->node_id, after);
+
+  if (after && holds_resources(*after)) usage_[after->node_id].add(*after->allocated_resources);
+  if (before && holds_resources(*before)) {
+    NodeUsage& usage = usage_[before->node_id];
+    usage.remove(*before->allocated_resources);
+    if (usage.allocations == 0) usage_.erase(before->node_id);
+  }
+}
+
+void State::reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after) {
+  regroup_by_job(evaluations_by_job_, before, after);
+  const auto if_open = [](const Ref<Evaluation>& eval) {
+    return eval && !is_terminal(*eval) ? eval : nullptr;
+  };
+  regroup_by_job(open_evaluations_by_job_, if_open(before), if_open(after));
+}
+
+void State::reindex(const Ref<Deployment>& before, const Ref<Deployment>& after) {
+  regroup_by_job(deployments_by_job_, before, after);
+}
+
+}  // namespace berth::store

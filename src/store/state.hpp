@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "model/allocation.hpp"
+#include "model/deployment.hpp"
+#include "model/evaluation.hpp"
+#include "model/job.hpp"
+#include "model/job_summary.hpp"
+#include "model/namespace.hpp"
+#include "model/node.hpp"
+#include "model/requests.hpp"
+#include "store/keys.hpp"
+#include "store/node_usage.hpp"
+#include "store/table.hpp"
+
+namespace berth::store {
+
+// One version of a job. It stays for as long as the history lists it or an allocation runs it.
+struct JobVersion {
+  Ref<Job> job;
+  Ref<JobSubmission> submission;
+};
+BOOST_DESCRIBE_STRUCT(JobVersion, (), (job, submission))
+
+// There is one, made when a server first starts.
+struct Cluster {
+  std::string id;
+};
+BOOST_DESCRIBE_STRUCT(Cluster, (), (id))
+
+std::string key_of(const Cluster& cluster);
+std::string key_of(const Namespace& space);
+std::string key_of(const Node& node);
+std::string key_of(const Job& job);
+std::string key_of(const JobVersion& version);
+std::string key_of(const JobSummary& summary);
+std::string key_of(const Allocation& alloc);
+std::string key_of(const Evaluation& eval);
+std::string key_of(const Deployment& deployment);
+
+// Every stored type, each before those that refer to it.
+using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, Node, Job, JobVersion, JobSummary, Allocation,
+                                         Evaluation, Deployment>;
+
+// A tuple with a Holder<T> for each stored type.
+template <template <class> class Holder>
+using PerType = boost::mp11::mp_rename<boost::mp11::mp_transform<Holder, StoredTypes>, std::tuple>;
+
+// Calls `visit` with a std::type_identity for each stored type, in order.
+template <class Visit>
+void for_each_stored_type(Visit&& visit) {
+  boost::mp11::mp_for_each<boost::mp11::mp_transform<std::type_identity, StoredTypes>>(
+      std::forward<Visit>(visit));
+}
+
+template <class T>
+inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::value;
+
+// On disk, in the order of StoredTypes.
+inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
+    "cluster",       "namespaces",  "nodes",       "jobs",       "job_versions",
+    "job_summaries", "allocations", "evaluations", "deployments"};
+
+// All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
+class State {
+ public:
+  template <class T>
+  const Table<T>& table() const {
+    return std::get<Table<T>>(tables_);
+  }
+
+  // Null if absent. Jobs and summaries go by job_key(), namespaces by name, the rest by ID.
+  template <class T>
+  Ref<T> find(std::string_view key) const {
+    return table<T>().find(key);
+  }
+
+  const Grouping<Allocation>& allocations_by_job() const { return allocations_by_job_; }
+  const Grouping<Allocation>& allocations_by_node() const { return allocations_by_node_; }
+  const Grouping<Evaluation>& evaluations_by_job() const { return evaluations_by_job_; }
+  const Grouping<Deployment>& deployments_by_job() const { return deployments_by_job_; }
+
+  // Those that are pending or blocked.
+  const Grouping<Evaluation>& open_evaluations_by_job() const { return open_evaluations_by_job_; }
+
+  // The keys of the jobs that a new or changed node concerns.
+  const std::set<std::string>& jobs_for_every_node() const { return jobs_for_every_node_; }
+
+  const NodeUsage& usage_of(const std::string& node_id) const;
+
+  // The job's newest deployment, ended or not. Those of a purged namesake do not count.
+  Ref<Deployment> latest_deployment(const Job& job) const;
+
+  // Newest first, and without those of a purged namesake.
+  std::vector<Ref<JobVersion>> versions_of(const Job& job) const;
+
+  // Puts or, given null, removes one object, and returns what was there. A server changes its state
+  // only through a Transaction.
+  template <class T>
+  Ref<T> exchange(const std::string& key, Ref<T> value) {
+    Ref<T> before = std::get<Table<T>>(tables_).exchange(key, value);
+    reindex(before, value);
+    return before;
+  }
+
+  template <class T>
+  void put(Ref<T> value) {
+    exchange<T>(key_of(*value), value);
+  }
+
+  template <class T>
+  void set_table_index(uint64_t index) {
+    std::get<Table<T>>(tables_).index = index;
+  }
+
+ private:
+  void reindex(const Ref<Job>& before, const Ref<Job>& after);
+  void reindex(const Ref<Allocation>& before, const Ref<Allocation>& after);
+  void reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after);
+  void reindex(const Ref<Deployment>& before, const Ref<Deployment>& after);
+  template <class T>
+  void reindex(const Ref<T>& /*before*/, const Ref<T>& /*after*/) {}
+
+  PerType<Table> tables_;
+  Grouping<Allocation> allocations_by_job_;
+  Grouping<Allocation> allocations_by_node_;
+  Grouping<Evaluation> evaluations_by_job_;
+  Grouping<Evaluation> open_evaluations_by_job_;
+  Grouping<Deployment> deployments_by_job_;
+  std::set<std::string> jobs_for_every_node_;
+  std::unordered_map<std::string, NodeUsage> usage_;
+};
+
+}  // namespace berth::store

@@ -1,0 +1,30 @@
+#include "support/fake_storage.hpp"
+
+namespace berth::testing {
+
+Status FakeStorage::load(std::string_view table, const Visitor& visit) {
+  for (const auto& [key, value] : disk_[std::string(table)]) {
+    if (Status visited = visit(key, value); !visited) return visited;
+  }
+  return {};
+}
+
+void FakeStorage::commit(std::vector<StorageWrite> writes, std::function<void(Status)> done) {
+  BERTH_ASSERT(!busy_);
+  busy_ = true;
+  finish_ = executor_.after(latency, [this, writes = std::move(writes), done = std::move(done)] {
+    busy_ = false;
+    if (fault) return done(*fault);
+    for (const StorageWrite& write : writes) {
+      if (write.value) {
+        disk_[write.table][write.key] = write.value();
+      } else {
+        disk_[write.table].erase(write.key);
+      }
+    }
+    ++commits;
+    done({});
+  });
+}
+
+}  // namespace berth::testing
