@@ -1,0 +1,169 @@
+#include "scheduler/feasibility.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace berth::scheduler {
+namespace {
+
+constexpr std::string_view distinct_hosts = "distinct_hosts";
+constexpr std::string_view distinct_property = "distinct_property";
+
+std::string_view host_network_of(const Port& port) {
+  return port.host_network.empty() ? "default" : std::string_view(port.host_network);
+}
+
+}  // namespace
+
+bool in_pool(const Job& job, const Node& node) {
+  return job.node_pool == "all" || job.node_pool == node.node_pool;
+}
+
+bool matches_datacenter(std::string_view pattern, std::string_view datacenter) {
+  size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == datacenter;
+  if (!datacenter.starts_with(pattern.substr(0, star))) return false;
+  datacenter.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  // The earliest match of each middle part leaves the most for the rest.
+  while ((star = pattern.find('*')) != std::string_view::npos) {
+    const size_t found = datacenter.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    datacenter.remove_prefix(found + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return datacenter.ends_with(pattern);
+}
+
+bool in_scope(const Job& job, const Node& node) {
+  const auto matches = [&](const std::string& pattern) {
+    return matches_datacenter(pattern, node.datacenter);
+  };
+  return in_pool(job, node) && std::ranges::any_of(job.datacenters, matches);
+}
+
+std::vector<const NodeNetwork*> addresses_for(const Port& port, const Job& job, const Node& node) {
+  const std::optional<std::string_view> name = Target(host_network_of(port), job).on(node);
+  std::vector<const NodeNetwork*> addresses;
+  for (const NodeNetwork& network : node.node_resources.networks) {
+    if (network.host_network == name && !network.ip.empty()) addresses.push_back(&network);
+  }
+  return addresses;
+}
+
+Feasibility::Feasibility(const Job& job, const TaskGroup& group) {
+  require_constraints(job.constraints, job);
+  require_constraints(group.constraints, job);
+  require_host_networks(group.networks, job);
+  for (const Task& task : group.tasks) {
+    require_constraints(task.constraints, job);
+    require_driver(task.driver);
+    require_host_networks(task.resources->networks, job);
+    if (!task.kill_signal.empty()) require_signal(task.kill_signal);
+  }
+}
+
+Objection Feasibility::to_starting_on(const Node& node) const {
+  const Objection objection = first_unmet(constraints_, node);
+  return objection ? objection : first_unmet(abilities_, node);
+}
+
+Objection Feasibility::to_staying_on(const Node& node) const {
+  return first_unmet(constraints_, node);
+}
+
+Objection Feasibility::first_unmet(const std::vector<Requirement>& requirements, const Node& node) {
+  for (const Requirement& requirement : requirements) {
+    if (!requirement.is_met(node)) return requirement.objection;
+  }
+  return std::nullopt;
+}
+
+void Feasibility::require_constraints(const List<Constraint>& constraints, const Job& job) {
+  for (const auto& [left, right, operand] : constraints) {
+    if (operand == distinct_hosts || operand == distinct_property) continue;
+    const auto is_met = [matcher = Matcher(left, operand, right, job)](const Node& node) {
+      return matcher.matches(node);
+    };
+    constraints_.push_back({fmt::format("{} {} {}", left, operand, right), is_met});
+  }
+}
+
+void Feasibility::require_driver(const std::string& driver) {
+  const auto is_met = [&driver](const Node& node) {
+    const auto found = node.drivers.find(driver);
+    return found != node.drivers.end() && found->second.detected && found->second.healthy;
+  };
+  abilities_.push_back({fmt::format("missing drivers: {}", driver), is_met});
+}
+
+void Feasibility::require_signal(std::string_view signal) {
+  std::string name = to_upper(signal);
+  if (!name.starts_with("SIG")) name.insert(0, "SIG");
+  const auto is_met = [name](const Node& node) {
+    const auto known = node.attributes.find("os.signals");
+    return known == node.attributes.end() || list_contains(known->second, name);
+  };
+  abilities_.push_back({"${attr.os.signals} set_contains " + name, is_met});
+}
+
+void Feasibility::require_host_networks(const List<NetworkResource>& networks, const Job& job) {
+  for (const NetworkResource& network : networks) {
+    for (const List<Port>* ports : {&network.reserved_ports, &network.dynamic_ports}) {
+      for (const Port& port : *ports) {
+        abilities_.push_back(
+            {fmt::format("missing host network {} for port {}", quote(host_network_of(port)),
+                         quote(port.label)),
+             [&port, &job](const Node& node) { return !addresses_for(port, job, node).empty(); }});
+      }
+    }
+  }
+}
+
+Distinctness::Distinctness(const Job& job) {
+  add_rules(job.constraints, std::nullopt, job);
+  for (const TaskGroup& group : job.task_groups) {
+    add_rules(group.constraints, *group.name, job);
+  }
+}
+
+void Distinctness::add_rules(const List<Constraint>& constraints, std::optional<std::string_view> group,
+                             const Job& job) {
+  for (const auto& [left, right, operand] : constraints) {
+    // The groups of a system job all share every node.
+    if (operand == distinct_hosts && parse_bool(right).value_or(true) && !runs_on_every_node(job)) {
+      rules_.push_back({.group = group, .property = Target("${node.unique.id}", job), .when_full = operand});
+    } else if (operand == distinct_property) {
+      const int64_t limit = parse_integer(right).value_or(1);
+      rules_.push_back({.group = group,
+                        .property = Target(left, job),
+                        .limit = limit,
+                        .when_full = fmt::format("{}: {} allows {} per value", operand, left, limit),
+                        .when_missing = fmt::format("missing property {}", quote(left))});
+    }
+  }
+}
+
+void Distinctness::count(const Node& node, std::string_view group, int allocations) {
+  for (Rule& rule : rules_) {
+    if (!rule.covers(group)) continue;
+    if (const auto value = rule.property.on(node)) rule.users[*value] += allocations;
+  }
+}
+
+Objection Distinctness::to_adding(const Node& node, std::string_view group) const {
+  for (const Rule& rule : rules_) {
+    if (!rule.covers(group)) continue;
+    const std::optional<std::string_view> value = rule.property.on(node);
+    if (!value) return rule.when_missing;
+    const auto users = rule.users.find(*value);
+    if (users != rule.users.end() && users->second >= rule.limit) return rule.when_full;
+  }
+  return std::nullopt;
+}
+
+}  // namespace berth::scheduler

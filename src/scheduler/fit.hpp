@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "base/random.hpp"
+#include "base/result.hpp"
+#include "scheduler/demand.hpp"
+#include "scheduler/feasibility.hpp"
+#include "scheduler/holdings.hpp"
+#include "store/state.hpp"
+
+namespace berth::scheduler {
+
+// The parts of a node's CPU and memory that are free, each from 0 to 1.
+struct Headroom {
+  double cpu = 0;
+  double memory = 0;
+};
+
+// The room on one node: what it offers, less what is stored and what the plan so far adds.
+//
+// `inherited` is what the allocation being replaced holds on this node, or null. The client starts a
+// replacement only once its predecessor has ended, so the two can count on the same resources.
+class NodeRoom {
+ public:
+  NodeRoom(const Node& node, const store::NodeUsage& stored);
+
+  const Node& node() const { return node_; }
+
+  // The quick first half of claim(): amounts only, without choosing ports and cores.
+  Objection shortage(const Demand& demand, const AllocatedResources* inherited) const;
+
+  Headroom headroom_after(const Demand& demand, const AllocatedResources* inherited) const;
+
+  // The one fit check. It sets the resources aside, or changes nothing and gives an error whose
+  // message is a key for PlacementMetrics::dimension_exhausted.
+  Result<Ref<AllocatedResources>> claim(const Demand& demand, const AllocatedResources* inherited,
+                                        Random& random);
+
+ private:
+  struct Amounts {
+    int64_t cpu_shares = 0;
+    int64_t memory_mb = 0;
+    int64_t disk_mb = 0;
+  };
+
+  Amounts free_after(const Demand& demand, const AllocatedResources* inherited) const;
+  Status assign_cores(AllocatedResources& resources, const Demand& demand, const Holdings& holdings) const;
+  void book(const AllocatedResources& resources, const AllocatedResources* inherited);
+
+  const Node& node_;
+  const store::NodeUsage& stored_;
+  store::NodeUsage planned_;
+  int64_t shares_per_core_;
+  Amounts capacity_;
+};
+
+// The room on each node that one evaluation has looked at.
+class ClusterRoom {
+ public:
+  explicit ClusterRoom(const store::State& state) : state_(state) {}
+
+  // The reference stays valid.
+  NodeRoom& on(const Node& node);
+
+ private:
+  const store::State& state_;
+  std::unordered_map<const Node*, NodeRoom> rooms_;
+};
+
+// What a replacement for `previous`, which may be null, can count on if it goes to `node`.
+const AllocatedResources* inheritance(const Allocation* previous, const Node& node);
+
+}  // namespace berth::scheduler

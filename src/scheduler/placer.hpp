@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "scheduler/demand.hpp"
+#include "scheduler/feasibility.hpp"
+#include "scheduler/fit.hpp"
+#include "scheduler/ranking.hpp"
+#include "scheduler/scheduler.hpp"
+
+namespace berth::scheduler {
+
+// How many live allocations each group of a job has on each node.
+using Census = std::map<std::string_view, std::unordered_map<const Node*, int>>;
+
+// Room that has been set aside for one allocation.
+struct Spot {
+  const Node* node = nullptr;
+  Ref<AllocatedResources> resources;
+  Ref<PlacementMetrics> metrics;
+};
+
+// Chooses nodes for the allocations of one group.
+//
+// It walks the nodes from a random start, testing each at most once, and compares only a few for each
+// placement. A node that is found full is not looked at again, since a plan frees nothing.
+class Placer {
+ public:
+  // `expected` is how many placements there will be. The placer keeps `census` up to date.
+  Placer(const Context& context, ClusterRoom& room, Census& census, const Job& job, const TaskGroup& group,
+         size_t expected);
+
+  // `previous` is the allocation to be replaced, or null. If that is live, success counts it as stopped.
+  std::optional<Spot> place(const Allocation* previous);
+
+  // Why no node was found. Meaningful only after a failure, by which every node has been seen.
+  PlacementMetrics explain_failure() const;
+
+ private:
+  struct Candidate {
+    NodeRoom* room = nullptr;
+    Standing standing;
+    bool in_rotation = true;
+  };
+
+  std::optional<Spot> search(const Allocation* previous);
+  std::optional<Candidate> home_of(const Allocation& previous);
+  Candidate* discover();
+  Candidate* next_candidate(size_t in_hand);
+  std::vector<Candidate*> draw_sample(const Allocation* previous);
+  std::optional<Spot> claim_best(const std::vector<Candidate*>& sample, const Allocation* previous);
+  void retire(Candidate& candidate, std::string_view dimension);
+  void count(const Node& node, const Standing& standing, int allocations);
+  Ref<PlacementMetrics> describe(const std::vector<Candidate*>& sample,
+                                 const std::vector<Contender>& contenders, std::span<const size_t> order);
+
+  const Context& context_;
+  ClusterRoom& room_;
+  const Job& job_;
+  const TaskGroup& group_;
+  std::unordered_map<const Node*, int>& residents_;
+  Feasibility feasibility_;
+  Distinctness distinctness_;
+  Demand demand_;
+  Ranking ranking_;
+  size_t sample_size_;
+  size_t rotation_size_;
+
+  store::Table<Node>::Rows::const_iterator next_node_;
+  size_t unseen_nodes_;
+  std::deque<Candidate> feasible_;
+  std::deque<Candidate*> rotation_;  // Those that may have room, least recently tried first.
+  std::vector<Candidate*> crowded_;  // Those that a distinct_* constraint ruled out when last tried.
+  bool has_failed_ = false;
+  PlacementMetrics metrics_;
+  std::map<size_t, Ref<PlacementMetrics>> brief_metrics_;  // By the number of nodes compared.
+};
+
+}  // namespace berth::scheduler

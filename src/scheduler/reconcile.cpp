@@ -1,0 +1,113 @@
+#include "scheduler/reconcile.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/job_change.hpp"
+#include "scheduler/reschedule.hpp"
+
+namespace berth::scheduler {
+namespace {
+
+bool awaits_replacement(const Allocation& alloc) {
+  const bool was_moved =
+      alloc.desired_status != DesiredStatus::run && alloc.desired_transition.migrate.value_or(false);
+  return alloc.next_allocation.empty() && (was_moved || alloc.client_status == ClientStatus::lost);
+}
+
+// The greater keeps a slot that two hold, as a promoted canary and the allocation beside it do.
+auto merit(const Allocation& alloc) {
+  return std::tuple(!has_ended(alloc), alloc.job_spec_index, alloc.create_index);
+}
+
+bool needs_retry(const Allocation& holder, JobKind kind) {
+  if (kind == JobKind::sysbatch) return false;
+  // A service that ends by itself has failed at being one.
+  return kind == JobKind::batch ? holder.client_status == ClientStatus::failed : has_ended(holder);
+}
+
+}  // namespace
+
+SlotRules::SlotRules(const Situation& situation, const TaskGroup& group)
+    : situation_(situation), group_(group), rollout_(*situation.job, group, situation.deployment) {}
+
+const Feasibility& SlotRules::feasibility() {
+  if (!feasibility_) feasibility_.emplace(*situation_.job, group_);
+  return *feasibility_;
+}
+
+bool SlotRules::is_current(const Allocation& alloc) const {
+  return alloc.job_spec_index == situation_.job->job_modify_index;
+}
+
+bool SlotRules::is_obsolete(const Allocation& alloc) {
+  if (is_current(alloc)) return false;
+  const auto [known, is_new] = obsolete_.try_emplace(alloc.job_spec_index);
+  if (is_new) known->second = needs_replacement(*alloc.job, *situation_.job, *group_.name);
+  return known->second;
+}
+
+bool SlotRules::is_holder(const Allocation& alloc) const {
+  if (alloc.desired_status != DesiredStatus::run || alloc.client_status == ClientStatus::lost) return false;
+  // Work that finished under an older version is done again.
+  return !has_ended(alloc) || !runs_to_completion(*situation_.job) || is_current(alloc);
+}
+
+void SlotRules::seat(Slot& slot, const Ref<Allocation>& alloc, GroupChanges& changes) const {
+  if (!is_holder(*alloc)) {
+    const bool is_latest = !slot.predecessor || alloc->create_index > slot.predecessor->create_index;
+    if (awaits_replacement(*alloc) && is_latest) slot.predecessor = alloc;
+    return;
+  }
+  Ref<Allocation> loser = alloc;
+  if (!slot.holder || merit(*alloc) > merit(*slot.holder)) slot.holder.swap(loser);
+  if (!loser) return;
+  const bool is_superseded = is_current(*slot.holder) && !is_current(*loser);
+  changes.stops.push_back({loser, is_superseded ? reason::updated : reason::not_needed});
+}
+
+Objection SlotRules::settle_on(const Node& node) {
+  const Objection objection = situation_.settled.to_adding(node, *group_.name);
+  if (!objection) situation_.settled.count(node, *group_.name, 1);
+  return objection;
+}
+
+std::optional<Placement> SlotRules::refill(const Slot& slot, bool held, GroupChanges& changes) {
+  if (slot.holder) {
+    if (!needs_retry(*slot.holder, kind_of(*situation_.job))) return std::nullopt;
+    return retry(slot.holder, held, changes);
+  }
+  if (slot.predecessor) return replacement_for(slot.predecessor, held);
+  if (held) return std::nullopt;
+  return Placement{.job = situation_.job};
+}
+
+bool SlotRules::is_new_work(const Allocations& allocations, const GroupChanges& changes) const {
+  if (!changes.in_place.empty() || !changes.updates.empty()) return true;
+  if (changes.placements.empty()) return false;
+  return std::ranges::none_of(allocations, [&](const Ref<Allocation>& alloc) { return is_current(*alloc); });
+}
+
+Placement SlotRules::replacement_for(const Ref<Allocation>& previous, bool held) {
+  return {.job = held && is_obsolete(*previous) ? previous->job : situation_.job, .previous = previous};
+}
+
+std::optional<Placement> SlotRules::retry(const Ref<Allocation>& failed, bool held, GroupChanges& changes) {
+  Placement placement = replacement_for(failed, held);
+  // A new version is a fresh start, whatever became of the old.
+  if (placement.job->job_modify_index != failed->job_spec_index) return placement;
+
+  placement.is_reschedule = true;
+  if (failed->desired_transition.force_reschedule.value_or(false)) return placement;
+  if (rollout_.withholds(*failed)) return std::nullopt;
+  const std::optional<Timestamp> due = reschedule_time(*failed);
+  if (!due) return std::nullopt;
+  if (*due <= situation_.now) return placement;
+
+  const Ref<Evaluation> follow_up = situation_.state.find<Evaluation>(failed->followup_eval_id);
+  if (follow_up && follow_up->wait_until && *follow_up->wait_until <= situation_.now) return placement;
+  if (!follow_up || is_terminal(*follow_up)) changes.postponed.push_back({failed, *due});
+  return std::nullopt;
+}
+
+}  // namespace berth::scheduler
