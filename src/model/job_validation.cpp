@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/cron.hpp"
 #include "model/support.hpp"
@@ -14,6 +15,8 @@ namespace {
 using validation::Report;
 
 constexpr int min_disk_mb = 10;
+constexpr size_t max_job_bytes = size_t{8} << 20;
+constexpr size_t max_job_nesting = max_json_depth / 2;
 constexpr size_t max_description_bytes = 1000;
 
 template <class Block>
@@ -180,6 +183,34 @@ void check_groups(const Report& report, const Job& job) {
   check_auto_promote(report, job);
 }
 
+size_t nesting_of(std::string_view json) {
+  size_t depth = 0;
+  size_t deepest = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char c = json[i];
+    if (c == '\\') ++i;
+    if (c == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (c == '{' || c == '[') deepest = std::max(deepest, ++depth);
+    if (c == '}' || c == ']') --depth;
+  }
+  return deepest;
+}
+
+// A job is stored and sent inside other documents, and those must still be readable.
+void check_size(const Report& report, const Job& job) {
+  const std::string json = to_json(job, JsonStyle::stored);
+  if (json.size() > max_job_bytes) {
+    report.error("", fmt::format("the job takes more than the limit of {} MiB", max_job_bytes >> 20));
+  }
+  if (nesting_of(json) > max_job_nesting) {
+    report.error("",
+                 fmt::format("a config or policy block takes the job past the limit of {} levels of nesting",
+                             max_job_nesting));
+  }
+}
+
 }  // namespace
 
 JobFindings validate_job(const Job& job) {
@@ -198,6 +229,7 @@ JobFindings validate_job(const Job& job) {
   check_launch(report, job);
   check_support(report, job);
   check_groups(report, job);
+  if (collected.errors == 0) check_size(report, job);
   return std::move(collected.findings);
 }
 

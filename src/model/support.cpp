@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/json_reader.hpp"
+#include <fmt/core.h>
 
 namespace berth {
 namespace {
@@ -73,16 +73,6 @@ Use exposed_identity_in(const Task& task) {
   return first("identities", task.identities, "name", is_exposed);
 }
 
-Use cgroup_override_in(const Task& task) {
-  if (task.driver != "raw_exec" || task.config.text.find("_override") == std::string::npos) return {};
-  const auto config = JsonDocument::parse(task.config.text);
-  for (const char* key : {"cgroup_v1_override", "cgroup_v2_override"}) {
-    const std::optional<JsonNode> value = config ? config->root().find(key) : std::nullopt;
-    if (value && !value->is_null()) return fmt::format("config/{}", key);
-  }
-  return {};
-}
-
 constexpr std::string_view not_registered = "the service is not registered anywhere";
 constexpr std::string_view not_checked = "the check never runs";
 constexpr std::string_view no_mesh = "the task would have no service mesh";
@@ -117,7 +107,7 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const TaskGroup& group) { return connect_in(group.services); }},
     {"group.update.health_check by checks", warn, "an allocation is healthy once its tasks stay running",
      health_by_checks_in},
-    {"group.migrate", warn, "it has no effect: nodes cannot be drained", migrate_in},
+    {"group.migrate", warn, "its settings are unused, as nodes cannot be drained", migrate_in},
     {"group.ephemeral_disk.sticky", warn, "a replacement starts with empty directories",
      +[](const TaskGroup& group) { return at("ephemeral_disk/sticky", *group.ephemeral_disk->sticky); }},
     {"group.ephemeral_disk.migrate", warn, "no data is copied to a replacement",
@@ -166,8 +156,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("identities/0", !task.identities.empty() && !exposed_identity_in(task)); }},
     {"task.schedule", refuse, "the task would run outside its hours",
      +[](const Task& task) { return at("schedule", task.schedule.has_value()); }},
-    {"task.config.cgroup_v1_override or cgroup_v2_override", refuse, "the task would run in another cgroup",
-     cgroup_override_in},
     {"task.resources.device", refuse, "the task would not get its devices",
      +[](const Task& task) { return at("resources/devices/0", !task.resources->devices.empty()); }},
     {"task.resources.network.mode other than host", refuse, no_isolation,
