@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "net/address.hpp"
+
+namespace berth::net {
+
+// Where an HTTP client sends its requests.
+struct BaseUrl {
+  HostPort server;
+  std::string socket_path;  // Instead of `server`, for unix://.
+  std::string prefix;       // Goes before each target. No final slash.
+  std::string credentials;  // "user:password", decoded.
+  bool operator==(const BaseUrl&) const = default;
+};
+
+Result<BaseUrl> parse_base_url(std::string_view text);
+
+// For messages, so without the credentials.
+std::string to_string(const BaseUrl& url);
+
+}  // namespace berth::net

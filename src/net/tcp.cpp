@@ -1,0 +1,243 @@
+#include "net/tcp.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "net/sockets.hpp"
+
+namespace berth::net {
+namespace {
+
+namespace asio = boost::asio;
+using Protocol = asio::generic::stream_protocol;
+using Socket = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
+using Code = boost::system::error_code;
+
+constexpr int accepts_per_turn = 64;
+constexpr Duration accept_retry_delay = 100ms;
+constexpr Duration accept_warning_interval = 1min;
+// Before a host's next address gets its turn.
+constexpr Duration patience_per_address = 1s;
+
+// Sockets are opened by us and handed to Asio, whose own would be inherited by tasks.
+class TcpStream final : public Stream {
+ public:
+  static Result<std::unique_ptr<TcpStream>> adopt(EventLoop& loop, Descriptor socket,
+                                                  const SocketAddress& peer) {
+    auto stream = std::make_unique<TcpStream>(loop, to_host_port(peer));
+    Code error;
+    stream->socket_.assign(Protocol(peer.family(), IPPROTO_TCP), socket.get(), error);
+    if (error) return Error{ErrorKind::unavailable, errno_text(error.value())};
+    socket.release();
+    return stream;
+  }
+
+  TcpStream(EventLoop& loop, HostPort peer) : socket_(loop.context()), peer_(std::move(peer)) {}
+
+  void connect(const SocketAddress& address, std::function<void(const Code&)> done) {
+    socket_.async_connect(Protocol::endpoint(address.get(), address.length, IPPROTO_TCP), std::move(done));
+  }
+
+  void read_some(std::span<char> buffer, Done done) override {
+    socket_.async_read_some(asio::buffer(buffer.data(), buffer.size()), Completion{std::move(done)});
+  }
+
+  void write_some(const Pieces& pieces, Done done) override {
+    std::array<asio::const_buffer, std::tuple_size_v<Pieces>> buffers;
+    std::ranges::transform(pieces, buffers.begin(), [](std::string_view piece) {
+      return asio::const_buffer(piece.data(), piece.size());
+    });
+    socket_.async_write_some(buffers, Completion{std::move(done)});
+  }
+
+  void finish_sending() override {
+    Code ignored;
+    socket_.shutdown(Socket::shutdown_send, ignored);
+  }
+
+  void close() override {
+    Code ignored;
+    socket_.close(ignored);
+  }
+
+  void break_off() override {
+    Code ignored;
+    socket_.set_option(Socket::linger(true, 0), ignored);
+    close();
+  }
+
+  const HostPort& peer() const override { return peer_; }
+
+ private:
+  struct Completion {
+    Done done;
+    void operator()(const Code& error, size_t bytes) const {
+      const bool failed = error && error != asio::error::eof;
+      done(failed ? std::error_code(error.value(), std::generic_category()) : std::error_code(), bytes);
+    }
+  };
+
+  Socket socket_;
+  HostPort peer_;
+};
+
+class TcpListener final : public Listener {
+ public:
+  using Accepted = std::function<void(std::unique_ptr<Stream>)>;
+
+  TcpListener(EventLoop& loop, Descriptor socket, Accepted accepted)
+      : loop_(loop), socket_(std::move(socket)), accepted_(std::move(accepted)) {
+    wait();
+  }
+
+  uint16_t port() const override {
+    SocketAddress address;
+    getsockname(socket_.get(), address.get(), &address.length);
+    return to_host_port(address).port;
+  }
+
+ private:
+  void wait() {
+    waiting_ = loop_.when_readable(socket_.get(), [this] { accept_some(); });
+  }
+
+  void accept_some() {
+    wait();
+    for (int count = 0; count < accepts_per_turn; ++count) {
+      SocketAddress peer;
+      Descriptor socket(accept4(socket_.get(), peer.get(), &peer.length, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (!socket) {
+        if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) pause(errno_text());
+        return;
+      }
+      auto stream = TcpStream::adopt(loop_, std::move(socket), peer);
+      if (!stream) return pause(stream.error().message);
+      accepted_(std::move(*stream));
+    }
+  }
+
+  // With no descriptor to spare, the socket stays readable, and waiting on it would spin.
+  void pause(const std::string& cause) {
+    if (loop_.now() >= next_warning_) {
+      log::warn("cannot accept connections on port {} for now: {}", port(), cause);
+      next_warning_ = loop_.now() + accept_warning_interval;
+    }
+    waiting_ = loop_.after(accept_retry_delay, [this] { wait(); });
+  }
+
+  EventLoop& loop_;
+  Descriptor socket_;
+  Accepted accepted_;
+  Instant next_warning_;
+  Subscription waiting_;
+};
+
+Error bind_error(int code) {
+  switch (code) {
+    case EADDRINUSE:
+      return {ErrorKind::conflict, "address already in use; is another agent running?"};
+    case EADDRNOTAVAIL:
+      return invalid("no network interface of this machine has that address");
+    case EACCES:
+      return {ErrorKind::forbidden,
+              "permission denied; a port below 1024 needs root or CAP_NET_BIND_SERVICE"};
+    default:
+      return failure("{}", errno_text(code));
+  }
+}
+
+// Accepted sockets inherit the options that open_socket() sets.
+Result<Descriptor> open_listening_socket(const HostPort& address) {
+  const auto candidates = resolve(address);
+  if (!candidates) return candidates.error();
+  const auto ipv4 = std::ranges::find(*candidates, AF_INET, &SocketAddress::family);
+  const SocketAddress& chosen = ipv4 != candidates->end() ? *ipv4 : candidates->front();
+
+  Result<Descriptor> socket = open_socket(chosen.family());
+  if (!socket) return socket;
+  const int on = 1;
+  setsockopt(socket->get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  // The kernel cuts the backlog down to net.core.somaxconn.
+  if (bind(socket->get(), chosen.get(), chosen.length) != 0 || listen(socket->get(), INT_MAX) != 0) {
+    return bind_error(errno);
+  }
+  return socket;
+}
+
+class Connector {
+ public:
+  using Done = std::function<void(Result<std::unique_ptr<Stream>>)>;
+  using Addresses = std::vector<SocketAddress>;
+
+  Connector(EventLoop& loop, const HostPort& address, Done done) : loop_(loop), done_(std::move(done)) {
+    auto resolved = lifetime_.guard([this](Result<Addresses> found) { begin(std::move(found)); });
+    if (const auto numeric = numeric_address(address)) {
+      loop.post([resolved, numeric]() mutable { resolved(Addresses{*numeric}); });
+    } else {
+      compute(loop, [address] { return resolve(address); }, resolved);
+    }
+  }
+
+ private:
+  void begin(Result<Addresses> found) {
+    if (!found) return finish(found.error());
+    addresses_ = std::move(*found);
+    try_next();
+  }
+
+  void try_next() {
+    const SocketAddress& address = addresses_[tried_++];
+    Result<Descriptor> socket = open_socket(address.family());
+    if (!socket) return failed(socket.error());
+    auto stream = TcpStream::adopt(loop_, std::move(*socket), address);
+    if (!stream) return failed(stream.error());
+
+    stream_ = std::move(*stream);
+    stream_->connect(address, lifetime_.guard([this, attempt = tried_](const Code& error) {
+      if (attempt != tried_) return;
+      if (error) return failed({ErrorKind::unavailable, errno_text(error.value())});
+      finish(std::move(stream_));
+    }));
+    patience_ = {};
+    if (tried_ < addresses_.size()) patience_ = loop_.after(patience_per_address, [this] { try_next(); });
+  }
+
+  void failed(Error why) { tried_ < addresses_.size() ? try_next() : finish(std::move(why)); }
+
+  void finish(Result<std::unique_ptr<Stream>> outcome) {
+    patience_ = {};
+    std::exchange(done_, nullptr)(std::move(outcome));
+  }
+
+  EventLoop& loop_;
+  Done done_;
+  Addresses addresses_;
+  size_t tried_ = 0;
+  std::unique_ptr<TcpStream> stream_;
+  Subscription patience_;
+  Lifetime lifetime_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& address,
+                                             TcpListener::Accepted accepted) {
+  Result<Descriptor> socket = open_listening_socket(address);
+  if (!socket) return socket.error().within("cannot listen on " + to_string(address));
+  return std::make_unique<TcpListener>(loop, std::move(*socket), std::move(accepted));
+}
+
+Subscription connect_tcp(EventLoop& loop, const HostPort& address, Connector::Done done) {
+  auto connector = std::make_shared<Connector>(loop, address, std::move(done));
+  return Subscription([connector = std::move(connector)]() mutable { connector.reset(); });
+}
+
+}  // namespace berth::net

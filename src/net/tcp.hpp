@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/result.hpp"
+#include "net/address.hpp"
+#include "net/event_loop.hpp"
+#include "net/listener.hpp"
+#include "net/stream.hpp"
+
+namespace berth::net {
+
+Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& address,
+                                             std::function<void(std::unique_ptr<Stream>)> accepted);
+
+// Tries each address that the host has. The caller limits the time, by ending the subscription.
+Subscription connect_tcp(EventLoop& loop, const HostPort& address,
+                         std::function<void(Result<std::unique_ptr<Stream>>)> done);
+
+}  // namespace berth::net
