@@ -132,6 +132,11 @@ bool BlockReader::is_also_block(const hcl::Attribute& attribute) const {
 }
 
 void BlockReader::report_unknown() const {
+  report_unknown_arguments();
+  report_unknown_blocks();
+}
+
+void BlockReader::report_unknown_arguments() const {
   for (const hcl::Attribute& attribute : block_.body->attributes) {
     if (context_.has_given_up()) return;
     if (contains(argument_names_, attribute.name)) continue;
@@ -142,6 +147,19 @@ void BlockReader::report_unknown() const {
       context_.error(attribute.name_range,
                      fmt::format("{} is a block, not an argument", quote(attribute.name)),
                      fmt::format("write {} {{ ... }}, without \"=\"", attribute.name));
+    }
+  }
+}
+
+void BlockReader::report_unknown_blocks() const {
+  // A dynamic block may generate nothing today and be wrong all the same.
+  for (const hcl::Block& block : block_.body->blocks) {
+    if (context_.has_given_up()) return;
+    if (block.type != "dynamic" || block.labels.size() != 1) continue;
+    const hcl::Label& type = block.labels.front();
+    if (contains(block_names_, type.text)) continue;
+    if (std::ranges::find(inner_, type.text, &hcl::ExpandedBlock::type) == inner_.end()) {
+      report_unknown_name("block", type.text, type.range);
     }
   }
   for (const hcl::ExpandedBlock& block : inner_) {
@@ -158,7 +176,9 @@ void BlockReader::report_unknown() const {
 
 void BlockReader::report_unknown_name(std::string_view kind, std::string_view name,
                                       const hcl::Range& range) const {
-  std::string hint = context_.hint_if_misplaced ? context_.hint_if_misplaced(name, block_.type) : "";
+  std::string hint;
+  if (name == "name" && !block_.labels.empty()) hint = "the block's label is its name";
+  if (hint.empty() && context_.hint_if_misplaced) hint = context_.hint_if_misplaced(name, block_.type);
   if (hint.empty()) hint = did_you_mean(name, known_names());
   const std::string where = block_.type.empty() ? "at the top of the file" : "in " + block_.type;
   context_.error(range, fmt::format("unknown {} {} {}", kind, quote(name), where), std::move(hint));

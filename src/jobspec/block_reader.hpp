@@ -67,6 +67,8 @@ class BlockReader {
  private:
   bool has_labels(const hcl::ExpandedBlock& block, size_t count) const;
   bool is_also_block(const hcl::Attribute& attribute) const;
+  void report_unknown_arguments() const;
+  void report_unknown_blocks() const;
   void report_unknown_name(std::string_view kind, std::string_view name, const hcl::Range& range) const;
 
   const Context& context_;

@@ -268,7 +268,8 @@ void default_check(ServiceCheck& check, const Service& service) {
   if (check.name.empty()) {
     check.name = fmt::format("service: \"{}\" check", service.name.substr(0, max_job_name_bytes));
   }
-  default_text(check.on_update, service.on_update);
+  default_text(check.on_update, std::string_view(service.on_update).substr(0, max_job_name_bytes));
+  default_text(check.task_name, std::string_view(service.task_name).substr(0, max_task_name_bytes));
   for (int* count :
        {&check.success_before_passing, &check.failures_before_critical, &check.failures_before_warning}) {
     *count = std::max(*count, 0);

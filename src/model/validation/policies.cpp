@@ -17,8 +17,9 @@ bool fits(int64_t count, Duration length, Duration limit) {
   return count <= limit / length;
 }
 
-// Whether the policy's attempts can all be made within its interval. A growing delay only has to
-// reach its last value in time, counting each attempt that is held at max_delay.
+// Whether the policy's attempts can all be made within its interval, judged no more strictly than by
+// Nomad. A growing delay only has to reach its last value in time, and attempts that are held at
+// max_delay count against an exponential one alone.
 bool attempts_fit(const ReschedulePolicy& policy) {
   if (policy.delay_function == "constant") return fits(*policy.attempts, *policy.delay, *policy.interval);
   const bool doubles = policy.delay_function == "exponential";
@@ -27,7 +28,7 @@ bool attempts_fit(const ReschedulePolicy& policy) {
   for (int attempt = 1; attempt < *policy.attempts && delay <= *policy.interval; ++attempt) {
     const Duration growth = doubles ? delay : previous;
     if (growth > *policy.max_delay - delay) {
-      return fits(*policy.attempts - attempt, *policy.max_delay, *policy.interval - delay);
+      return !doubles || fits(*policy.attempts - attempt, *policy.max_delay, *policy.interval - delay);
     }
     previous = std::exchange(delay, delay + growth);
   }

@@ -74,6 +74,8 @@ TEST(JobFile, SaysWhereAndWhat) {
            {in_task("env { a = [] }"), "4:11: a: expected a string"},
            {in_task("env = {}; env {}"), "only one env block"},
            {in_task("lifecycle {}"), R"(4:1: the lifecycle block needs the argument "hook")"},
+           {in_job(R"(dynamic "grup" {; for_each = []; content {}; })"),
+            R"(2:9: unknown block "grup" in job)"},
            {in_job("group {}"), "2:1: the group block needs a name"},
            {in_job(R"(update "x" {})"), "2:8: the update block takes no label"},
            {"{\"Job\": {\n\"ID\": }}", "j.hcl:2:7: "},
