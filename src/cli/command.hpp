@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +32,7 @@ struct Command {
   std::vector<Flag> flags;
   std::vector<std::string_view> examples;  // Whole command lines.
   Action action;
+  std::span<const Flag> general_flags;  // Shared with other commands, and listed apart.
 };
 
 }  // namespace berth::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,7 +30,12 @@ class Console {
 
   // An environment variable, or "" if it is not set.
   virtual std::string variable(const std::string& name) const = 0;
+  // Those whose names start with `prefix`, by the rest of the name.
+  virtual std::map<std::string, std::string> variables(std::string_view prefix) const = 0;
 };
+
+// The value of BERTH_`name`, or else of NOMAD_`name`.
+std::string setting(const Console& console, std::string_view name);
 
 class SystemConsole final : public Console {
  public:
@@ -37,6 +43,7 @@ class SystemConsole final : public Console {
   std::optional<TerminalSize> terminal(Stream stream) const override;
   std::optional<std::string> read_line() override;
   std::string variable(const std::string& name) const override;
+  std::map<std::string, std::string> variables(std::string_view prefix) const override;
 
   // Why standard output could not be written, unless its reader simply went away.
   const std::string& output_fault() const { return output_fault_; }

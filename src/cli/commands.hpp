@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+
+// Each file's share of built_in_commands().
+namespace berth::cli {
+
+std::vector<Command> alloc_commands();
+std::vector<Command> alloc_file_commands();
+std::vector<Command> deployment_commands();
+std::vector<Command> eval_commands();
+std::vector<Command> job_commands();
+std::vector<Command> job_init_commands();
+std::vector<Command> job_submit_commands();
+std::vector<Command> namespace_commands();
+std::vector<Command> node_commands();
+std::vector<Command> status_commands();
+std::vector<Command> system_commands();
+
+}  // namespace berth::cli

@@ -1,0 +1,109 @@
+#include "cli/eval_view.hpp"
+
+#include "base/text.hpp"
+#include "cli/alloc_view.hpp"
+
+namespace berth::cli {
+namespace {
+
+// The scheduler's names for what ran out, in a user's terms.
+std::string explain_shortage(const std::string& dimension, int nodes) {
+  const std::string where = count_of(nodes, "node");
+  if (dimension == "cpu") return fmt::format("Not enough cpu is free on {}", where);
+  if (dimension == "memory" || dimension == "disk")
+    return fmt::format("Not enough {} is free on {}", dimension, where);
+  if (dimension == "cores") return fmt::format("Not enough cores are free on {}", where);
+  if (dimension.starts_with("network: ")) return fmt::format("No fitting port on {} ({})", where, dimension);
+  return fmt::format("No room on {} ({})", where, dimension);
+}
+
+std::string explain_no_nodes(const PlacementMetrics& metrics) {
+  if (metrics.nodes_in_pool == 0 && !metrics.node_pool.empty()) {
+    return fmt::format("No node is ready and eligible in node pool {} and the job's datacenters",
+                       quote(metrics.node_pool));
+  }
+  return "No node is ready and eligible in the job's datacenters";
+}
+
+}  // namespace
+
+std::string placement_verdict(const Evaluation& eval) {
+  if (eval.status == EvalStatus::blocked) return "N/A - In Progress";
+  return true_or_false(!eval.failed_tg_allocs.empty());
+}
+
+std::string evaluation_table(std::span<const Evaluation> evals, const View& view) {
+  std::vector<Row> rows = {
+      {"ID", "Priority", "Triggered By", "Job ID", "Namespace", "Node ID", "Status", "Placement Failures"}};
+  for (const Evaluation& eval : evals) {
+    rows.push_back({view.id(eval.id), std::to_string(eval.priority), to_string(eval.triggered_by),
+                    eval.job_id, eval.namespace_, view.id(eval.node_id), to_string(eval.status),
+                    placement_verdict(eval)});
+  }
+  return table(rows);
+}
+
+std::string explain_placement(const PlacementMetrics& metrics) {
+  std::vector<std::string> causes;
+  if (metrics.nodes_evaluated == 0) causes.push_back(explain_no_nodes(metrics));
+  for (const auto& [datacenter, nodes] : metrics.nodes_available) {
+    if (nodes == 0) causes.push_back(fmt::format("Datacenter {} has no usable node", quote(datacenter)));
+  }
+  for (const auto& [constraint, nodes] : metrics.constraint_filtered) {
+    causes.push_back(fmt::format("Constraint {} rules out {}", quote(constraint), count_of(nodes, "node")));
+  }
+  for (const auto& [dimension, nodes] : metrics.dimension_exhausted) {
+    causes.push_back(explain_shortage(dimension, nodes));
+  }
+  for (const auto& [node_class, nodes] : metrics.class_filtered) {
+    causes.push_back(fmt::format("Of class {}, {} ruled out", quote(node_class), count_of(nodes, "node")));
+  }
+  for (const auto& [node_class, nodes] : metrics.class_exhausted) {
+    causes.push_back(fmt::format("Of class {}, {} without room", quote(node_class), count_of(nodes, "node")));
+  }
+  if (causes.empty())
+    causes.push_back(fmt::format("No fit among {}", count_of(metrics.nodes_evaluated, "node")));
+  for (std::string& cause : causes) {
+    cause = "  * " + single_line(cause);
+  }
+  return join(causes, "\n");
+}
+
+std::string placement_failures(const Evaluation& eval) {
+  std::vector<std::string> groups;
+  for (const auto& [group, metrics] : eval.failed_tg_allocs) {
+    groups.push_back(fmt::format("Task Group {} (failed to place {}):\n{}", quote(group),
+                                 count_of(int64_t{metrics.coalesced_failures} + 1, "allocation"),
+                                 explain_placement(metrics)));
+  }
+  return join(groups, "\n");
+}
+
+Report evaluation_report(const Evaluation& eval, std::span<const AllocationStub> placed, const View& view) {
+  const std::string status = to_string(eval.status);
+  Pairs facts = {
+      {"ID", view.id(eval.id)},
+      {"Create Time", view.when(eval.create_time)},
+      {"Modify Time", view.when(eval.modify_time)},
+      {"Status", status},
+      {"Status Description", eval.status_description.empty() ? status : eval.status_description},
+      {"Type", eval.type},
+      {"TriggeredBy", to_string(eval.triggered_by)},
+      {"Job ID", eval.job_id},
+      {"Namespace", eval.namespace_},
+  };
+  if (!eval.node_id.empty()) facts.emplace_back("Node ID", view.id(eval.node_id));
+  facts.emplace_back("Priority", std::to_string(eval.priority));
+  facts.emplace_back("Placement Failures", placement_verdict(eval));
+  if (eval.wait_until) facts.emplace_back("Wait Until", format_time(*eval.wait_until));
+  facts.emplace_back("Previous Eval", view.id(eval.previous_eval));
+  facts.emplace_back("Next Eval", view.id(eval.next_eval));
+  facts.emplace_back("Blocked Eval", view.id(eval.blocked_eval));
+
+  Report report = {{.body = key_values(facts)}};
+  if (!placed.empty()) report.push_back({"Placed Allocations", allocation_table(placed, view)});
+  if (!eval.failed_tg_allocs.empty()) report.push_back({"Failed Placements", placement_failures(eval)});
+  return report;
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,298 @@
+#include "cli/monitor.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <thread>
+#include <vector>
+
+#include "base/text.hpp"
+#include "cli/alloc_view.hpp"
+#include "cli/deployment_view.hpp"
+#include "cli/eval_view.hpp"
+#include "model/job.hpp"
+#include "model/namespace.hpp"
+
+namespace berth::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration blocking_time = 20s;
+constexpr Duration first_retry_delay = 50ms;
+constexpr Duration longest_retry_delay = 2s;
+constexpr Duration rollback_start_time = 10s;
+constexpr size_t max_troubles_shown = 5;
+
+static_assert(blocking_time * 2 < usual_patience);
+
+bool reverts_on_failure(const Deployment& deployment) {
+  return std::ranges::any_of(deployment.task_groups,
+                             [](const auto& group) { return group.second.auto_revert; });
+}
+
+bool needs_manual_promotion(const Deployment& deployment) {
+  return std::ranges::any_of(deployment.task_groups, [](const auto& entry) {
+    const DeploymentState& group = entry.second;
+    return awaits_promotion(group) && !group.auto_promote && group.healthy_allocs >= group.desired_canaries;
+  });
+}
+
+// The server cancels an evaluation when another of the same job covers it.
+const Evaluation* successor_of(const Evaluation& canceled, std::span<const Evaluation> evals) {
+  const Evaluation* first = nullptr;
+  for (const Evaluation& eval : evals) {
+    const bool runs_now = eval.status == EvalStatus::complete || eval.status == EvalStatus::failed ||
+                          (eval.status == EvalStatus::pending && !eval.wait_until);
+    if (!runs_now || eval.modify_index < canceled.create_index) continue;
+    if (first == nullptr || eval.modify_index < first->modify_index) first = &eval;
+  }
+  return first;
+}
+
+class Monitor {
+ public:
+  Monitor(Session& session, Api api) : session_(session), output_(session.output()), api_(std::move(api)) {}
+
+  Result<int> follow_evaluations(std::string id, Follow follow);
+  Result<int> follow_deployments(std::string id);
+
+ private:
+  Result<Evaluation> follow_evaluation(const std::string& id);
+  Status report_evaluation(const Evaluation& eval);
+  Result<std::string> next_evaluation(const Evaluation& eval);
+
+  Result<Deployment> follow_deployment(const std::string& id);
+  void report_progress(const Deployment& before, const Deployment& after);
+  void report_troubles(const Deployment& deployment);
+  Result<std::string> find_rollback(const Deployment& failed);
+
+  // Waits for a change after `index`, which it advances.
+  template <class T>
+  Result<T> await(const Target& target, uint64_t& index, Duration longest = blocking_time);
+  Result<Reply> get_despite_outages(const Target& target);
+
+  void headline(std::string_view text, Tone tone = Tone::plain) { line("==>", text, tone); }
+  void detail(std::string_view text) { line("   ", text, Tone::plain); }
+  void line(std::string_view marker, std::string_view text, Tone tone);
+  std::string shown(const std::string& id) const { return quote(session_.view().id(id)); }
+
+  Session& session_;
+  Output& output_;
+  Api api_;
+};
+
+void Monitor::line(std::string_view marker, std::string_view text, Tone tone) {
+  const std::string time = format_time(session_.view().now);
+  output_.say(fmt::format("{} {}: {}", marker, time, replace_all(text, "\n", "\n    ")), tone);
+}
+
+Result<Reply> Monitor::get_despite_outages(const Target& target) {
+  Result<Reply> reply = api_.get(target);
+  const auto give_up = Clock::now() + max_outage;
+  Duration delay = first_retry_delay;
+  while (!reply && reply.error().kind == ErrorKind::unavailable && Clock::now() < give_up) {
+    if (delay == first_retry_delay) {
+      output_.warn(
+          fmt::format("The agent is not answering; trying again for {} minutes.", max_outage / 1min));
+    }
+    std::this_thread::sleep_for(delay);
+    delay = std::min(delay * 2, longest_retry_delay);
+    reply = api_.get(target);
+  }
+  return reply;
+}
+
+template <class T>
+Result<T> Monitor::await(const Target& target, uint64_t& index, Duration longest) {
+  const Result<Reply> reply = get_despite_outages(
+      index == 0 ? target
+                 : target.with("index", std::to_string(index)).with("wait", format_duration(longest)));
+  if (!reply) return reply.error();
+  // A proxy that drops the header would otherwise turn waiting into a busy loop.
+  if (reply->index == 0 && index != 0) std::this_thread::sleep_for(longest_retry_delay);
+  index = std::max<uint64_t>(reply->index, 1);
+  return decode<T>(reply);
+}
+
+Result<int> Monitor::follow_evaluations(std::string id, Follow follow) {
+  bool all_placed = true;
+  std::string deployment_id;
+  while (!id.empty()) {
+    const Result<Evaluation> eval = follow_evaluation(id);
+    if (!eval) return eval.error();
+    if (!is_terminal(*eval)) return exit_output_closed;
+    if (const Status reported = report_evaluation(*eval); !reported) return reported.error();
+    if (eval->status == EvalStatus::failed) return exit_failure;
+    all_placed = all_placed && eval->failed_tg_allocs.empty();
+    if (!eval->deployment_id.empty()) deployment_id = eval->deployment_id;
+    Result<std::string> next = next_evaluation(*eval);
+    if (!next) return next.error();
+    id = *std::move(next);
+  }
+  if (follow == Follow::through_deployment && !deployment_id.empty()) {
+    Result<int> code = follow_deployments(deployment_id);
+    if (!code || *code != exit_success) return code;
+  }
+  return all_placed ? exit_success : exit_not_placed;
+}
+
+Result<Evaluation> Monitor::follow_evaluation(const std::string& id) {
+  headline("Monitoring evaluation " + shown(id));
+  for (uint64_t index = 0;;) {
+    const bool first = index == 0;
+    Result<Evaluation> eval = await<Evaluation>(Target("/v1/evaluation") / id, index);
+    if (!eval) return eval.error().within("cannot follow evaluation " + shown(id));
+    if (first) {
+      api_ = api_.in_namespace(eval->namespace_);
+      detail("Evaluation triggered by job " + quote(eval->job_id));
+      if (eval->status == EvalStatus::blocked) detail("It is blocked until a node has room");
+      if (!is_terminal(*eval) && eval->wait_until) detail("It is due at " + format_time(*eval->wait_until));
+    }
+    if (is_terminal(*eval) || output_.closed()) return eval;
+  }
+}
+
+Status Monitor::report_evaluation(const Evaluation& eval) {
+  const auto allocs = decode<std::vector<AllocationStub>>(
+      get_despite_outages(Target("/v1/evaluation") / eval.id / "allocations"));
+  if (!allocs) return allocs.error();
+  if (!eval.deployment_id.empty()) detail("Evaluation within deployment: " + shown(eval.deployment_id));
+  for (const AllocationStub& alloc : *allocs) {
+    detail(fmt::format("Allocation {} {}: node {}, group {}", shown(alloc.id),
+                       alloc.create_index < eval.create_index ? "modified" : "created", shown(alloc.node_id),
+                       quote(alloc.task_group)));
+  }
+
+  const std::string finished =
+      fmt::format("Evaluation {} finished with status \"{}\"", shown(eval.id), to_string(eval.status));
+  if (eval.status == EvalStatus::failed) {
+    headline(finished + ": " + single_line(eval.status_description), Tone::bad);
+  } else if (eval.failed_tg_allocs.empty()) {
+    headline(finished);
+  } else {
+    headline(finished + " but failed to place all allocations:", Tone::warning);
+    detail(placement_failures(eval));
+    if (!eval.blocked_eval.empty()) {
+      detail(
+          fmt::format("Evaluation {} will place the rest when a node can take it", shown(eval.blocked_eval)));
+    }
+  }
+  return {};
+}
+
+Result<std::string> Monitor::next_evaluation(const Evaluation& eval) {
+  if (eval.status != EvalStatus::canceled) return eval.next_eval;
+  const auto evals =
+      decode<std::vector<Evaluation>>(get_despite_outages(Target("/v1/job") / eval.job_id / "evaluations"));
+  if (!evals) return evals.error();
+  const Evaluation* successor = successor_of(eval, *evals);
+  return successor != nullptr ? successor->id : "";
+}
+
+Result<int> Monitor::follow_deployments(std::string id) {
+  for (bool rolling_back = false; !id.empty(); rolling_back = true) {
+    const Result<Deployment> deployment = follow_deployment(id);
+    if (!deployment) return deployment.error();
+    if (is_active(*deployment)) return exit_output_closed;
+    if (deployment->status == DeploymentStatus::successful) return rolling_back ? exit_failure : exit_success;
+    if (deployment->status != DeploymentStatus::failed) break;
+    report_troubles(*deployment);
+    Result<std::string> rollback = find_rollback(*deployment);
+    if (!rollback) return rollback.error();
+    id = *std::move(rollback);
+  }
+  return exit_failure;
+}
+
+Result<Deployment> Monitor::follow_deployment(const std::string& id) {
+  headline("Monitoring deployment " + shown(id));
+  Deployment latest;
+  for (uint64_t index = 0; is_active(latest) && !output_.closed();) {
+    Result<Deployment> fresh = await<Deployment>(Target("/v1/deployment") / id, index);
+    if (!fresh) return fresh.error().within("cannot follow deployment " + shown(id));
+    report_progress(latest, *fresh);
+    latest = *std::move(fresh);
+  }
+  if (is_active(latest)) return latest;
+  api_ = api_.in_namespace(latest.namespace_);
+  headline(fmt::format("Deployment {} finished with status \"{}\"", shown(id), to_string(latest.status)),
+           latest.status == DeploymentStatus::successful ? Tone::good : Tone::bad);
+  output_.say("");
+  output_.show(deployment_report(latest, session_.view()));
+  return latest;
+}
+
+void Monitor::report_progress(const Deployment& before, const Deployment& after) {
+  if (!output_.can_redraw()) {
+    for (const std::string& change : deployment_changes(before, after)) {
+      detail(change);
+    }
+  }
+  if (!is_active(after)) return;
+  if (needs_manual_promotion(after) && !needs_manual_promotion(before)) {
+    const std::string option =
+        after.namespace_ == default_namespace ? "" : "-namespace=" + after.namespace_ + " ";
+    detail(fmt::format("Canaries are healthy. To go on: berth deployment promote {}{}", option,
+                       session_.view().id(after.id)));
+  }
+  if (output_.can_redraw()) {
+    output_.redraw(fmt::format("\n{}\n\nCtrl-C stops watching; the deployment goes on.",
+                               to_text(deployment_report(after, session_.view()))));
+  }
+}
+
+// An extra, so an error here is not worth hiding the outcome for.
+void Monitor::report_troubles(const Deployment& deployment) {
+  const auto allocs =
+      decode<std::vector<AllocationStub>>(api_.get(Target("/v1/deployment/allocations") / deployment.id));
+  if (!allocs) return;
+  std::vector<std::string> lines;
+  for (const AllocationStub& alloc : *allocs) {
+    std::ranges::move(task_troubles(alloc, session_.view()), std::back_inserter(lines));
+  }
+  if (lines.empty()) return;
+  lines.resize(std::min(lines.size(), max_troubles_shown));
+  output_.say("");
+  output_.show({{"Failing Tasks", join(lines, "\n")}});
+}
+
+// The deployment that undoes a failed one, or "".
+Result<std::string> Monitor::find_rollback(const Deployment& failed) {
+  if (!reverts_on_failure(failed)) return "";
+  const Target job_path = Target("/v1/job") / failed.job_id;
+  const Result<Job> job = decode<Job>(get_despite_outages(job_path));
+  if (!job) return job.error();
+  if (job->version.value_or(0) <= failed.job_version || is_stopped(*job)) return "";
+
+  const auto give_up = Clock::now() + rollback_start_time;
+  for (uint64_t index = 0; Clock::now() < give_up;) {
+    const auto deployments =
+        await<std::vector<Deployment>>(job_path / "deployments", index, rollback_start_time);
+    if (!deployments) return deployments.error();
+    const auto next = std::ranges::find(*deployments, failed.job_version + 1, &Deployment::job_version);
+    if (next == deployments->end()) continue;
+    output_.say("");
+    return next->id;
+  }
+  return "";
+}
+
+}  // namespace
+
+Result<int> monitor_evaluation(Session& session, const Api& api, const std::string& id, Follow follow) {
+  return Monitor(session, api).follow_evaluations(id, follow);
+}
+
+Result<int> monitor_deployment(Session& session, const Api& api, const std::string& id) {
+  return Monitor(session, api).follow_deployments(id);
+}
+
+Result<int> monitor_unless_detached(Session& session, const Api& api, const std::string& eval_id,
+                                    Follow follow) {
+  if (eval_id.empty()) return exit_success;
+  if (!session.arguments().on("detach")) return monitor_evaluation(session, api, eval_id, follow);
+  session.output().say(eval_id);
+  return exit_success;
+}
+
+}  // namespace berth::cli

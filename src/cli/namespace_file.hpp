@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/diagnostic.hpp"
+#include "model/namespace.hpp"
+
+namespace berth::cli {
+
+// Reads HCL or JSON, in which the API's key names serve as well as the file's. Nothing, with errors in
+// `diagnostics`, if the file is at fault.
+std::optional<Namespace> parse_namespace_file(const std::string& name, std::string_view bytes,
+                                              bool insist_on_json, Diagnostics& diagnostics);
+
+}  // namespace berth::cli

@@ -1,0 +1,165 @@
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/listing.hpp"
+#include "cli/lookup.hpp"
+#include "cli/node_view.hpp"
+#include "cli/show.hpp"
+#include "model/requests.hpp"
+
+namespace berth::cli {
+namespace {
+
+constexpr Flag self_flag{"self", "", "Use the node of the agent at -address."};
+
+struct AgentSelf {
+  Map<StringMap> stats;
+};
+BOOST_DESCRIBE_STRUCT(AgentSelf, (), (stats))
+
+// From the operand or -self.
+Result<std::string> node_prefix(const Session& session) {
+  if (!session.arguments().on("self")) return session.operand(0);
+  if (!session.arguments().positional().empty()) return invalid("-self cannot be used with a node's ID");
+  auto self = decode<AgentSelf>(session.api().get(Target("/v1/agent/self")));
+  if (!self) return self.error();
+  std::string id = self->stats["client"]["node_id"];
+  if (id.empty()) return invalid("-self needs a client's address, and this agent is only a server");
+  return id;
+}
+
+bool names_a_node(const Session& session) {
+  return session.arguments().on("self") || !session.arguments().positional().empty();
+}
+
+Result<std::map<std::string, int>> count_running(const Api& api) {
+  const auto allocs =
+      decode<std::vector<AllocationStub>>(api.in_namespace(std::string(all_namespaces))
+                                              .get(Target("/v1/allocations").with("task_states", "false")));
+  if (!allocs) return allocs.error();
+  std::map<std::string, int> counts;
+  for (const AllocationStub& alloc : *allocs) {
+    if (alloc.client_status == ClientStatus::running) ++counts[alloc.node_id];
+  }
+  return counts;
+}
+
+std::string node_ids(std::span<const NodeStub> nodes, const View& /*view*/) {
+  std::string ids;
+  for (const NodeStub& node : nodes) {
+    ids += single_line(node.id) + "\n";
+  }
+  return ids;
+}
+
+Result<int> list_nodes(Session& session) {
+  const Arguments& arguments = session.arguments();
+  const Target list = Target("/v1/nodes").with_flag("os", arguments.on("os"));
+  if (arguments.on("quiet")) {
+    if (arguments.on("json")) return invalid("-quiet and -json cannot be used together");
+    return print_table<NodeStub>(session, list, Order::newest_first, "", node_ids);
+  }
+  NodeColumns columns{.os = arguments.on("os")};
+  if (arguments.on("allocs")) {
+    auto counts = count_running(session.api());
+    if (!counts) return counts.error();
+    columns.running_allocs = *std::move(counts);
+  }
+  const auto to_table = [&](std::span<const NodeStub> nodes, const View& view) {
+    return node_table(nodes, view, columns);
+  };
+  return print_table<NodeStub>(session, list, Order::newest_first, "No nodes registered", to_table);
+}
+
+Result<int> status(Session& session) {
+  if (!names_a_node(session)) return list_nodes(session);
+  if (const Status fitting = refuse_list_flags(session.arguments()); !fitting) return fitting.error();
+  const Result<std::string> prefix = node_prefix(session);
+  if (!prefix) return prefix.error();
+  return show_node(session, *prefix);
+}
+
+Result<int> set_eligibility(Session& session) {
+  const bool enable = session.arguments().on("enable");
+  if (enable == session.arguments().on("disable")) return invalid("give either -enable or -disable");
+  if (!names_a_node(session)) return invalid("name a node, or use -self");
+  const Result<std::string> prefix = node_prefix(session);
+  if (!prefix) return prefix.error();
+  const auto node = find_node(session.api(), *prefix);
+  if (!node) return node.error();
+
+  const Eligibility wanted = enable ? Eligibility::eligible : Eligibility::ineligible;
+  const std::string& id = node->value.id;
+  const auto reply =
+      session.api().put(Target("/v1/node") / id / "eligibility", to_json(EligibilityRequest{wanted}));
+  if (!reply) return reply.error();
+  session.output().say(fmt::format("Node {} is now {} for scheduling", quote(id), to_string(wanted)));
+  return exit_success;
+}
+
+Command status_command() {
+  return with_session(
+      status,
+      {.name = "node status",
+       .operands = "[node]",
+       .max_operands = 1,
+       .summary = "List nodes, or show one",
+       .description =
+           "Lists the nodes. Given an ID or its prefix, shows that node's drivers, events, resources and "
+           "allocations; -verbose adds the attributes that constraints can test.",
+       .flags = {self_flag,
+                 {"short", "", "Leave out the node's events and resources."},
+                 {"allocs", "", "In the list, count each node's running allocations."},
+                 {"os", "", "In the list, name each node's operating system."},
+                 {"quiet", "", "Print only whole IDs."},
+                 filter_flag,
+                 per_page_flag,
+                 page_token_flag,
+                 verbose_flag,
+                 json_flag,
+                 template_flag,
+                 stats_flag,
+                 ui_flag},
+       .examples = {"berth node status", "berth node status -self -verbose",
+                    "berth node status -filter 'Status == \"down\"'"}});
+}
+
+Command eligibility_command() {
+  return with_session(
+      set_eligibility,
+      {.name = "node eligibility",
+       .operands = "[node]",
+       .max_operands = 1,
+       .summary = "Allow or forbid new work on a node",
+       .description = "An ineligible node gets no new allocations. Those that it has go on running.",
+       .flags = {{"enable", "", "Allow new allocations."},
+                 {"disable", "", "Forbid new allocations."},
+                 self_flag,
+                 {"yes", "", "Has no effect: nothing is asked."}},
+       .examples = {"berth node eligibility -disable 8c1d", "berth node eligibility -enable -self"}});
+}
+
+}  // namespace
+
+Result<int> show_node(Session& session, const std::string& prefix) {
+  const auto node = find_node(session.api(), prefix);
+  if (!node) return node.error();
+  Output& output = session.output();
+  if (session.arguments().on("json")) {
+    output.json(node->json);
+  } else if (session.arguments().on("quiet")) {
+    output.say(node->value.id);
+  } else {
+    const auto allocs =
+        fetch_newest_first<Allocation>(session.api(), Target("/v1/node") / node->value.id / "allocations");
+    if (!allocs) return allocs.error();
+    const auto report = session.arguments().on("short") ? short_node_report : node_report;
+    output.show(report(node->value, *allocs, session.view()));
+  }
+  return exit_success;
+}
+
+std::vector<Command> node_commands() {
+  return {status_command(), eligibility_command()};
+}
+
+}  // namespace berth::cli

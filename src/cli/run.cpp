@@ -1,0 +1,174 @@
+#include "cli/run.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <iterator>
+
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/help.hpp"
+#include "cli/output.hpp"
+
+namespace berth::cli {
+namespace {
+
+using Words = std::span<const std::string>;
+
+constexpr int exit_unknown_command = 127;
+
+constexpr std::array<Alias, 7> aliases = {{
+    {"fs", "alloc fs"},
+    {"init", "job init"},
+    {"inspect", "job inspect"},
+    {"logs", "alloc logs"},
+    {"run", "job run"},
+    {"stop", "job stop"},
+    {"validate", "job validate"},
+}};
+
+// Nomad has these, so they are no slip of the finger.
+constexpr std::string_view absent_commands =
+    "acl,action,agent-info,alloc checks,alloc exec,alloc pause,deployment unblock,eval delete,exec,fmt,"
+    "job action,job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
+    "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
+    "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,plugin,quota,"
+    "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var,volume";
+
+bool asks_for_help(std::string_view word) {
+  return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
+}
+
+std::vector<std::string> expand_short_forms(Words words) {
+  std::vector<std::string> expanded(words.begin(), words.end());
+  if (expanded.size() > 1 && expanded.front() == "help") {
+    expanded.erase(expanded.begin());
+    expanded.emplace_back("-h");
+  }
+  if (expanded.empty()) return expanded;
+  std::string& first = expanded.front();
+  if (first == "-v" || first == "-version" || first == "--version") first = "version";
+  const auto* alias = std::ranges::find(aliases, first, &Alias::name);
+  if (alias == aliases.end()) return expanded;
+  const std::vector<std::string_view> name = split(alias->command, ' ');
+  expanded.erase(expanded.begin());
+  expanded.insert(expanded.begin(), name.begin(), name.end());
+  return expanded;
+}
+
+// The number of words that spell `name` at the start of `words`, or 0.
+size_t match(std::string_view name, Words words) {
+  const std::vector<std::string_view> parts = split(name, ' ');
+  const bool same = parts.size() <= words.size() && std::equal(parts.begin(), parts.end(), words.begin());
+  return same ? parts.size() : 0;
+}
+
+// What may follow `noun`, or start a command line if that is empty.
+std::vector<std::string_view> words_after(std::span<const Command> commands, std::string_view noun) {
+  std::vector<std::string_view> next;
+  for (const Command& command : commands) {
+    const std::vector<std::string_view> parts = split(command.name, ' ');
+    if (noun.empty()) next.push_back(parts[0]);
+    if (parts.size() > 1 && parts[0] == noun) next.push_back(parts[1]);
+  }
+  if (noun.empty()) std::ranges::transform(aliases, std::back_inserter(next), &Alias::name);
+  return next;
+}
+
+Status check_operands(const Command& command, const std::vector<std::string>& operands) {
+  if (operands.size() < command.min_operands) return invalid("too few arguments");
+  if (operands.size() > command.max_operands) {
+    return invalid("unexpected argument {}", quote(operands[command.max_operands]));
+  }
+  return {};
+}
+
+int misuse(const Command& command, const Error& error, Console& console) {
+  Output(console, {}).complain(error);
+  console.write(Stream::err,
+                fmt::format("{}\nRun \"berth {} -h\" for help.\n", usage_line(command), command.name));
+  return exit_failure;
+}
+
+int invoke(const Command& command, Words words, Console& console) {
+  std::vector<Flag> flags = command.flags;
+  flags.insert(flags.end(), command.general_flags.begin(), command.general_flags.end());
+  const auto arguments = Arguments::parse(flags, words);
+  if (!arguments) return misuse(command, arguments.error(), console);
+  if (arguments->wants_help()) {
+    Output(console, {}).say(command_help(command));
+    return exit_success;
+  }
+  if (const Status counted = check_operands(command, arguments->positional()); !counted) {
+    return misuse(command, counted.error(), console);
+  }
+  const Result<int> code = command.action(*arguments, console);
+  if (code) return *code;
+  Output(console, *arguments).complain(code.error());
+  return exit_failure;
+}
+
+// For words that name no command.
+int guide(std::span<const Command> commands, Words words, Console& console) {
+  Output output(console, {});
+  for (const std::string_view absent : split(absent_commands, ',')) {
+    if (match(absent, words) == 0) continue;
+    output.complain(invalid("Berth does not have Nomad's \"{}\" command yet", absent));
+    return exit_failure;
+  }
+  const bool has_noun = !words.empty() && !words[0].empty() && !words_after(commands, words[0]).empty();
+  const std::string noun = has_noun ? words[0] : "";
+  const Words rest = words.subspan(has_noun ? 1 : 0);
+  if (!rest.empty() && asks_for_help(rest[0])) {
+    output.say(overview(commands, noun, aliases));
+    return exit_success;
+  }
+  const std::string parent = has_noun ? "berth " + noun : "berth";
+  if (rest.empty()) {
+    console.write(Stream::err, overview(commands, noun, aliases) + "\n");
+  } else if (rest[0].starts_with('-')) {
+    output.complain(invalid("flags go after the command's name; \"{} -h\" lists the commands", parent));
+  } else {
+    std::string hint = did_you_mean(rest[0], words_after(commands, noun));
+    if (hint.empty()) hint = fmt::format("\"{} -h\" lists the commands", parent);
+    output.complain(invalid("{} has no command {}; {}", parent, quote(rest[0]), hint));
+  }
+  return has_noun ? exit_failure : exit_unknown_command;
+}
+
+}  // namespace
+
+std::vector<Command> built_in_commands() {
+  std::vector<Command> commands;
+  for (const auto group : {alloc_commands, alloc_file_commands, deployment_commands, eval_commands,
+                           job_commands, job_init_commands, job_submit_commands, namespace_commands,
+                           node_commands, status_commands, system_commands}) {
+    std::ranges::move(group(), std::back_inserter(commands));
+  }
+  return commands;
+}
+
+int dispatch(std::span<const Command> commands, std::span<const std::string> words, Console& console) {
+  const std::vector<std::string> expanded = expand_short_forms(words);
+  for (const Command& command : commands) {
+    const size_t length = match(command.name, expanded);
+    if (length > 0) return invoke(command, Words(expanded).subspan(length), console);
+  }
+  return guide(commands, expanded, console);
+}
+
+int run(int argc, const char* const* argv, std::vector<Command> extra) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::vector<Command> commands = built_in_commands();
+  std::ranges::move(extra, std::back_inserter(commands));
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+
+  SystemConsole console;
+  const int code = dispatch(commands, words, console);
+  if (console.output_fault().empty()) return code;
+  Output(console, {}).complain(failure("cannot write to standard output: {}", console.output_fault()));
+  return exit_failure;
+}
+
+}  // namespace berth::cli

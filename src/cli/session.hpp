@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/time.hpp"
+#include "cli/api.hpp"
+#include "cli/command.hpp"
+#include "cli/layout.hpp"
+#include "cli/output.hpp"
+
+namespace berth::cli {
+
+// How long the agent may stay silent: ordinarily, and while it restarts a task or follows a file.
+inline constexpr Duration usual_patience = 1min;
+inline constexpr Duration long_patience = 1h;
+
+// Makes a transport. Nothing is connected, and no error shows, before its first request.
+using Dial = std::function<Transport(const std::string& address, Duration patience)>;
+Transport dial_http(const std::string& address, Duration patience);
+
+// What a command that talks to an agent works with.
+class Session {
+ public:
+  Session(const Arguments& arguments, Console& console, Dial dial = dial_http);
+
+  const Arguments& arguments() const { return arguments_; }
+  // "" if there are fewer.
+  std::string operand(size_t position) const;
+
+  Console& console() { return console_; }
+  Output& output() { return output_; }
+  View view() const;
+
+  const Api& api() const { return api_; }
+  Api new_connection(Duration patience) const;
+
+ private:
+  const Arguments& arguments_;
+  Console& console_;
+  Output output_;
+  Dial dial_;
+  Api api_;
+};
+
+using SessionAction = Result<int> (*)(Session&);
+
+// Gives the command the general options, and an action that calls `handler`.
+Command with_session(SessionAction handler, Command command);
+
+// Flags that many commands have.
+inline constexpr Flag verbose_flag{"verbose", "", "Show whole IDs, exact times and more detail."};
+inline constexpr Flag json_flag{"json", "", "Print the agent's answer as JSON."};
+inline constexpr Flag detach_flag{"detach", "",
+                                  "Print the evaluation's ID and return, without following it."};
+inline constexpr Flag eval_priority_flag{
+    "eval-priority", "number", "The priority of the evaluation, if it should differ from the job's."};
+inline constexpr Flag no_shutdown_delay_flag{"no-shutdown-delay", "",
+                                             "Stop tasks at once, without waiting for their shutdown_delay."};
+inline constexpr Flag template_flag{
+    .name = "t",
+    .value = "template",
+    .refusal = "Berth has no Go templates yet; use -json with a tool such as jq"};
+inline constexpr Flag ui_flag{.name = "ui", .refusal = "Berth has no web interface yet"};
+inline constexpr Flag stats_flag{.name = "stats", .refusal = "Berth does not measure resource usage yet"};
+
+}  // namespace berth::cli
