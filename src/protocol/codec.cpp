@@ -57,7 +57,7 @@ template <class T>
 Result<std::optional<Message>> decode_as(const Frame& frame) {
   Result<T> message = from_json<T>(frame.header);
   const Status read = message ? read_payload(frame.payload, *message) : message.error();
-  if (!read) return read.error().within(fmt::format("in a {} message", T::name));
+  if (!read) return read.error().within(fmt::format("bad {} message", T::name));
   return Message(std::move(*message));
 }
 

@@ -1,0 +1,47 @@
+#include "api/allocation_views.hpp"
+#include "api/resource_routes.hpp"
+#include "server/allocations.hpp"
+
+namespace berth::api {
+namespace {
+
+using server::Context;
+using store::State;
+using store::topic;
+
+void list(const Context& context, const Call& call) {
+  serve_read(context, call, {topic<Allocation>()}, [&context, call](const State& state) {
+    return answer_allocation_stubs(context, call, select_by_prefix<Allocation>(state, call));
+  });
+}
+
+void read(const Context& context, const Call& call) {
+  serve_read(context, call, {topic<Allocation>(call.id())}, [call](const State& state) {
+    const auto alloc = find_by_id<Allocation>(state, call.id(), "alloc");
+    if (!alloc) return refuse(index_of_table<Allocation>(state), alloc.error());
+    return answer_json((*alloc)->modify_index,
+                       [alloc = *alloc](JsonWriter& out) { write_allocation(out, alloc); });
+  });
+}
+
+void stop(const Context& context, const Call& call) {
+  serve_write(context, call, [&call](server::Edit& edit) -> Result<std::string> {
+    const Result<bool> no_shutdown_delay = call.flag("no_shutdown_delay");
+    if (!no_shutdown_delay) return no_shutdown_delay.error();
+    const auto alloc = find_by_id<Allocation>(edit.state(), call.id(), "alloc");
+    if (!alloc) return alloc.error();
+    return to_json(server::stop_allocation(edit, **alloc, *no_shutdown_delay));
+  });
+}
+
+}  // namespace
+
+Routes allocation_routes(const Context& context) {
+  return {
+      {Verb::get, "/v1/allocations", "read-job", with(context, list)},
+      {Verb::get, "/v1/allocation/{id}", "read-job", with(context, read)},
+      {Verb::put, "/v1/allocation/{id}/stop", "alloc-lifecycle", with(context, stop)},
+  };
+}
+
+}  // namespace berth::api

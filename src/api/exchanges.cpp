@@ -1,0 +1,123 @@
+#include "api/exchanges.hpp"
+
+#include <algorithm>
+
+namespace berth::api {
+namespace {
+
+// Never zero, which would make a caller's next query return at once.
+uint64_t shown_index(uint64_t index) {
+  return std::max<uint64_t>(index, 1);
+}
+
+Headers index_headers(uint64_t index) {
+  return {{"X-Nomad-Index", std::to_string(shown_index(index))},
+          {"X-Nomad-KnownLeader", "true"},
+          {"X-Nomad-LastContact", "0"}};
+}
+
+Result<Duration> wait_of(const Call& call) {
+  if (call.text("wait").empty()) return default_wait;
+  const Result<Duration> wait = parse_duration(call.text("wait"));
+  if (!wait) return wait.error().within("the parameter wait");
+  return *wait <= 0s ? default_wait : std::min(*wait, max_wait);
+}
+
+// Owned by its responder, so it ends when the caller goes away.
+class Query : public std::enable_shared_from_this<Query> {
+ public:
+  Query(const server::Context& context, Call call, std::vector<store::Topic> topics, Reader read)
+      : context_(context), call_(std::move(call)), topics_(std::move(topics)), read_(std::move(read)) {}
+
+  void wait_past(uint64_t index, Duration wait) {
+    seen_index_ = index;
+    // Queries that began together should not all come back together.
+    const Duration jitter(context_.random.below(wait.count() / 16 + 1));
+    timeout_ = context_.executor.after(wait + jitter, [this] {
+      seen_index_ = 0;
+      attempt();
+    });
+  }
+
+  void attempt() {
+    Answer answer = read_(context_.state());
+    if (shown_index(answer.index) <= seen_index_) {
+      watch_ = context_.store.watches().add(topics_, [this] { attempt(); });
+      return;
+    }
+    watch_ = {};
+    timeout_ = {};
+    context_.store.when_durable([weak = weak_from_this(), answer = std::move(answer)](const Status& durable) {
+      const auto self = weak.lock();
+      if (!self) return;
+      if (durable) return answer.deliver(self->call_, index_headers(answer.index));
+      // What it saw has been undone. What is left can still be read.
+      self->seen_index_ = 0;
+      self->attempt();
+    });
+  }
+
+ private:
+  const server::Context& context_;
+  Call call_;
+  std::vector<store::Topic> topics_;
+  Reader read_;
+  uint64_t seen_index_ = 0;
+  Subscription watch_;
+  Subscription timeout_;
+};
+
+}  // namespace
+
+Answer answer_json(uint64_t index, std::function<void(JsonWriter&)> write) {
+  return {index, [write = std::move(write)](const Call& call, Headers headers) {
+            JsonWriter out;
+            write(out);
+            call.reply_json(out.take(), std::move(headers));
+          }};
+}
+
+Answer refuse(uint64_t index, Error error) {
+  return {index, [error = std::move(error)](const Call& call, Headers headers) {
+            Response response = error_response(error);
+            response.headers.merge(headers);
+            call.responder()->send(std::move(response));
+          }};
+}
+
+void serve_read(const server::Context& context, const Call& call, std::vector<store::Topic> topics,
+                Reader read) {
+  const Result<int64_t> index = call.integer("index");
+  if (!index) return call.fail(index.error());
+  if (*index < 0) return call.fail(invalid("the parameter index cannot be negative"));
+  const Result<Duration> wait = wait_of(call);
+  if (!wait) return call.fail(wait.error());
+
+  const auto query = std::make_shared<Query>(context, call, std::move(topics), std::move(read));
+  call.responder()->on_abandoned([query] {});
+  if (*index > 0) query->wait_past(*index, *wait);
+  query->attempt();
+}
+
+void serve_write(const server::Context& context, const Call& call, const Writer& write) {
+  Result<std::string> reply = [&] {
+    server::Edit edit(context);
+    Result<std::string> written = write(edit);
+    if (written) edit.commit();
+    return written;
+  }();
+  // A refusal waits too, since it tells of the state.
+  context.store.when_durable(
+      [call, index = context.store.index(), reply = std::move(reply)](const Status& durable) {
+        if (!durable) return call.fail(durable.error());
+        if (!reply) return call.fail(reply.error());
+        call.reply_json(*reply, {{"X-Nomad-Index", std::to_string(index)}});
+      });
+}
+
+std::string namespace_of(const Call& call) {
+  const std::string given = call.text("namespace");
+  return given.empty() ? std::string(default_namespace) : given;
+}
+
+}  // namespace berth::api

@@ -1,0 +1,103 @@
+#include "api/allocation_views.hpp"
+#include "api/resource_routes.hpp"
+#include "base/projection.hpp"
+#include "server/nodes.hpp"
+
+namespace berth::api {
+namespace {
+
+using server::Context;
+using server::Edit;
+using store::State;
+using store::topic;
+
+std::string attribute(const Node& node, std::string_view name) {
+  const auto found = node.attributes.find(name);
+  return found == node.attributes.end() ? "" : found->second;
+}
+
+NodeStub stub_of(const Node& node, bool with_resources, bool with_os) {
+  auto stub = project<NodeStub>(node);
+  stub.address = node.http_addr.substr(0, node.http_addr.rfind(':'));
+  std::erase_if(stub.address, [](char c) { return c == '[' || c == ']'; });
+  stub.version = attribute(node, "nomad.version");
+  stub.attributes = with_os ? StringMap{{"os.name", attribute(node, "os.name")}} : StringMap{};
+  if (with_resources) {
+    stub.node_resources = node.node_resources;
+    stub.reserved_resources = node.reserved_resources;
+  }
+  return stub;
+}
+
+void list(const Context& context, const Call& call) {
+  const Result<bool> resources = call.flag("resources");
+  const Result<bool> os = call.flag("os");
+  if (!resources || !os) return call.fail(resources ? os.error() : resources.error());
+  const RowForm<Ref<Node>> form{
+      .position = [](const Ref<Node>& node) { return node->id; },
+      .write = [resources = *resources, os = *os](
+                   JsonWriter& out,
+                   const Ref<Node>& node) { write_json(out, stub_of(*node, resources, os)); },
+      .write_for_filter = write_json<Ref<Node>>};
+  serve_read(context, call, {topic<Node>()}, [&context, call, form](const State& state) {
+    return answer_list(context.executor, index_of_table<Node>(state),
+                       state.table<Node>().with_prefix(call.text("prefix")), form);
+  });
+}
+
+void read(const Context& context, const Call& call) {
+  serve_read(context, call, {topic<Node>(call.id())}, [call](const State& state) {
+    const auto node = find_by_id<Node>(state, call.id(), "node");
+    if (!node) return refuse(index_of_table<Node>(state), node.error());
+    return answer_with((*node)->modify_index, *node);
+  });
+}
+
+void allocations(const Context& context, const Call& call) {
+  serve_read(context, call, {topic<Allocation>(call.id())}, [&context, call](const State& state) {
+    return answer_list(context.executor, index_of_table<Allocation>(state),
+                       state.allocations_by_node().list(call.id()),
+                       {by_creation<Allocation>, write_allocation, write_allocation});
+  });
+}
+
+void change(const Context& context, const Call& call,
+            const std::function<NodeWriteReply(Edit&, const Node&)>& step) {
+  serve_write(context, call, [&](Edit& edit) -> Result<std::string> {
+    const auto node = find_by_id<Node>(edit.state(), call.id(), "node");
+    if (!node) return node.error();
+    return to_json(step(edit, **node));
+  });
+}
+
+void eligibility(const Context& context, const Call& call) {
+  const auto request = call.body<EligibilityRequest>();
+  if (!request) return call.fail(request.error());
+  if (!request->eligibility) return call.fail(invalid(R"(Eligibility must be "eligible" or "ineligible")"));
+  change(context, call, [&](Edit& edit, const Node& node) {
+    return server::set_eligibility(edit, node, *request->eligibility);
+  });
+}
+
+void evaluate(const Context& context, const Call& call) {
+  change(context, call, server::evaluate_node);
+}
+
+void purge(const Context& context, const Call& call) {
+  change(context, call, server::purge_node);
+}
+
+}  // namespace
+
+Routes node_routes(const Context& context) {
+  return {
+      {Verb::get, "/v1/nodes", "node:read", with(context, list)},
+      {Verb::get, "/v1/node/{id}", "node:read", with(context, read)},
+      {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, allocations)},
+      {Verb::put, "/v1/node/{id}/eligibility", "node:write", with(context, eligibility)},
+      {Verb::put, "/v1/node/{id}/evaluate", "node:write", with(context, evaluate)},
+      {Verb::put, "/v1/node/{id}/purge", "node:write", with(context, purge)},
+  };
+}
+
+}  // namespace berth::api

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "api/exchanges.hpp"
+#include "server/server.hpp"
+
+// The parts of server_routes(), one for each kind of resource.
+namespace berth::api {
+
+Routes allocation_routes(const server::Context& context);
+Routes deployment_routes(const server::Context& context);
+Routes evaluation_routes(const server::Context& context);
+Routes job_read_routes(const server::Context& context);
+Routes job_write_routes(const server::Context& context);
+Routes namespace_routes(const server::Context& context);
+Routes node_routes(const server::Context& context);
+Routes search_routes(const server::Context& context);
+Routes forwarded_routes(server::Server& server);
+
+// Gives a handler the context that it works on.
+inline std::function<void(const Call&)> with(const server::Context& context,
+                                             void (*handler)(const server::Context&, const Call&)) {
+  return [&context, handler](const Call& call) { handler(context, call); };
+}
+
+// The key of the job that the path and ?namespace name.
+inline std::string job_key_of(const Call& call) {
+  return store::job_key(namespace_of(call), call.id());
+}
+
+inline Error job_not_found(const Call& call) {
+  return not_found("job not found: {} in namespace {}", quote(call.id()), quote(namespace_of(call)));
+}
+
+}  // namespace berth::api

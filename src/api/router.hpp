@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+#include "runtime/exchange.hpp"
+
+namespace berth::api {
+
+// One request that has been matched to a route. Cheap to copy into a callback.
+class Call {
+ public:
+  struct Parsed {
+    Request request;
+    std::string id;
+    std::map<std::string, std::string, std::less<>> query;
+  };
+
+  Call(std::shared_ptr<const Parsed> parsed, std::shared_ptr<Responder> responder)
+      : parsed_(std::move(parsed)), responder_(std::move(responder)) {}
+
+  const Request& request() const { return parsed_->request; }
+  // For work on another thread, which must not hold the responder.
+  Ref<Request> shared_request() const { return {parsed_, &parsed_->request}; }
+  const std::shared_ptr<Responder>& responder() const { return responder_; }
+
+  // The part of the path that stood for {id}, decoded.
+  const std::string& id() const { return parsed_->id; }
+
+  bool has(std::string_view parameter) const { return parsed_->query.contains(parameter); }
+  // "" if absent.
+  std::string text(std::string_view parameter) const;
+  // A parameter with no value counts as true.
+  Result<bool> flag(std::string_view parameter, bool fallback = false) const;
+  Result<int64_t> integer(std::string_view parameter, int64_t fallback = 0) const;
+
+  // An empty body counts as {}.
+  template <class T>
+  Result<T> body() const {
+    return from_json<T>(request().body.empty() ? std::string_view("{}") : request().body);
+  }
+
+  // Honours ?pretty.
+  void reply_json(std::string json, Headers headers = {}) const;
+  void fail(const Error& error) const { responder_->send(error_response(error)); }
+
+ private:
+  std::shared_ptr<const Parsed> parsed_;
+  std::shared_ptr<Responder> responder_;
+};
+
+// PUT and POST mean the same throughout the API.
+enum class Verb { get, put, remove };
+
+struct Route {
+  Verb verb;
+  // As in "/v1/job/{id}/summary". An {id} may contain slashes; the longest fixed text wins.
+  std::string_view pattern;
+  // The ACL capability that it needs, by Nomad's names: "read-job", "node:write"; "" for none.
+  std::string_view capability;
+  std::function<void(const Call&)> handle;
+};
+
+using Routes = std::vector<Route>;
+
+class Router {
+ public:
+  void add(Routes routes);
+
+  // Takes the requests that no route matches. Without one they get 404 or 405.
+  void set_fallback(Handler fallback) { fallback_ = std::move(fallback); }
+
+  void handle(Request request, std::shared_ptr<Responder> responder) const;
+
+  const Routes& routes() const { return routes_; }
+
+ private:
+  Routes routes_;
+  Handler fallback_;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <array>
+
+#include "api/resource_routes.hpp"
+#include "base/suggest.hpp"
+
+namespace berth::api {
+namespace {
+
+using server::Context;
+using store::State;
+
+constexpr size_t max_prefix_matches = 20;
+constexpr size_t max_fuzzy_matches = 100;
+constexpr size_t min_fuzzy_length = 2;
+
+// The last six name what Berth does not have, and so match nothing.
+constexpr auto contexts = std::to_array<std::string_view>(
+    {"all", "jobs", "evals", "allocs", "nodes", "deployment", "namespaces", "node_pools", "plugins",
+     "volumes", "host_volumes", "scaling_policy", "vars"});
+
+struct FuzzyRequest {
+  std::string text;
+  std::string context;
+};
+BOOST_DESCRIBE_STRUCT(FuzzyRequest, (), (text, context))
+
+struct FuzzyMatch {
+  std::string id;                  // The name that matched.
+  std::vector<std::string> scope;  // The IDs that lead to it.
+};
+BOOST_DESCRIBE_STRUCT(FuzzyMatch, (), (id, scope))
+BERTH_FIELD(FuzzyMatch, scope, .omit_empty = true)
+
+struct FuzzyReply {
+  std::map<std::string, std::vector<FuzzyMatch>> matches;
+  std::map<std::string, bool> truncations;
+};
+BOOST_DESCRIBE_STRUCT(FuzzyReply, (), (matches, truncations))
+
+// Which objects a search looks at.
+struct Scope {
+  std::string context;
+  std::string namespace_;
+
+  bool covers(std::string_view name) const { return context == "all" || context == name; }
+
+  template <class T>
+  bool includes(const T& object) const {
+    if constexpr (requires { object.namespace_; }) {
+      return namespace_ == all_namespaces || object.namespace_ == namespace_;
+    }
+    return true;
+  }
+};
+
+Result<Scope> scope_of(const Call& call, const std::string& context) {
+  if (context.empty()) return Scope{"all", namespace_of(call)};
+  if (std::ranges::find(contexts, context) != contexts.end()) return Scope{context, namespace_of(call)};
+  const std::string hint = did_you_mean(context, contexts);
+  return invalid("{} is not a search context; {}", quote(context),
+                 hint.empty() ? "use one of " + join(contexts, ", ") : hint);
+}
+
+void add_match(SearchReply& reply, const std::string& context, const std::string& id) {
+  StringList& matches = reply.matches[context];
+  reply.truncations[context] = matches.size() == max_prefix_matches;
+  if (matches.size() < max_prefix_matches) matches.push_back(id);
+}
+
+// Looks at the keys that start with `key_prefix`, until the reply is full.
+template <class T>
+void search_table(const State& state, const Scope& scope, const std::string& context,
+                  const std::string& key_prefix, const std::string& prefix, SearchReply& reply) {
+  if (!scope.covers(context)) return;
+  reply.matches.try_emplace(context);
+  const bool& truncated = reply.truncations[context];
+  const auto& rows = state.table<T>().rows();
+  for (auto row = rows.lower_bound(key_prefix);
+       row != rows.end() && row->first.starts_with(key_prefix) && !truncated; ++row) {
+    const std::string id = row->first.substr(row->first.find(store::key_separator) + 1);
+    if (id.starts_with(prefix) && scope.includes(*row->second)) add_match(reply, context, id);
+  }
+}
+
+SearchReply search_prefix(const State& state, const Scope& scope, const std::string& prefix) {
+  SearchReply reply;
+  reply.matches.written = reply.truncations.written = true;
+  const std::string job_keys =
+      scope.namespace_ == all_namespaces ? "" : store::job_key(scope.namespace_, prefix);
+  search_table<Job>(state, scope, "jobs", job_keys, prefix, reply);
+  search_table<Evaluation>(state, scope, "evals", prefix, prefix, reply);
+  search_table<Allocation>(state, scope, "allocs", prefix, prefix, reply);
+  search_table<Node>(state, scope, "nodes", prefix, prefix, reply);
+  search_table<Deployment>(state, scope, "deployment", prefix, prefix, reply);
+  search_table<Namespace>(state, scope, "namespaces", prefix, prefix, reply);
+  return reply;
+}
+
+// Collects the names that contain a text, in any case.
+class FuzzySearch {
+ public:
+  explicit FuzzySearch(std::string_view text) : text_(to_lower(text)) {}
+
+  void offer(const std::string& context, const std::string& name,
+             std::initializer_list<std::string_view> scope) {
+    if (to_lower(name).find(text_) == std::string::npos) return;
+    std::vector<FuzzyMatch>& matches = reply_.matches[context];
+    reply_.truncations[context] = matches.size() == max_fuzzy_matches;
+    if (matches.size() < max_fuzzy_matches) matches.push_back({name, {scope.begin(), scope.end()}});
+  }
+
+  void offer_parts(const Job& job) {
+    offer("jobs", *job.name, {*job.namespace_, *job.id});
+    for (const TaskGroup& group : job.task_groups) {
+      offer("groups", *group.name, {*job.namespace_, *job.id});
+      for (const Task& task : group.tasks) {
+        offer("tasks", task.name, {*job.namespace_, *job.id, *group.name});
+      }
+    }
+  }
+
+  const FuzzyReply& reply() const { return reply_; }
+
+ private:
+  std::string text_;
+  FuzzyReply reply_;
+};
+
+template <class T, class Visit>
+void for_each_in(const State& state, const Scope& scope, std::string_view context, Visit visit) {
+  if (!scope.covers(context)) return;
+  for (const auto& [key, object] : state.table<T>().rows()) {
+    if (scope.includes(*object)) visit(*object);
+  }
+}
+
+FuzzyReply search_fuzzy(const State& state, const Scope& scope, const std::string& text) {
+  FuzzySearch search(text);
+  for_each_in<Job>(state, scope, "jobs", [&](const Job& job) { search.offer_parts(job); });
+  for_each_in<Node>(state, scope, "nodes",
+                    [&](const Node& node) { search.offer("nodes", node.name, {node.id}); });
+  for_each_in<Allocation>(state, scope, "allocs", [&](const Allocation& alloc) {
+    search.offer("allocs", alloc.name, {alloc.namespace_, alloc.id});
+  });
+  for_each_in<Namespace>(state, scope, "namespaces",
+                         [&](const Namespace& space) { search.offer("namespaces", space.name, {}); });
+  return search.reply();
+}
+
+void prefix(const Context& context, const Call& call) {
+  const auto request = call.body<SearchRequest>();
+  if (!request) return call.fail(request.error());
+  const Result<Scope> scope = scope_of(call, request->context);
+  if (!scope) return call.fail(scope.error());
+  serve_read(context, call, {}, [&context, scope = *scope, text = request->prefix](const State& state) {
+    return answer_with(context.store.index(), search_prefix(state, scope, text));
+  });
+}
+
+void fuzzy(const Context& context, const Call& call) {
+  const auto request = call.body<FuzzyRequest>();
+  if (!request) return call.fail(request.error());
+  const Result<Scope> scope = scope_of(call, request->context);
+  if (!scope) return call.fail(scope.error());
+  if (request->text.size() < min_fuzzy_length) {
+    return call.fail(invalid("a fuzzy search needs at least {} characters", min_fuzzy_length));
+  }
+  serve_read(context, call, {}, [&context, scope = *scope, text = request->text](const State& state) {
+    return answer_with(context.store.index(), search_fuzzy(state, scope, text));
+  });
+}
+
+}  // namespace
+
+Routes search_routes(const Context& context) {
+  return {
+      {Verb::put, "/v1/search", "read-job", with(context, prefix)},
+      {Verb::put, "/v1/search/fuzzy", "read-job", with(context, fuzzy)},
+  };
+}
+
+}  // namespace berth::api

@@ -1,0 +1,59 @@
+#include "api/server_routes.hpp"
+
+#include <algorithm>
+
+#include "api/resource_routes.hpp"
+
+namespace berth::api {
+namespace {
+
+Routes system_routes(server::Server& server) {
+  const auto collect = [&server](const Call& call) {
+    server.collect_garbage([call](const Status& collected) {
+      if (!collected) return call.fail(collected.error());
+      call.responder()->send({});
+    });
+  };
+  // Summaries change in the same change set as what they count, so they are never out of step.
+  const auto reconcile = [](const Call& call) { call.responder()->send({}); };
+  const auto scheduler_config = [&context = server.context()](const Call& call) {
+    serve_read(context, call, {}, [&context](const store::State&) {
+      return answer_with(
+          0, std::map<std::string, SchedulerConfig>{{"SchedulerConfig", context.settings.scheduler}});
+    });
+  };
+  return {
+      {Verb::put, "/v1/system/gc", "management", collect},
+      {Verb::put, "/v1/system/reconcile/summaries", "management", reconcile},
+      {Verb::get, "/v1/operator/scheduler/configuration", "operator:read", scheduler_config},
+  };
+}
+
+// A request that is meant for another region must not act on this one.
+void guard_region(Route& route, const std::string& region) {
+  route.handle = [region, handle = std::move(route.handle)](const Call& call) {
+    const std::string wanted = call.text("region");
+    if (wanted.empty() || wanted == region || wanted == "global") return handle(call);
+    call.fail(
+        invalid("there is no path to region {}; this cluster is region {}", quote(wanted), quote(region)));
+  };
+}
+
+}  // namespace
+
+Routes server_routes(server::Server& server) {
+  const server::Context& context = server.context();
+  Routes all;
+  for (const Routes& part :
+       {job_read_routes(context), job_write_routes(context), allocation_routes(context),
+        evaluation_routes(context), deployment_routes(context), node_routes(context),
+        namespace_routes(context), search_routes(context), forwarded_routes(server), system_routes(server)}) {
+    std::ranges::copy(part, std::back_inserter(all));
+  }
+  for (Route& route : all) {
+    guard_region(route, context.settings.region);
+  }
+  return all;
+}
+
+}  // namespace berth::api

@@ -1,0 +1,69 @@
+#include "server/allocations.hpp"
+
+#include "server/evaluations.hpp"
+
+namespace berth::server {
+namespace {
+
+// Whether the job is now short of an allocation that it wants.
+bool leaves_a_gap(const Allocation& alloc) {
+  if (alloc.desired_status != DesiredStatus::run || !has_ended(alloc)) return false;
+  return alloc.client_status != ClientStatus::complete || !runs_to_completion(*alloc.job);
+}
+
+void evaluate_job_of(Edit& edit, const Allocation& alloc, Trigger trigger) {
+  const Ref<Job> job = edit.state().find<Job>(store::owner_key(alloc));
+  if (job && !is_stopped(*job)) ensure_evaluation(edit, draft_evaluation(edit, *job, trigger));
+}
+
+}  // namespace
+
+void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport report) {
+  const Ref<Allocation> stored = edit.state().find<Allocation>(report.id);
+  if (!stored || stored->node_id != node_id) return;
+
+  // An end is final: the allocation may have been replaced, and its resources given away.
+  Allocation alloc = *stored;
+  if (!has_ended(*stored)) {
+    alloc.client_status = report.client_status;
+    alloc.client_description = std::move(report.client_description);
+  }
+  if (!stored->task_states || *stored->task_states != report.task_states) {
+    alloc.task_states = share(std::move(report.task_states));
+  }
+  const bool awaits_verdict = !alloc.deployment_id.empty() && !health_of(alloc) && !is_terminal(*stored);
+  if (awaits_verdict && alloc.client_status == ClientStatus::failed) {
+    set_health(edit, alloc, false);
+  } else if (awaits_verdict && report.healthy && report.deployment_id == alloc.deployment_id) {
+    set_health(edit, alloc, *report.healthy);
+  }
+
+  const bool unchanged = alloc.client_status == stored->client_status &&
+                         alloc.task_states == stored->task_states &&
+                         alloc.deployment_status == stored->deployment_status;
+  if (unchanged) return;
+  if (leaves_a_gap(alloc) && !has_ended(*stored)) evaluate_job_of(edit, alloc, Trigger::alloc_failure);
+  edit.put_quietly(std::move(alloc));
+}
+
+AllocStopReply stop_allocation(Edit& edit, const Allocation& alloc, bool no_shutdown_delay) {
+  Allocation leaving = alloc;
+  leaving.desired_transition.migrate = true;
+  if (no_shutdown_delay) leaving.desired_transition.no_shutdown_delay = true;
+  const Ref<Job> job = edit.state().find<Job>(store::owner_key(alloc));
+  Evaluation eval = draft_evaluation(edit, job ? *job : *alloc.job, Trigger::alloc_stop);
+  edit.put(std::move(leaving));
+  return {.eval_id = edit.put(std::move(eval))->id, .index = edit.index()};
+}
+
+void set_health(Edit& edit, Allocation& alloc, bool healthy) {
+  alloc.deployment_status = AllocDeploymentStatus{
+      .healthy = healthy, .timestamp = edit.now(), .canary = is_canary(alloc), .modify_index = edit.index()};
+
+  // A job's first version replaces nothing, so no step of it waits for health.
+  if (!healthy || alloc.job->version == 0U) return;
+  const Ref<Deployment> deployment = edit.state().find<Deployment>(alloc.deployment_id);
+  if (deployment && is_active(*deployment)) evaluate_job_of(edit, alloc, Trigger::deployment_watcher);
+}
+
+}  // namespace berth::server

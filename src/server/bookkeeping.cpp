@@ -1,0 +1,140 @@
+#include "server/bookkeeping.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace berth::server {
+namespace {
+
+using store::Change;
+
+// Copies of stored objects, changed bit by bit and then put back once.
+template <class T>
+class Drafts {
+ public:
+  explicit Drafts(Edit& edit) : edit_(edit) {}
+
+  // Null if there is no such object.
+  T* find(const std::string& key) {
+    if (const auto draft = drafts_.find(key); draft != drafts_.end()) return &draft->second;
+    const Ref<T> stored = edit_.state().find<T>(key);
+    return stored ? &drafts_.emplace(key, *stored).first->second : nullptr;
+  }
+
+  void put_changed() {
+    for (auto& [key, draft] : drafts_) {
+      if (draft != *edit_.state().find<T>(key)) edit_.put(std::move(draft));
+    }
+  }
+
+ private:
+  Edit& edit_;
+  std::map<std::string, T> drafts_;
+};
+
+int& counter_for(GroupSummary& group, ClientStatus status) {
+  switch (status) {
+    case ClientStatus::pending:
+      return group.starting;
+    case ClientStatus::running:
+      return group.running;
+    case ClientStatus::complete:
+      return group.complete;
+    case ClientStatus::failed:
+      return group.failed;
+    case ClientStatus::lost:
+      return group.lost;
+    case ClientStatus::unknown:
+      break;
+  }
+  return group.unknown;
+}
+
+// Healthy only for as long as it runs: a deployment must not succeed on one that has since died.
+bool counts_as_healthy(const Allocation& alloc) {
+  return health_of(alloc) == true && !is_terminal(alloc);
+}
+
+// `before` is null if the allocation has just joined the deployment.
+void count_change(DeploymentState& group, const Allocation* before, const Allocation& after, Timestamp now) {
+  if (before == nullptr) {
+    ++group.placed_allocs;
+    if (!group.require_progress_by) renew_progress_deadline(group, now);
+  }
+  const bool was_healthy = before != nullptr && counts_as_healthy(*before);
+  if (counts_as_healthy(after) && !was_healthy) {
+    ++group.healthy_allocs;
+    renew_progress_deadline(group, now);
+  }
+  if (!counts_as_healthy(after) && was_healthy) --group.healthy_allocs;
+  const bool was_unhealthy = before != nullptr && health_of(*before) == false;
+  if (health_of(after) == false && !was_unhealthy) ++group.unhealthy_allocs;
+}
+
+std::string_view status_of(const store::State& state, const Job& job) {
+  if (is_stopped(job)) return job_dead;
+  if (kind_of(job) == JobKind::system || is_template(job)) return job_running;
+  const std::string key = store::job_key(job);
+  const auto runs = [](const Ref<Allocation>& alloc) { return !is_terminal(*alloc); };
+  if (std::ranges::any_of(state.allocations_by_job().of(key), runs)) return job_running;
+  return state.open_evaluations_by_job().of(key).empty() ? job_dead : job_pending;
+}
+
+}  // namespace
+
+void renew_progress_deadline(DeploymentState& group, Timestamp now) {
+  if (group.progress_deadline > 0s) group.require_progress_by = saturating_add(now, group.progress_deadline);
+}
+
+void update_summaries(Edit& edit) {
+  Drafts<JobSummary> summaries(edit);
+  for (const auto& [key, before, after] : edit.changes().of<Allocation>()) {
+    if (!after || (before && before->client_status == after->client_status)) continue;
+    JobSummary* summary = summaries.find(store::owner_key(*after));
+    if (summary == nullptr || after->job->create_index != summary->create_index) continue;
+    GroupSummary& group = summary->summary[after->task_group];
+    if (before) --counter_for(group, before->client_status);
+    ++counter_for(group, after->client_status);
+  }
+  summaries.put_changed();
+}
+
+void update_deployment_counts(Edit& edit) {
+  Drafts<Deployment> deployments(edit);
+  for (const auto& [key, before, after] : edit.changes().of<Allocation>()) {
+    if (!after || after->deployment_id.empty()) continue;
+    Deployment* deployment = deployments.find(after->deployment_id);
+    if (deployment == nullptr || !is_active(*deployment)) continue;
+    const auto group = deployment->task_groups.find(after->task_group);
+    if (group == deployment->task_groups.end()) continue;
+    const bool joined = !before || before->deployment_id != after->deployment_id;
+    count_change(group->second, joined ? nullptr : before.get(), *after, edit.now());
+  }
+  deployments.put_changed();
+}
+
+void update_job_statuses(Edit& edit) {
+  std::set<std::string> keys;
+  for (const Change<Job>& change : edit.changes().of<Job>()) {
+    keys.insert(change.key);
+  }
+  for (const Change<Evaluation>& change : edit.changes().of<Evaluation>()) {
+    keys.insert(store::owner_key(change.latest()));
+  }
+  for (const auto& [key, before, after] : edit.changes().of<Allocation>()) {
+    if (after && (!before || is_terminal(*before) != is_terminal(*after)))
+      keys.insert(store::owner_key(*after));
+  }
+  for (const std::string& key : keys) {
+    const Ref<Job> job = edit.state().find<Job>(key);
+    if (!job) continue;
+    const std::string_view status = status_of(edit.state(), *job);
+    if (job->status == status) continue;
+    Job updated = *job;
+    updated.status = status;
+    edit.put(std::move(updated));
+  }
+}
+
+}  // namespace berth::server

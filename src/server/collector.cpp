@@ -1,0 +1,96 @@
+#include "server/collector.hpp"
+
+#include <algorithm>
+
+#include "server/garbage.hpp"
+#include "server/jobs.hpp"
+
+namespace berth::server {
+namespace {
+
+template <class T>
+void erase_all(Edit& edit, const std::vector<Ref<T>>& objects) {
+  for (const Ref<T>& object : objects) {
+    edit.erase(object);
+  }
+}
+
+void collect_job(Edit& edit, const std::string& key, const RetentionSettings& keep) {
+  const JobGarbage garbage = find_garbage(edit.state(), key, keep, edit.now());
+  erase_all(edit, garbage.allocations);
+  erase_all(edit, garbage.evaluations);
+  erase_all(edit, garbage.deployments);
+  if (garbage.job) remove_job(edit, *garbage.job);
+  prune_versions(edit, key);
+}
+
+void collect_nodes(Edit& edit, const RetentionSettings& keep) {
+  for (const Ref<Node>& node : edit.state().table<Node>().with_prefix("")) {
+    if (is_garbage(edit.state(), *node, keep, edit.now())) edit.erase(node);
+  }
+}
+
+// Purged jobs are among them, for as long as anything of theirs is left.
+std::set<std::string> all_job_keys(const store::State& state) {
+  std::set<std::string> keys;
+  for (const auto& [key, version] : state.table<store::JobVersion>().rows()) {
+    keys.insert(store::job_key(*version->job));
+  }
+  for (const auto& [id, eval] : state.table<Evaluation>().rows()) {
+    keys.insert(store::owner_key(*eval));
+  }
+  for (const auto& [id, deployment] : state.table<Deployment>().rows()) {
+    keys.insert(store::owner_key(*deployment));
+  }
+  return keys;
+}
+
+}  // namespace
+
+Collector::Collector(const Context& context)
+    : context_(context), work_(context.executor, [this] { return step(); }) {
+  schedule_next();
+}
+
+void Collector::schedule_next() {
+  constexpr Duration shortest_interval = 1s;
+  timer_ = context_.executor.after(std::max(context_.settings.retention.interval, shortest_interval), [this] {
+    if (sweeps_.empty()) begin_sweep(context_.settings.retention, [](const Status&) {});
+    schedule_next();
+  });
+}
+
+void Collector::collect_all(std::function<void(Status)> done) {
+  begin_sweep({.jobs = 0s, .evaluations = 0s, .batch_evaluations = 0s, .deployments = 0s, .nodes = 0s},
+              std::move(done));
+}
+
+void Collector::fail_sweeps(const Error& why) {
+  for (const Sweep& sweep : std::exchange(sweeps_, {})) {
+    sweep.done(why);
+  }
+}
+
+void Collector::begin_sweep(const RetentionSettings& keep, std::function<void(Status)> done) {
+  sweeps_.push_back({keep, all_job_keys(context_.state()), std::move(done)});
+  work_.wake();
+}
+
+bool Collector::step() {
+  if (sweeps_.empty()) return false;
+  Sweep& sweep = sweeps_.front();
+  Edit edit(context_);
+  if (!sweep.job_keys.empty()) {
+    collect_job(edit, sweep.job_keys.extract(sweep.job_keys.begin()).value(), sweep.keep);
+    edit.commit();
+    return true;
+  }
+  collect_nodes(edit, sweep.keep);
+  edit.commit();
+  std::function<void(Status)> done = std::move(sweep.done);
+  sweeps_.pop_front();
+  context_.store.when_durable(std::move(done));
+  return true;
+}
+
+}  // namespace berth::server

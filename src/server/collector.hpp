@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <set>
+#include <string>
+
+#include "server/context.hpp"
+#include "server/slices.hpp"
+
+namespace berth::server {
+
+// Removes garbage at intervals and on request, one job to a change set.
+class Collector {
+ public:
+  explicit Collector(const Context& context);
+
+  // Removes every finished object, however young. `done` learns whether all of that was stored.
+  void collect_all(std::function<void(Status)> done);
+
+  // Gives up the sweeps under way, since what they had removed may be back.
+  void fail_sweeps(const Error& why);
+
+ private:
+  struct Sweep {
+    RetentionSettings keep;
+    std::set<std::string> job_keys;
+    std::function<void(Status)> done;
+  };
+
+  void schedule_next();
+  void begin_sweep(const RetentionSettings& keep, std::function<void(Status)> done);
+  bool step();
+
+  const Context& context_;
+  std::deque<Sweep> sweeps_;
+  Subscription timer_;
+  SlicedWork work_;
+};
+
+}  // namespace berth::server

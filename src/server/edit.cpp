@@ -1,0 +1,14 @@
+#include "server/edit.hpp"
+
+#include "server/bookkeeping.hpp"
+
+namespace berth::server {
+
+void Edit::commit() {
+  update_summaries(*this);
+  update_deployment_counts(*this);
+  update_job_statuses(*this);
+  transaction_.commit();
+}
+
+}  // namespace berth::server

@@ -1,0 +1,107 @@
+#include "server/evaluator.hpp"
+
+#include <algorithm>
+
+#include "scheduler/scheduler.hpp"
+#include "server/evaluations.hpp"
+
+namespace berth::server {
+namespace {
+
+// Whether the change may let in an allocation that did not fit before.
+bool frees_something(const store::Change<Allocation>& change) {
+  if (!change.before || !store::holds_resources(*change.before)) return false;
+  return !change.after || !store::holds_resources(*change.after) ||
+         change.after->desired_status != change.before->desired_status;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Context& context)
+    : context_(context), work_(context.executor, [this] { return step(); }) {
+  for (const auto& [id, eval] : context_.state().table<Evaluation>().rows()) {
+    track(*eval);
+  }
+  // Room may have come up unobserved.
+  woken_.merge(blocked_);
+  work_.wake();
+}
+
+void Evaluator::observe(const store::ChangeSet& changes) {
+  for (const auto& [id, before, after] : changes.of<Evaluation>()) {
+    if (before) forget(*before);
+    if (after) track(*after);
+  }
+  for (const auto& [id, before, after] : changes.of<Node>()) {
+    if (after && accepts_work(*after)) note_room_on(id);
+  }
+  for (const store::Change<Allocation>& change : changes.of<Allocation>()) {
+    if (frees_something(change)) note_room_on(change.before->node_id);
+  }
+}
+
+void Evaluator::track(const Evaluation& eval) {
+  if (eval.status == EvalStatus::blocked) blocked_.insert(ticket_for(eval));
+  if (eval.status != EvalStatus::pending) return;
+  const Timestamp now = context_.executor.wall_time();
+  if (eval.wait_until.value_or(now) <= now) {
+    due_.insert(ticket_for(eval));
+    work_.wake();
+    return;
+  }
+  // Looks again when the timer fires, since the wall clock may have been set back meanwhile.
+  delayed_[eval.id] = context_.executor.after(
+      *eval.wait_until - now, [this, id = eval.id] { track(*context_.state().find<Evaluation>(id)); });
+}
+
+void Evaluator::forget(const Evaluation& eval) {
+  const Ticket ticket = ticket_for(eval);
+  due_.erase(ticket);
+  blocked_.erase(ticket);
+  woken_.erase(ticket);
+  delayed_.erase(eval.id);
+}
+
+void Evaluator::note_room_on(const std::string& node_id) {
+  if (blocked_.empty()) return;
+  nodes_with_room_.insert(node_id);
+  work_.wake();
+}
+
+void Evaluator::wake_blocked() {
+  // Past this, trying the evaluations costs less than asking which of them it is worth trying.
+  constexpr size_t most_checks = 256;
+  const std::set<std::string> node_ids = std::exchange(nodes_with_room_, {});
+  if (node_ids.size() * blocked_.size() > most_checks) return woken_.merge(blocked_);
+
+  const store::State& state = context_.state();
+  std::erase_if(blocked_, [&](const Ticket& ticket) {
+    const Ref<Job> job = state.find<Job>(store::owner_key(*state.find<Evaluation>(ticket.id)));
+    const bool may_fit = !job || std::ranges::any_of(node_ids, [&](const std::string& id) {
+      const Ref<Node> node = state.find<Node>(id);
+      return node && scheduler::could_run_on(*job, *node);
+    });
+    if (may_fit) woken_.insert(ticket);
+    return may_fit;
+  });
+}
+
+bool Evaluator::step() {
+  // One round at a time, or steady churn would keep retrying the first few and never reach the rest.
+  if (woken_.empty() && !nodes_with_room_.empty()) wake_blocked();
+  if (due_.empty() && woken_.empty()) return false;
+
+  // Freed room goes to whoever has waited at a higher priority, or longer, but new work is never
+  // stuck behind a long round.
+  const bool take_due =
+      !due_.empty() && (woken_.empty() || !last_was_due_ || *due_.begin() < *woken_.begin());
+  last_was_due_ = take_due;
+  std::set<Ticket>& queue = take_due ? due_ : woken_;
+  const Ticket ticket = std::move(queue.extract(queue.begin()).value());
+  if (!take_due) blocked_.insert(ticket);
+  const Ref<Evaluation> eval = context_.state().find<Evaluation>(ticket.id);
+  run_evaluation(context_, *eval);
+  return true;
+}
+
+}  // namespace berth::server

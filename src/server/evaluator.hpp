@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "server/context.hpp"
+#include "server/slices.hpp"
+
+namespace berth::server {
+
+// Decides which evaluation runs when. All that it holds is rebuilt from the state when it is made.
+class Evaluator {
+ public:
+  explicit Evaluator(const Context& context);
+
+  void observe(const store::ChangeSet& changes);
+
+ private:
+  // In the order of running: by priority, then first come, first served.
+  struct Ticket {
+    int negated_priority;
+    uint64_t create_index;
+    std::string id;
+    auto operator<=>(const Ticket&) const = default;
+  };
+
+  static Ticket ticket_for(const Evaluation& eval) { return {-eval.priority, eval.create_index, eval.id}; }
+
+  void track(const Evaluation& eval);
+  void forget(const Evaluation& eval);
+  void note_room_on(const std::string& node_id);
+  void wake_blocked();
+  bool step();
+
+  const Context& context_;
+  std::set<Ticket> due_;
+  std::set<Ticket> blocked_;
+  std::set<Ticket> woken_;  // Blocked ones to try again. They take turns with those that are due.
+  std::map<std::string, Subscription> delayed_;
+  std::set<std::string> nodes_with_room_;
+  bool last_was_due_ = false;
+  SlicedWork work_;
+};
+
+}  // namespace berth::server

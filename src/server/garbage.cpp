@@ -1,0 +1,79 @@
+#include "server/garbage.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "server/bookkeeping.hpp"
+
+namespace berth::server {
+namespace {
+
+bool has_aged(Timestamp since, Duration retention, Timestamp now) {
+  return retention == 0s || now - since >= retention;
+}
+
+// Whether the scheduler would read the allocation's absence as room for another: that would run
+// finished work again, or start afresh one whose reschedule attempts are used up.
+bool fills_a_slot(const Allocation& alloc, const Ref<Job>& job) {
+  if (!job || is_stopped(*job) || alloc.job->create_index != job->create_index) return false;
+  if (!alloc.next_allocation.empty() || find_group(*job, alloc.task_group) == nullptr) return false;
+  return alloc.desired_status == DesiredStatus::run;
+}
+
+bool job_is_garbage(const store::State& state, const Job& job, Duration retention, Timestamp now) {
+  if (job.status != job_dead || (!is_stopped(job) && kind_of(job) != JobKind::batch)) return false;
+  const std::string key = store::job_key(job);
+  const auto old_alloc = [&](const Ref<Allocation>& alloc) {
+    return has_ended(*alloc) && has_aged(alloc->modify_time, retention, now);
+  };
+  const auto old_eval = [&](const Ref<Evaluation>& eval) {
+    return is_terminal(*eval) && has_aged(eval->modify_time, retention, now);
+  };
+  return has_aged(Timestamp(Duration(*job.submit_time)), retention, now) &&
+         std::ranges::all_of(state.allocations_by_job().of(key), old_alloc) &&
+         std::ranges::all_of(state.evaluations_by_job().of(key), old_eval);
+}
+
+}  // namespace
+
+JobGarbage find_garbage(const store::State& state, const std::string& job_key, const RetentionSettings& keep,
+                        Timestamp now) {
+  const Ref<Job> job = state.find<Job>(job_key);
+  if (job && job_is_garbage(state, *job, keep.jobs, now)) {
+    return {job, state.allocations_by_job().list(job_key), state.evaluations_by_job().list(job_key),
+            state.deployments_by_job().list(job_key)};
+  }
+
+  JobGarbage garbage;
+  const Duration retention = job && runs_to_completion(*job) ? keep.batch_evaluations : keep.evaluations;
+  std::set<std::string_view> referred_to;
+  for (const Ref<Allocation>& alloc : state.allocations_by_job().of(job_key)) {
+    if (has_ended(*alloc) && has_aged(alloc->modify_time, retention, now) && !fills_a_slot(*alloc, job)) {
+      garbage.allocations.push_back(alloc);
+    } else {
+      referred_to.insert({alloc->eval_id, alloc->deployment_id});
+    }
+  }
+  for (const Ref<Evaluation>& eval : state.evaluations_by_job().of(job_key)) {
+    if (is_terminal(*eval) && has_aged(eval->modify_time, retention, now) &&
+        !referred_to.contains(eval->id)) {
+      garbage.evaluations.push_back(eval);
+    }
+  }
+  // The latest one stays, or a version whose rollout failed would be rolled out again.
+  const Ref<Deployment> latest = job ? state.latest_deployment(*job) : nullptr;
+  for (const Ref<Deployment>& deployment : state.deployments_by_job().of(job_key)) {
+    if (deployment != latest && !is_active(*deployment) && !referred_to.contains(deployment->id) &&
+        has_aged(deployment->modify_time, keep.deployments, now)) {
+      garbage.deployments.push_back(deployment);
+    }
+  }
+  return garbage;
+}
+
+bool is_garbage(const store::State& state, const Node& node, const RetentionSettings& keep, Timestamp now) {
+  return node.status == NodeStatus::down && state.usage_of(node.id).allocations == 0 &&
+         has_aged(Timestamp(std::chrono::seconds(node.status_updated_at)), keep.nodes, now);
+}
+
+}  // namespace berth::server

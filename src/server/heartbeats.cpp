@@ -1,0 +1,51 @@
+#include "server/heartbeats.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "server/nodes.hpp"
+
+namespace berth::server {
+
+Duration Heartbeats::ttl() const {
+  const HeartbeatSettings& settings = context_.settings.heartbeats;
+  const std::chrono::duration<double> spread_out(static_cast<double>(timers_.size()) /
+                                                 std::max(settings.max_per_second, 0.01));
+  return std::max(settings.min_ttl, std::chrono::duration_cast<Duration>(spread_out));
+}
+
+void Heartbeats::expect_ready_nodes() {
+  const HeartbeatSettings& settings = context_.settings.heartbeats;
+  for (const auto& [id, node] : context_.state().table<Node>().rows()) {
+    if (node->status != NodeStatus::down && !timers_.contains(id)) {
+      arm(id, std::max(ttl(), settings.ttl_after_restart));
+    }
+  }
+}
+
+void Heartbeats::renew(const std::string& node_id) {
+  arm(node_id, ttl());
+}
+
+void Heartbeats::arm(const std::string& node_id, Duration patience) {
+  const Instant now = context_.executor.now();
+  const Instant due = saturating_add(saturating_add(now, patience), context_.settings.heartbeats.grace);
+  timers_[node_id] = context_.executor.after(due - now, [this, node_id, due] { expire(node_id, due); });
+}
+
+void Heartbeats::expire(const std::string& node_id, Instant due) {
+  // A timer this late means that the server itself stood still, with heartbeats waiting to be read.
+  constexpr Duration stall = 1s;
+  if (context_.executor.now() - due > stall) return renew(node_id);
+
+  const Ref<Node> node = context_.state().find<Node>(node_id);
+  const auto timer = timers_.extract(node_id);
+  if (!node || node->status == NodeStatus::down) return;
+  log::warn("node {} ({}) missed its heartbeat and is marked down", quote(node->name), short_id(node->id));
+  on_silence_(node->id);
+  Edit edit(context_);
+  mark_node_down(edit, *node);
+  edit.commit();
+}
+
+}  // namespace berth::server

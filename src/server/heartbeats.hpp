@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "server/context.hpp"
+
+namespace berth::server {
+
+// Marks a node down when its heartbeat is missed. Nothing else does: a closed connection proves nothing.
+class Heartbeats {
+ public:
+  // `on_silence` runs just before a node is marked down.
+  Heartbeats(const Context& context, std::function<void(const std::string& node_id)> on_silence)
+      : context_(context), on_silence_(std::move(on_silence)) {}
+
+  // Starts the clock for each ready node that has none, with time to find this server again.
+  void expect_ready_nodes();
+
+  void renew(const std::string& node_id);
+
+  Duration ttl() const;
+
+ private:
+  void arm(const std::string& node_id, Duration patience);
+  void expire(const std::string& node_id, Instant due);
+
+  const Context& context_;
+  std::function<void(const std::string&)> on_silence_;
+  std::map<std::string, Subscription> timers_;
+};
+
+}  // namespace berth::server

@@ -1,0 +1,256 @@
+#include "server/jobs.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "model/job_defaults.hpp"
+#include "model/job_validation.hpp"
+#include "server/bookkeeping.hpp"
+#include "server/deployments.hpp"
+#include "server/evaluations.hpp"
+#include "server/namespaces.hpp"
+
+namespace berth::server {
+namespace {
+
+using store::JobVersion;
+
+constexpr std::string_view any_region = "global";
+
+void check_against_settings(const Job& job, const Settings& settings, JobFindings& findings) {
+  if (*job.region != settings.region) {
+    findings.push_back({.path = "region",
+                        .message = fmt::format("the job is for region {}, but this cluster is region {}",
+                                               quote(*job.region), quote(settings.region))});
+  }
+  if (*job.priority > settings.job_max_priority) {
+    findings.push_back({.path = "priority",
+                        .message = fmt::format("priority {} is above this cluster's job_max_priority of {}",
+                                               *job.priority, settings.job_max_priority)});
+  }
+  int64_t count = 0;
+  for (const TaskGroup& group : job.task_groups) {
+    count += *group.count;
+  }
+  if (settings.job_max_count > 0 && count > settings.job_max_count) {
+    findings.push_back(
+        {.message = fmt::format("the total count of {} is above this cluster's job_max_count of {}", count,
+                                settings.job_max_count)});
+  }
+}
+
+Status check_eval_priority(int64_t priority, const Settings& settings) {
+  if (priority >= 0 && priority <= settings.job_max_priority) return {};
+  return invalid("the evaluation's priority must be from 1 to {}, not {}", settings.job_max_priority,
+                 priority);
+}
+
+// The words "Enforcing job modify index" are how Nomad's command line recognises this refusal.
+Status check_index(const Ref<Job>& existing, uint64_t expected) {
+  const uint64_t actual = existing ? *existing->job_modify_index : 0;
+  if (actual == expected) return {};
+  std::string problem = fmt::format("the job has changed, and its index is now {}", actual);
+  if (!existing) problem = "there is no such job";
+  if (expected == 0) problem = "the job already exists";
+  return make_error(ErrorKind::conflict, "Enforcing job modify index {}: {}", expected, problem);
+}
+
+void carry_over(const Job& existing, const JobRegisterRequest& request, Job& job) {
+  for (TaskGroup& group : job.task_groups) {
+    const TaskGroup* old_group = find_group(existing, *group.name);
+    if (old_group == nullptr) continue;
+    if (request.preserve_counts) group.count = old_group->count;
+    for (Task& task : group.tasks) {
+      const Task* old_task = find_task(*old_group, task.name);
+      if (request.preserve_resources && old_task != nullptr) task.resources = old_task->resources;
+    }
+  }
+}
+
+void open_summary(Edit& edit, const Job& job) {
+  const Ref<JobSummary> stored = edit.state().find<JobSummary>(store::job_key(job));
+  JobSummary summary = stored ? *stored : JobSummary{.job_id = *job.id, .namespace_ = *job.namespace_};
+  for (const TaskGroup& group : job.task_groups) {
+    summary.summary.try_emplace(*group.name);
+  }
+  if (!stored || summary != *stored) edit.put(std::move(summary));
+}
+
+JobWriteReply start_evaluation(Edit& edit, const Job& job, Trigger trigger, int64_t priority) {
+  Evaluation eval = draft_evaluation(edit, job, trigger);
+  if (priority != 0) eval.priority = static_cast<int>(priority);
+  return {.eval_id = edit.put(std::move(eval))->id,
+          .eval_create_index = edit.index(),
+          .job_modify_index = *job.job_modify_index,
+          .index = edit.index()};
+}
+
+}  // namespace
+
+JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespace_,
+                        const Settings& settings) {
+  Job& job = *request.job;
+  if (!namespace_.empty()) job.namespace_ = namespace_;
+  if (job.priority.value_or(0) == 0) job.priority = settings.job_default_priority;
+  if (job.region.value_or("").empty() || job.region == any_region) job.region = settings.region;
+  apply_defaults(job);
+  JobFindings findings = validate_job(job);
+  check_against_settings(job, settings, findings);
+  const auto& source = request.submission;
+  if (source && source->source.size() + source->variables.size() > settings.job_max_source_bytes) {
+    findings.push_back({.severity = Severity::warning,
+                        .message = "the job's source is larger than job_max_source_size, so it is not kept"});
+    request.submission.reset();
+  }
+  return findings;
+}
+
+Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
+  Job& spec = *request.job;
+  Ref<Job> job = edit.state().find<Job>(store::job_key(spec));
+  Status allowed = check_eval_priority(request.eval_priority, edit.settings());
+  if (allowed) allowed = namespace_admits(edit.state(), spec);
+  if (allowed && request.enforce_index) allowed = check_index(job, request.job_modify_index);
+  if (!allowed) return allowed.error();
+  if (job && job->type != spec.type) {
+    return invalid("job {} is a {} job and cannot become a {} job; purge it first, or use another ID",
+                   quote(*job->id), *job->type, *spec.type);
+  }
+
+  if (job) carry_over(*job, request, spec);
+  if (!job || !same_spec(*job, spec)) {
+    job = add_version(edit, std::move(spec),
+                      request.submission ? share(std::move(*request.submission)) : nullptr);
+  }
+  return start_evaluation(edit, *job, Trigger::job_register, request.eval_priority);
+}
+
+Result<JobWriteReply> stop_job(Edit& edit, const Job& job, const StopOptions& options) {
+  if (Status valid = check_eval_priority(options.eval_priority, edit.settings()); !valid)
+    return valid.error();
+  const std::string key = store::job_key(job);
+  if (const Ref<Deployment> deployment = edit.state().latest_deployment(job);
+      deployment && is_active(*deployment)) {
+    cancel_deployment(edit, *deployment, "Cancelled because the job was stopped");
+  }
+  for (const Ref<Allocation>& alloc : edit.state().allocations_by_job().list(key)) {
+    if (!options.no_shutdown_delay || has_ended(*alloc)) continue;
+    Allocation hurried = *alloc;
+    hurried.desired_transition.no_shutdown_delay = true;
+    edit.put(std::move(hurried));
+  }
+
+  Job stopped = job;
+  stopped.stop = true;
+  if (options.purge) {
+    stopped.job_modify_index = edit.index();
+    remove_job(edit, job);
+  } else if (!is_stopped(job)) {
+    stopped = *add_version(edit, stopped, edit.state().versions_of(job).front()->submission);
+  }
+  return start_evaluation(edit, stopped, Trigger::job_deregister, options.eval_priority);
+}
+
+Result<JobWriteReply> evaluate_job(Edit& edit, const Job& job, bool force_reschedule) {
+  for (const Ref<Allocation>& alloc : edit.state().allocations_by_job().list(store::job_key(job))) {
+    if (!force_reschedule || alloc->client_status != ClientStatus::failed || !alloc->next_allocation.empty())
+      continue;
+    Allocation forced = *alloc;
+    forced.desired_transition.force_reschedule = true;
+    edit.put_quietly(std::move(forced));
+  }
+  return start_evaluation(edit, job, Trigger::job_register, 0);
+}
+
+Ref<Job> add_version(Edit& edit, Job spec, Ref<JobSubmission> submission) {
+  const std::string key = store::job_key(spec);
+  const Ref<Job> existing = edit.state().find<Job>(key);
+  spec.version = existing ? *existing->version + 1 : 0;
+  spec.create_index = existing ? *existing->create_index : edit.index();
+  spec.job_modify_index = edit.index();
+  spec.submit_time = edit.now().time_since_epoch().count();
+  spec.status = existing ? *existing->status : std::string(job_pending);
+  spec.status_description = "";
+  spec.nomad_token_id = "";
+  spec.stable = false;
+  spec.version_tag.reset();
+
+  Ref<Job> job = edit.put(std::move(spec));
+  edit.put(JobVersion{job, std::move(submission)});
+  open_summary(edit, *job);
+  prune_versions(edit, key);
+  return job;
+}
+
+Result<JobWriteReply> revert_job(Edit& edit, const Job& job, uint64_t number,
+                                 std::optional<uint64_t> expected_current) {
+  if (expected_current && expected_current != job.version) {
+    return make_error(ErrorKind::conflict, "the job is at version {}, not {}", *job.version,
+                      *expected_current);
+  }
+  if (number == job.version) return invalid("version {} is the job's current version", number);
+  const auto version = find_version(edit.state(), job, number, edit.settings());
+  if (!version) return version.error();
+  if (Status allowed = namespace_admits(edit.state(), *(*version)->job); !allowed) return allowed.error();
+  const Ref<Job> reverted = add_version(edit, *(*version)->job, (*version)->submission);
+  return start_evaluation(edit, *reverted, Trigger::job_register, 0);
+}
+
+Result<JobWriteReply> set_stability(Edit& edit, const Job& job, uint64_t number, bool stable) {
+  const auto version = find_version(edit.state(), job, number, edit.settings());
+  if (!version) return version.error();
+  const bool current = number == job.version;
+  Job changed = current ? job : *(*version)->job;
+  changed.stable = stable;
+  edit.put(
+      JobVersion{current ? edit.put(std::move(changed)) : share(std::move(changed)), (*version)->submission});
+  return JobWriteReply{.job_modify_index = *job.job_modify_index, .index = edit.index()};
+}
+
+Result<Ref<JobVersion>> find_version(const store::State& state, const Job& job, uint64_t number,
+                                     const Settings& settings) {
+  for (const Ref<JobVersion>& version : history_of(state, job, settings)) {
+    if (version->job->version == number) return version;
+  }
+  return not_found("version {} of job {} not found", number, quote(*job.id));
+}
+
+std::vector<Ref<JobVersion>> history_of(const store::State& state, const Job& job, const Settings& settings) {
+  std::vector<Ref<JobVersion>> history;
+  bool has_stable = false;
+  for (const Ref<JobVersion>& version : state.versions_of(job)) {
+    const bool recent = history.empty() || std::ssize(history) < settings.job_tracked_versions;
+    if (recent || (*version->job->stable && !has_stable)) history.push_back(version);
+    has_stable = has_stable || *version->job->stable;
+  }
+  return history;
+}
+
+void prune_versions(Edit& edit, const std::string& job_key) {
+  const store::State& state = edit.state();
+  std::vector<Ref<JobVersion>> unlisted =
+      state.table<JobVersion>().with_prefix(job_key + store::key_separator);
+  if (const Ref<Job> job = state.find<Job>(job_key)) {
+    for (const Ref<JobVersion>& listed : history_of(state, *job, edit.settings())) {
+      std::erase(unlisted, listed);
+    }
+  }
+  if (unlisted.empty()) return;
+
+  std::set<uint64_t> in_use;
+  for (const Ref<Allocation>& alloc : state.allocations_by_job().of(job_key)) {
+    in_use.insert(alloc->job_spec_index);
+  }
+  for (const Ref<JobVersion>& version : unlisted) {
+    if (!in_use.contains(*version->job->job_modify_index)) edit.erase(version);
+  }
+}
+
+void remove_job(Edit& edit, const Job& job) {
+  const std::string key = store::job_key(job);
+  edit.erase(edit.state().find<JobSummary>(key));
+  edit.erase(edit.state().find<Job>(key));
+  prune_versions(edit, key);
+}
+
+}  // namespace berth::server

@@ -1,0 +1,123 @@
+#include "server/nodes.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "model/number_ranges.hpp"
+#include "server/evaluations.hpp"
+
+namespace berth::server {
+namespace {
+
+constexpr size_t max_node_events = 10;
+
+void add_event(Edit& edit, Node& node, std::string message) {
+  if (node.events.size() >= max_node_events) node.events.erase(node.events.begin());
+  node.events.push_back({.message = std::move(message),
+                         .subsystem = "Cluster",
+                         .timestamp = edit.now(),
+                         .create_index = edit.index()});
+}
+
+void set_status(Edit& edit, Node& node, NodeStatus status, std::string event) {
+  node.status = status;
+  node.status_updated_at = std::chrono::floor<std::chrono::seconds>(edit.now()).time_since_epoch().count();
+  add_event(edit, node, std::move(event));
+}
+
+Status validate(const Node& node) {
+  const bool plain_id = node.id.find_first_not_of("0123456789abcdef-") == std::string::npos;
+  if (node.id.size() != 36 || !plain_id) return invalid("the node ID {} is not a UUID", quote(node.id));
+  if (node.secret_id.empty() || node.name.empty() || node.datacenter.empty()) {
+    return invalid("a node needs a secret, a name and a datacenter");
+  }
+  const NodeResources& resources = node.node_resources;
+  if (resources.min_dynamic_port < 1 || resources.min_dynamic_port > resources.max_dynamic_port ||
+      resources.max_dynamic_port > 65535) {
+    return invalid("the dynamic ports {} to {} are not a range within 1 to 65535", resources.min_dynamic_port,
+                   resources.max_dynamic_port);
+  }
+  const auto reserved = parse_number_ranges(node.reserved_resources.networks.reserved_host_ports);
+  if (!reserved) return reserved.error().within("reserved ports");
+  return {};
+}
+
+void keep_server_fields(const Node& stored, Node& node) {
+  node.status = stored.status;
+  node.status_description = stored.status_description;
+  node.status_updated_at = stored.status_updated_at;
+  node.scheduling_eligibility = stored.scheduling_eligibility;
+  node.drain = stored.drain;
+  node.events = stored.events;
+  node.create_index = stored.create_index;
+  node.modify_index = stored.modify_index;
+}
+
+// Evaluates the jobs that want every node, and if asked, those that have something on this one.
+NodeWriteReply evaluate_jobs_for(Edit& edit, const std::string& node_id, bool with_its_allocations) {
+  const store::State& state = edit.state();
+  std::map<std::string, Ref<Job>> jobs;
+  for (const std::string& key : state.jobs_for_every_node()) {
+    jobs.emplace(key, state.find<Job>(key));
+  }
+  for (const Ref<Allocation>& alloc : state.allocations_by_node().of(node_id)) {
+    if (with_its_allocations && !has_ended(*alloc)) jobs.emplace(store::owner_key(*alloc), alloc->job);
+  }
+  NodeWriteReply reply{.node_modify_index = edit.index(), .index = edit.index()};
+  for (const auto& [key, job] : jobs) {
+    Evaluation eval = draft_evaluation(edit, *job, Trigger::node_update);
+    eval.node_id = node_id;
+    reply.eval_ids.push_back(ensure_evaluation(edit, std::move(eval)));
+    reply.eval_create_index = edit.index();
+  }
+  return reply;
+}
+
+}  // namespace
+
+Status register_node(Edit& edit, Node described) {
+  if (Status valid = validate(described); !valid) return valid;
+  const Ref<Node> stored = edit.state().find<Node>(described.id);
+  if (stored && stored->secret_id != described.secret_id) {
+    return make_error(ErrorKind::forbidden,
+                      "the node ID {} belongs to {}, whose secret differs; give this client a fresh data_dir",
+                      described.id, quote(stored->name));
+  }
+  keep_server_fields(stored ? *stored : Node{}, described);
+  if (described.status != NodeStatus::ready) {
+    set_status(edit, described, NodeStatus::ready, stored ? "Node is back" : "Node registered");
+  }
+  if (stored && described == *stored) return {};
+  evaluate_jobs_for(edit, edit.put(std::move(described))->id, false);
+  return {};
+}
+
+void mark_node_down(Edit& edit, const Node& node) {
+  Node silent = node;
+  set_status(edit, silent, NodeStatus::down, "Node heartbeat missed");
+  evaluate_jobs_for(edit, edit.put(std::move(silent))->id, true);
+}
+
+NodeWriteReply set_eligibility(Edit& edit, const Node& node, Eligibility eligibility) {
+  if (node.scheduling_eligibility == eligibility) {
+    return {.node_modify_index = node.modify_index, .index = node.modify_index};
+  }
+  Node changed = node;
+  changed.scheduling_eligibility = eligibility;
+  add_event(edit, changed, fmt::format("Node marked as {} for scheduling", to_string(eligibility)));
+  return evaluate_jobs_for(edit, edit.put(std::move(changed))->id, false);
+}
+
+NodeWriteReply evaluate_node(Edit& edit, const Node& node) {
+  NodeWriteReply reply = evaluate_jobs_for(edit, node.id, true);
+  reply.node_modify_index = node.modify_index;
+  return reply;
+}
+
+NodeWriteReply purge_node(Edit& edit, const Node& node) {
+  const std::string id = node.id;
+  edit.erase(edit.state().find<Node>(id));
+  return evaluate_jobs_for(edit, id, true);
+}
+
+}  // namespace berth::server

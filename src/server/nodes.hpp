@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "model/requests.hpp"
+#include "server/edit.hpp"
+
+namespace berth::server {
+
+// Records what a client says of its node, and marks the node ready. If nothing is new, nothing changes.
+Status register_node(Edit& edit, Node described);
+
+void mark_node_down(Edit& edit, const Node& node);
+NodeWriteReply set_eligibility(Edit& edit, const Node& node, Eligibility eligibility);
+NodeWriteReply evaluate_node(Edit& edit, const Node& node);
+
+// Forgets the node; its allocations become lost. A client that still lives registers again.
+NodeWriteReply purge_node(Edit& edit, const Node& node);
+
+}  // namespace berth::server

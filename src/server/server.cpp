@@ -1,0 +1,108 @@
+#include "server/server.hpp"
+
+#include <optional>
+
+#include "base/log.hpp"
+#include "server/collector.hpp"
+#include "server/deployment_watcher.hpp"
+#include "server/edit.hpp"
+#include "server/evaluator.hpp"
+#include "server/heartbeats.hpp"
+#include "server/sessions.hpp"
+
+namespace berth::server {
+namespace {
+
+// So that a full disk is not met with a busy loop.
+constexpr Duration pause_after_rollback = 1s;
+
+// They follow the state change by change, so after a rollback they are simply made anew from it.
+struct Controllers {
+  explicit Controllers(const Context& context) : evaluator(context), deployments(context) {}
+
+  Evaluator evaluator;
+  DeploymentWatcher deployments;
+};
+
+void found_cluster_if_new(const Context& context) {
+  if (context.state().table<store::Cluster>().size() > 0) return;
+  Edit edit(context);
+  edit.put(store::Cluster{edit.new_id()});
+  edit.put(Namespace{.name = std::string(default_namespace), .description = "Default shared namespace"});
+  edit.commit();
+}
+
+}  // namespace
+
+struct Server::Parts {
+  Parts(Settings chosen, Executor& executor, Random& random, Storage& storage, Handler node_requests)
+      : settings(std::move(chosen)),
+        store(executor, storage,
+              {.changed = [this](const store::ChangeSet& changes) { observe(changes); },
+               .durable = [this](const store::ChangeSet& changes) { sessions.publish(changes); },
+               .rolled_back = [this](const Error& why) { recover(why); }}),
+        context{settings, executor, random, store},
+        heartbeats(context, [this](const std::string& node_id) { sessions.disconnect(node_id); }),
+        sessions(context, heartbeats, std::move(node_requests)),
+        collector(context) {}
+
+  void resume() {
+    found_cluster_if_new(context);
+    heartbeats.expect_ready_nodes();
+    controllers.emplace(context);
+  }
+
+  void observe(const store::ChangeSet& changes) {
+    if (!controllers) return;
+    controllers->evaluator.observe(changes);
+    controllers->deployments.observe(changes);
+  }
+
+  void recover(const Error& why) {
+    log::error("{}", why.message);
+    collector.fail_sweeps(why);
+    // If they are already paused, further failures must not keep putting off their return.
+    if (!controllers) return;
+    controllers.reset();
+    retry = context.executor.after(pause_after_rollback, [this] { resume(); });
+  }
+
+  Settings settings;
+  store::Store store;
+  Context context;
+  Heartbeats heartbeats;
+  Sessions sessions;
+  Collector collector;
+  std::optional<Controllers> controllers;
+  Subscription retry;
+};
+
+Server::Server(Settings settings, Executor& executor, Random& random, Storage& storage, Handler node_requests)
+    : parts_(std::make_unique<Parts>(std::move(settings), executor, random, storage,
+                                     std::move(node_requests))) {}
+
+Server::~Server() = default;
+
+Status Server::start() {
+  Status loaded = parts_->store.load();
+  if (loaded) parts_->resume();
+  return loaded;
+}
+
+void Server::accept(std::unique_ptr<Link> link) {
+  parts_->sessions.accept(std::move(link));
+}
+
+void Server::forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder) {
+  parts_->sessions.forward(node_id, std::move(request), std::move(responder));
+}
+
+void Server::collect_garbage(std::function<void(Status)> done) {
+  parts_->collector.collect_all(std::move(done));
+}
+
+const Context& Server::context() const {
+  return parts_->context;
+}
+
+}  // namespace berth::server

@@ -1,0 +1,173 @@
+#include "server/sessions.hpp"
+
+#include "base/log.hpp"
+#include "server/allocations.hpp"
+#include "server/nodes.hpp"
+
+namespace berth::server {
+namespace {
+
+constexpr Duration hello_timeout = 10s;
+
+// Empty if the very first change set could not be stored.
+std::string cluster_id(const store::State& state) {
+  const Ref<store::Cluster> cluster = state.find<store::Cluster>(key_of(store::Cluster{}));
+  return cluster ? cluster->id : "";
+}
+
+}  // namespace
+
+Sessions::Sessions(const Context& context, Heartbeats& heartbeats, Handler node_requests)
+    : context_(context), heartbeats_(heartbeats), node_requests_(std::move(node_requests)) {}
+
+Sessions::~Sessions() = default;
+
+void Sessions::accept(std::unique_ptr<Link> link) {
+  const uint64_t id = ++last_id_;
+  Session& session = sessions_[id];
+  session.id = id;
+  session.hello_deadline = context_.executor.after(hello_timeout, [this, id] { close(id); });
+  protocol::Channel::Callbacks callbacks{
+      .received = [this, &session](protocol::Message message) { receive(session, std::move(message)); },
+      .requested = node_requests_,
+      .closed =
+          [this, &session](const Error& why) {
+            log::debug("the connection from {} ended: {}", session.channel->peer_address(), why.message);
+            close(session.id);
+          },
+  };
+  session.channel = std::make_unique<protocol::Channel>(std::move(link), std::move(callbacks));
+}
+
+void Sessions::disconnect(const std::string& node_id) {
+  if (const auto found = by_node_.find(node_id); found != by_node_.end()) close(found->second->id);
+}
+
+void Sessions::close(uint64_t session_id) {
+  const auto session = sessions_.extract(session_id);
+  if (session) by_node_.erase(session.mapped().node_id);
+}
+
+void Sessions::forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder) {
+  if (const auto found = by_node_.find(node_id); found != by_node_.end()) {
+    return found->second->channel->forward(std::move(request), std::move(responder));
+  }
+  const Ref<Node> node = context_.state().find<Node>(node_id);
+  responder->send(error_response(make_error(ErrorKind::unavailable, "node {} is not connected to this server",
+                                            node ? quote(node->name) : quote(node_id))));
+}
+
+void Sessions::receive(Session& session, protocol::Message message) {
+  if (auto* hello = std::get_if<protocol::Hello>(&message)) return greet(session, std::move(*hello));
+  if (session.node_id.empty()) return;
+  if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) return renew(session, *heartbeat);
+  if (auto* reports = std::get_if<protocol::Reports>(&message)) record(session, std::move(*reports));
+}
+
+Status Sessions::admit(const Session& session, protocol::Hello hello) {
+  if (hello.version != protocol::version) {
+    return invalid("the client speaks protocol {} and this server {}; upgrade the older one", hello.version,
+                   protocol::version);
+  }
+  if (hello.region != context_.settings.region) {
+    return invalid("the client is in region {} and this server in {}", quote(hello.region),
+                   quote(context_.settings.region));
+  }
+  const std::string cluster = cluster_id(context_.state());
+  if (cluster.empty()) return failure("the server cannot store anything yet");
+  if (!hello.cluster_id.empty() && hello.cluster_id != cluster) {
+    return invalid(
+        "the client has joined another cluster before; to move it to this one, stop its tasks and give it a "
+        "fresh data_dir");
+  }
+  if (!session.node_id.empty() && session.node_id != hello.node.id)
+    return invalid("a connection serves one node");
+
+  Edit edit(context_);
+  Status registered = register_node(edit, std::move(hello.node));
+  if (registered) edit.commit();
+  return registered;
+}
+
+void Sessions::greet(Session& session, protocol::Hello hello) {
+  const std::string node_id = hello.node.id;
+  const std::string name = quote(hello.node.name);
+  if (const Status admitted = admit(session, std::move(hello)); !admitted) {
+    log::warn("refused node {} at {}: {}", name, session.channel->peer_address(), admitted.error().message);
+    context_.store.when_durable(
+        session.lifetime.guard([&session, reason = admitted.error().message](const Status&) {
+          session.channel->send(protocol::Refusal{reason});
+        }));
+    return;
+  }
+  if (session.node_id.empty()) {
+    log::info("node {} ({}) connected from {}", name, short_id(node_id), session.channel->peer_address());
+    disconnect(node_id);
+    session.node_id = node_id;
+    session.hello_deadline = {};
+    by_node_[node_id] = &session;
+  }
+  heartbeats_.renew(node_id);
+  welcome(session);
+}
+
+void Sessions::welcome(Session& session) {
+  protocol::Welcome greeting{.cluster_id = cluster_id(context_.state()), .heartbeat_ttl = heartbeats_.ttl()};
+  protocol::Assignments all{.index = context_.store.index(),
+                            .complete = true,
+                            .allocations = context_.state().allocations_by_node().list(session.node_id)};
+  auto send = [this, &session, greeting = std::move(greeting),
+               all = std::move(all)](const Status& durable) mutable {
+    if (!durable) return close(session.id);
+    session.channel->send(std::move(greeting));
+    if (!std::exchange(session.synced, true)) session.channel->send(std::move(all));
+  };
+  context_.store.when_durable(session.lifetime.guard(std::move(send)));
+}
+
+// The answer says nothing of the state, so it need not wait for the disk, and a full or slow disk
+// takes no node down.
+void Sessions::renew(Session& session, const protocol::Heartbeat& heartbeat) {
+  heartbeats_.renew(session.node_id);
+  session.channel->send(protocol::HeartbeatAck{heartbeat.sequence, heartbeats_.ttl()});
+}
+
+void Sessions::record(Session& session, protocol::Reports reports) {
+  Edit edit(context_);
+  for (protocol::AllocReport& report : reports.allocations) {
+    apply_report(edit, session.node_id, std::move(report));
+  }
+  edit.commit();
+  context_.store.when_durable(
+      session.lifetime.guard([&session, sequence = reports.sequence](const Status& durable) {
+        session.channel->send(protocol::ReportsAck{sequence, durable ? "" : durable.error().message});
+      }));
+}
+
+void Sessions::publish(const store::ChangeSet& changes) {
+  // A purged node's client learns of it by saying hello again.
+  for (const auto& [id, before, after] : changes.of<Node>()) {
+    if (!after) disconnect(id);
+  }
+  // Node -> allocation -> its last value in the change set.
+  std::map<std::string_view, std::map<std::string_view, Ref<Allocation>>> news;
+  for (const store::Change<Allocation>& change : changes.of<Allocation>()) {
+    const bool for_client = !change.after || change.after->alloc_modify_index == changes.index();
+    if (for_client) news[change.latest().node_id][change.key] = change.after;
+  }
+  for (const auto& [node_id, allocations] : news) {
+    const auto found = by_node_.find(std::string(node_id));
+    if (found == by_node_.end() || !found->second->synced) continue;
+    protocol::Assignments message{.index = changes.index()};
+    for (const auto& [id, alloc] : allocations) {
+      if (alloc) {
+        message.allocations.push_back(alloc);
+      } else {
+        message.removed.emplace_back(id);
+      }
+    }
+    found->second->channel->send(std::move(message));
+  }
+}
+
+}  // namespace berth::server

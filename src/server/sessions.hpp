@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "protocol/channel.hpp"
+#include "server/context.hpp"
+#include "server/heartbeats.hpp"
+
+namespace berth::server {
+
+// The server's end of every client's connection.
+class Sessions {
+ public:
+  Sessions(const Context& context, Heartbeats& heartbeats, Handler node_requests);
+  ~Sessions();
+
+  void accept(std::unique_ptr<Link> link);
+  void disconnect(const std::string& node_id);
+  void forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder);
+
+  // Tells each node of the changes to its allocations. Takes durable change sets only, in order.
+  void publish(const store::ChangeSet& changes);
+
+ private:
+  struct Session {
+    uint64_t id = 0;
+    std::unique_ptr<protocol::Channel> channel;
+    std::string node_id;  // Empty until a Hello is accepted.
+    bool synced = false;  // It has been sent all its allocations, so changes make sense to it.
+    Subscription hello_deadline;
+    Lifetime lifetime;
+  };
+
+  void receive(Session& session, protocol::Message message);
+  void greet(Session& session, protocol::Hello hello);
+  Status admit(const Session& session, protocol::Hello hello);
+  void welcome(Session& session);
+  void renew(Session& session, const protocol::Heartbeat& heartbeat);
+  void record(Session& session, protocol::Reports reports);
+  void close(uint64_t session_id);
+
+  const Context& context_;
+  Heartbeats& heartbeats_;
+  Handler node_requests_;
+  uint64_t last_id_ = 0;
+  std::map<uint64_t, Session> sessions_;
+  std::map<std::string, Session*> by_node_;
+};
+
+}  // namespace berth::server

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "base/time.hpp"
+#include "model/scheduler_config.hpp"
+
+namespace berth::server {
+
+// For each kind of finished object: how long it stays.
+struct RetentionSettings {
+  Duration interval = 5min;
+  Duration jobs = 4h;
+  Duration evaluations = 1h;
+  Duration batch_evaluations = 24h;
+  Duration deployments = 1h;
+  Duration nodes = 24h;
+};
+
+struct HeartbeatSettings {
+  Duration min_ttl = 10s;
+  Duration grace = 10s;
+  double max_per_second = 500;  // The TTL grows with the cluster to stay below this.
+  Duration ttl_after_restart = 30s;
+};
+
+struct Settings {
+  std::string region = "global";
+  HeartbeatSettings heartbeats;
+  RetentionSettings retention;
+  SchedulerConfig scheduler;
+  int job_default_priority = 50;
+  int job_max_priority = 100;
+  int job_max_count = 50'000;  // Over all groups; 0 for no limit beyond the job model's own.
+  int job_tracked_versions = 6;
+  size_t job_max_source_bytes = size_t{1} << 20;
+};
+
+}  // namespace berth::server

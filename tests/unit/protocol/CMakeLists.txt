@@ -1,0 +1,1 @@
+berth_test(protocol SOURCES channel_test.cpp USES protocol support)

@@ -1,0 +1,69 @@
+#include "harness.hpp"
+
+namespace berth::server {
+namespace {
+
+using Garbage = ServerTest;
+
+TEST_F(Garbage, AStoppedJobGoesOnlyOnceItsProcessesAreGoneAndLeavesNothing) {
+  ScriptedNode& node = add_node();
+  submit(job_file("web", 2));
+  act(node);
+  call("DELETE /v1/job/web");
+  call("PUT /v1/system/gc");
+  EXPECT_THAT(node.assigned, SizeIs(2));
+
+  act(node);
+  executor.advance(3h);
+  EXPECT_NE(job("web"), nullptr);
+  executor.advance(2h);
+  EXPECT_THAT(node.assigned, IsEmpty());
+  for (const char* table :
+       {"jobs", "job_versions", "job_summaries", "allocations", "evaluations", "deployments"}) {
+    EXPECT_THAT(disk[table], IsEmpty()) << table;
+  }
+}
+
+TEST_F(Garbage, APurgedJobLeavesNothing) {
+  ScriptedNode& node = add_node();
+  submit(job_file("web"));
+  call("DELETE /v1/job/web?purge=true");
+  act(node);
+  call("PUT /v1/system/gc");
+  for (const char* table : {"job_versions", "allocations", "evaluations", "deployments"}) {
+    EXPECT_THAT(disk[table], IsEmpty()) << table;
+  }
+}
+
+TEST_F(Garbage, FinishedBatchWorkNeverRunsAgainForHavingBeenCollected) {
+  ScriptedNode& node = add_node();
+  submit(job_file("crunch", 2, "", "batch"));
+  node.report(live("crunch").at(0)->id, ClientStatus::complete);
+  call("PUT /v1/system/gc");
+  call("PUT /v1/job/crunch/evaluate");
+  EXPECT_THAT(live("crunch"), SizeIs(1));
+  EXPECT_EQ(summary("crunch"), (GroupSummary{.complete = 1, .starting = 1}));
+}
+
+TEST_F(Garbage, ReplacedAllocationsGoButTheirCountsStay) {
+  ScriptedNode& node = add_node();
+  for (const char* version : {"1", "2"}) {
+    submit(job_file("web", 1, "", "service", version));
+    act(node);
+  }
+  call("PUT /v1/system/gc");
+  EXPECT_THAT(ids("/v1/allocations"), SizeIs(1));
+  EXPECT_THAT(ids("/v1/deployments"), SizeIs(1));
+  EXPECT_EQ(summary("web"), (GroupSummary{.complete = 1, .running = 1}));
+}
+
+TEST_F(Garbage, OnlyDownNodesGo) {
+  const ScriptedNode& alive = add_node();
+  add_node().go_silent();
+  executor.advance(1min);
+  call("PUT /v1/system/gc");
+  EXPECT_THAT(ids("/v1/nodes"), ElementsAre(alive.hello.node.id));
+}
+
+}  // namespace
+}  // namespace berth::server
