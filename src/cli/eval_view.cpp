@@ -19,8 +19,7 @@ std::string explain_shortage(const std::string& dimension, int nodes) {
 
 std::string explain_no_nodes(const PlacementMetrics& metrics) {
   if (metrics.nodes_in_pool == 0 && !metrics.node_pool.empty()) {
-    return fmt::format("No node is ready and eligible in node pool {} and the job's datacenters",
-                       quote(metrics.node_pool));
+    return fmt::format("No node is ready and eligible in node pool {}", quote(metrics.node_pool));
   }
   return "No node is ready and eligible in the job's datacenters";
 }
