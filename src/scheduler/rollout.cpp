@@ -22,9 +22,9 @@ std::string opening_description(const Map<DeploymentState>& groups) {
     has_canaries = true;
     is_automatic = is_automatic && group.auto_promote;
   }
-  if (!has_canaries) return "Rolling out";
-  return is_automatic ? "Rolling out canaries, to be promoted once they are healthy"
-                      : "Rolling out canaries, which need manual promotion";
+  if (!has_canaries) return "Deployment is running";
+  return is_automatic ? "Deployment is running pending automatic promotion"
+                      : "Deployment is running but requires manual promotion";
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ int Rollout::canaries_awaited(int if_new) const {
 }
 
 bool Rollout::withholds(const Allocation& failed) const {
-  if (!includes(failed)) return false;
+  if (!includes(failed) || failed.client_status != ClientStatus::failed) return false;
   return has_failed() || (is_active(*deployment_) && !failed.desired_transition.reschedule.value_or(false));
 }
 
