@@ -98,10 +98,13 @@ class Watches : public std::enable_shared_from_this<Watches> {
 
   // Returns errno if the descriptor cannot be watched, and then leaves `callback` alone.
   std::variant<Subscription, int> add(int fd, Callback& callback) {
+    // In `wait = when_readable(...)`, the new wait begins just before the old one ends.
+    if (const auto earlier = ids_.find(fd); earlier != ids_.end()) remove(earlier->second);
     const uint64_t id = ++sequence_;
     epoll_event event{.events = EPOLLIN, .data = {.u64 = id}};
     if (epoll_ctl(epoll_.native_handle(), EPOLL_CTL_ADD, fd, &event) != 0) return errno;
     pending_.emplace(id, Watch{fd, std::move(callback)});
+    ids_.emplace(fd, id);
     return Subscription([weak = weak_from_this(), id] {
       if (const auto self = weak.lock()) self->remove(id);
     });
@@ -118,6 +121,7 @@ class Watches : public std::enable_shared_from_this<Watches> {
   Callback remove(uint64_t id) {
     auto entry = pending_.extract(id);
     if (!entry) return nullptr;
+    ids_.erase(entry.mapped().fd);
     epoll_ctl(epoll_.native_handle(), EPOLL_CTL_DEL, entry.mapped().fd, nullptr);
     return std::move(entry.mapped().callback);
   }
@@ -142,6 +146,7 @@ class Watches : public std::enable_shared_from_this<Watches> {
   asio::posix::stream_descriptor epoll_;
   uint64_t sequence_ = 0;
   std::unordered_map<uint64_t, Watch> pending_;
+  std::unordered_map<int, uint64_t> ids_;  // By descriptor.
 };
 
 }  // namespace
@@ -156,7 +161,7 @@ struct EventLoop::Parts {
 };
 
 EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {
-  defuse_sigpipe();
+  defuse_write_signals();
 }
 
 // Callbacks own things whose destructors use the loop, so they all go while it is whole.
@@ -222,7 +227,7 @@ Subscription EventLoop::when_readable(int fd, Callback callback) {
   const int problem = std::get<int>(outcome);
   if (problem == EPERM) return after(0s, std::move(callback));
 
-  // Anything but a shortage in the kernel is a closed descriptor or a second wait.
+  // Anything but a shortage in the kernel is a closed descriptor.
   BERTH_ASSERT(problem == ENOMEM || problem == ENOSPC);
   auto attempt = std::make_shared<Subscription>();
   *attempt = after(watch_retry_delay, [this, fd, slot = attempt.get(), callback = std::move(callback)] {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/values.hpp"
 #include "net/http_connection.hpp"
 #include "net/tcp.hpp"
 
@@ -15,8 +16,8 @@ constexpr size_t max_pending_refusals = 256;
 class HttpServer final : public Listener {
  public:
   HttpServer(Executor& executor, Handler handler, HttpLimits limits)
-      : site_(share_site({executor, std::move(handler), limits,
-                          [this](HttpConnection& connection) { forget(connection); }})) {}
+      : site_(share(HttpSite{executor, std::move(handler), limits,
+                             [this](HttpConnection& connection) { forget(connection); }})) {}
 
   ~HttpServer() override {
     const Connections served = std::exchange(served_, {});
@@ -40,10 +41,6 @@ class HttpServer final : public Listener {
 
  private:
   using Connections = std::unordered_map<const HttpConnection*, std::shared_ptr<HttpConnection>>;
-
-  static std::shared_ptr<const HttpSite> share_site(HttpSite site) {
-    return std::make_shared<const HttpSite>(std::move(site));
-  }
 
   void admit(std::unique_ptr<Stream> stream) {
     const HttpLimits& limits = site_->limits;

@@ -82,8 +82,9 @@ Subscription catch_signal(Poller& poller, int signal, std::function<void()> call
   return Subscription([catcher = std::move(catcher)]() mutable { catcher.reset(); });
 }
 
-void defuse_sigpipe() {
+void defuse_write_signals() {
   install(SIGPIPE, [](int) {});
+  install(SIGXFSZ, [](int) {});
 }
 
 }  // namespace berth::net

@@ -1,0 +1,1 @@
+berth_test(sqlite SOURCES storage_test.cpp USES sqlite support)
