@@ -1,0 +1,11 @@
+# spdlog is used through its headers alone, and fmt through static_fmt.cpp, so that neither is loaded at start.
+berth_library(agent
+  SOURCES agent.cpp client_role.cpp commands.cpp data_directory.cpp extra_headers.cpp flags.cpp logging.cpp
+          process.cpp server_role.cpp settings.cpp surroundings.cpp
+  USES api cli client config drivers host net server sqlite)
+
+add_executable(berth main.cpp static_fmt.cpp)
+berth_compile_as(berth product_pch ${BERTH_OPTIMIZE})
+target_link_libraries(berth PRIVATE agent)
+target_link_options(berth PRIVATE -static-libstdc++ -static-libgcc)
+add_dependencies(berth berth-shim)

@@ -1,0 +1,63 @@
+#include "agent/agent.hpp"
+
+#include "agent/extra_headers.hpp"
+#include "api/agent_routes.hpp"
+#include "api/client_routes.hpp"
+#include "net/http_server.hpp"
+
+namespace berth::agent {
+
+Status Agent::start(const Surroundings& around) {
+  // First, so that a port that is taken stops the agent before it has touched anything.
+  if (Status listening = listen(around); !listening) return listening;
+
+  const api::Routes routes = own_routes(around.plan);
+  if (around.plan.config().server.enabled) {
+    if (Status started = server_.emplace().start(around, routes); !started) return started;
+  }
+  if (around.plan.config().client.enabled) {
+    if (Status started = client_.emplace().start(around); !started) return started;
+    router_.add(api::passing_on(client_->routes(), client_->client(), cluster_api()));
+  }
+  router_.add(routes);
+  router_.set_fallback(cluster_api());
+  return {};
+}
+
+void Agent::stop_tasks(std::function<void()> done) {
+  client_ ? client_->client().stop_all(std::move(done)) : done();
+}
+
+Status Agent::listen(const Surroundings& around) {
+  const config::AgentConfig& config = around.plan.config();
+  const Handler handler =
+      with_extra_headers(std::bind_front(&api::Router::handle, &router_), config.http_api_response_headers);
+  const net::HttpLimits limits{.connections_per_peer =
+                                   static_cast<size_t>(config.limits.http_max_conns_per_client.value_or(0))};
+  for (const config::Endpoint& endpoint : around.plan.addresses.http) {
+    auto listener = net::listen_http(around.loop, endpoint.host, endpoint.port, handler, limits);
+    if (!listener) return listener.error();
+    listeners_.push_back(std::move(*listener));
+  }
+  return {};
+}
+
+api::Routes Agent::own_routes(const Plan& plan) {
+  api::AgentInfo info = agent_info(plan);
+  if (plan.config().client.enabled) {
+    info.client = [this] {
+      const client::Client& client = client_->client();
+      return api::ClientState{client.node().id, client.known_servers(), !client.connected_server().empty()};
+    };
+  }
+  api::Routes routes = api::agent_routes(share(std::move(info)));
+  std::ranges::move(api::statistics_routes(), std::back_inserter(routes));
+  return routes;
+}
+
+Handler Agent::cluster_api() {
+  if (server_) return server_->api();
+  return std::bind_front(&client::Client::forward, &client_->client());
+}
+
+}  // namespace berth::agent

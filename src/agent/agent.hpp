@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "agent/client_role.hpp"
+#include "agent/server_role.hpp"
+#include "agent/surroundings.hpp"
+
+namespace berth::agent {
+
+// The roles and the HTTP API in front of them. Destroying it leaves the tasks running.
+class Agent {
+ public:
+  Status start(const Surroundings& around);
+
+  // `done` runs once no task is left.
+  void stop_tasks(std::function<void()> done);
+
+ private:
+  Status listen(const Surroundings& around);
+  api::Routes own_routes(const Plan& plan);
+  Handler cluster_api();
+
+  api::Router router_;
+  std::optional<ServerRole> server_;
+  std::optional<ClientRole> client_;
+  std::vector<std::unique_ptr<net::Listener>> listeners_;
+};
+
+}  // namespace berth::agent

@@ -1,0 +1,110 @@
+#include "agent/client_role.hpp"
+
+#include <filesystem>
+
+#include <unistd.h>
+
+#include "api/client_routes.hpp"
+#include "base/text.hpp"
+#include "client/local_store.hpp"
+#include "host/alloc_directories.hpp"
+#include "host/cgroups.hpp"
+#include "host/cloud_fingerprint.hpp"
+#include "net/http_client.hpp"
+#include "net/links.hpp"
+#include "runtime/descriptor.hpp"
+
+namespace berth::agent {
+namespace {
+
+constexpr net::HttpClientOptions metadata_limits{
+    .connect_time = 500ms, .total_time = 1s, .body_bytes = 1 << 20};
+
+StringMap process_environment() {
+  StringMap variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
+Result<Response> fetch_metadata(const std::string& base_url, const Request& request) {
+  Result<net::HttpClient> service = net::HttpClient::create(base_url, metadata_limits);
+  if (!service) return service.error();
+  return service->send(request);
+}
+
+Result<Node> describe_node(const Plan& plan) {
+  Node node = configured_node(plan);
+  const host::FingerprintOptions options = fingerprint_options(plan);
+  const host::Machine machine = host::inspect_machine(plan.config().client.alloc_dir);
+  if (const Status found = host::fingerprint(machine, options, node); !found) return found.error();
+  if (!plan.loaded.dev) {
+    host::fingerprint_cloud({"/sys/class/dmi/id", process_environment(), fetch_metadata}, options.filter,
+                            node);
+  }
+  return node;
+}
+
+Result<std::string> find_shim() {
+  std::error_code error;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return failure("cannot tell where berth is installed: {}", errno_text(error.value()));
+  const std::string shim = program.parent_path() / "berth-shim";
+  if (::access(shim.c_str(), X_OK) != 0) {
+    return failure("a client needs the program {}: {}; install it beside berth", quote(shim), errno_text());
+  }
+  return shim;
+}
+
+}  // namespace
+
+Status ClientRole::open_parts(const Surroundings& around) {
+  const config::ClientConfig& config = around.plan.config().client;
+  const Result<std::string> shim = find_shim();
+  if (!shim) return shim.error();
+
+  auto storage =
+      open_storage(around, config.state_dir, client::format_version, sqlite::OnDamage::start_empty);
+  if (!storage) return storage.error();
+  storage_ = std::move(*storage);
+
+  auto directories = host::open_alloc_directories(config.alloc_dir, around.loop);
+  if (!directories) return directories.error();
+  directories_ = std::move(*directories);
+
+  drivers::ShimHost shim_host{.shim_path = *shim,
+                              .runs_dir = config.state_dir + "/raw_exec",
+                              .boot_id = host::boot_id(),
+                              .cgroups = host::open_cgroups()};
+  auto raw_exec =
+      drivers::make_raw_exec(raw_exec_options(around.plan), std::move(shim_host), around.loop, around.loop);
+  if (!raw_exec) return raw_exec.error();
+  raw_exec_ = std::move(*raw_exec);
+
+  dialer_ = net::make_dialer(around.loop);
+  return {};
+}
+
+Status ClientRole::start(const Surroundings& around) {
+  if (Status opened = open_parts(around); !opened) return opened;
+  Result<Node> node = describe_node(around.plan);
+  if (!node) return node.error();
+  client::Dependencies dependencies{.executor = around.loop,
+                                    .random = around.random,
+                                    .storage = *storage_,
+                                    .dialer = *dialer_,
+                                    .directories = *directories_,
+                                    .drivers = {raw_exec_.get()},
+                                    .host_environment = process_environment(),
+                                    .boot_id = host::boot_id(),
+                                    .api = std::bind_front(&api::Router::handle, &router_)};
+  client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),
+                                             std::move(dependencies));
+  router_.add(api::client_routes(*client_, around.loop));
+  return client_->start();
+}
+
+}  // namespace berth::agent

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/surroundings.hpp"
+#include "api/router.hpp"
+#include "client/client.hpp"
+
+namespace berth::agent {
+
+// A client with its storage, directories and drivers.
+class ClientRole {
+ public:
+  Status start(const Surroundings& around);
+
+  client::Client& client() { return *client_; }
+
+  // What this node answers by itself. A server's requests meet only these, so none can come back to it.
+  const api::Routes& routes() const { return router_.routes(); }
+
+ private:
+  Status open_parts(const Surroundings& around);
+
+  api::Router router_;
+  std::unique_ptr<Storage> storage_;
+  std::unique_ptr<client::Directories> directories_;
+  std::unique_ptr<drivers::Driver> raw_exec_;
+  std::unique_ptr<Dialer> dialer_;
+  std::unique_ptr<client::Client> client_;
+};
+
+}  // namespace berth::agent

@@ -1,0 +1,141 @@
+#include "agent/process.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include <sys/resource.h>
+
+#include "agent/agent.hpp"
+#include "agent/data_directory.hpp"
+#include "agent/logging.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/command.hpp"
+#include "config/validate.hpp"
+#include "host/machine.hpp"
+#include "net/system_random.hpp"
+
+namespace berth::agent {
+namespace {
+
+Result<Plan> make_plan(const config::Sources& sources, cli::Console& console) {
+  Plan plan{.loaded = config::load(sources)};
+  config::Findings& findings = plan.loaded.findings;
+  if (!has_errors(findings.for_start())) {
+    plan.addresses = resolve_addresses(plan.config(), host::list_interfaces(), findings);
+  }
+  if (!has_errors(findings.for_start())) return plan;
+  console.write(cli::Stream::err, render(findings.for_start()));
+  return invalid("the agent cannot start with this configuration");
+}
+
+void set_log_level(const config::AgentConfig& config) {
+  log::set_threshold(config::parse_log_level(config.log_level).value_or(log::Level::info));
+}
+
+void reload(const config::Sources& sources) {
+  const config::Loaded loaded = config::load(sources);
+  for (const Diagnostic& diagnostic : loaded.findings.for_start()) {
+    if (diagnostic.severity == Severity::error) {
+      return log::error("the configuration was not reloaded: {}", to_string(diagnostic));
+    }
+  }
+  set_log_level(loaded.config);
+  log::info("log_level is now {}; other settings change at the next start",
+            to_lower(loaded.config.log_level));
+}
+
+Result<std::unique_ptr<DataDirectory>> open_data_directory(const config::Loaded& loaded) {
+  if (!loaded.config.data_dir.empty()) return DataDirectory::open(loaded.config.data_dir);
+  return loaded.dev ? DataDirectory::make_temporary() : DataDirectory::open(loaded.config.client.state_dir);
+}
+
+// Each connection and each task costs a descriptor.
+void raise_open_file_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void announce(const Plan& plan) {
+  const config::AgentConfig& config = plan.config();
+  std::vector<std::string> roles;
+  if (config.server.enabled) roles.emplace_back("server");
+  if (config.client.enabled) roles.emplace_back("client");
+  log::info("Berth {}: {} is a {} in datacenter {} of region {}", berth_version(), quote(config.name),
+            join(roles, " and "), quote(config.datacenter), quote(config.region));
+  log::info("data directory: {}", config.data_dir);
+
+  std::vector<config::Endpoint> listeners = plan.addresses.http;
+  for (const config::Endpoint& endpoint : listeners) {
+    log::info("API: http://{}", to_string(endpoint));
+  }
+  if (config.server.enabled) {
+    listeners.push_back(plan.addresses.rpc);
+    log::info("clients connect to {}", to_string(plan.addresses.advertised_rpc));
+  }
+  if (const auto open = std::ranges::find_if_not(listeners, config::is_loopback); open != listeners.end()) {
+    log::warn(
+        "listening on {} with no TLS or ACLs: whoever can reach it can run commands on the cluster's clients",
+        open->host);
+  }
+  if (plan.loaded.dev) log::info("development mode: tasks end with the agent; Ctrl-C stops it");
+}
+
+Status serve(const Surroundings& around, const config::Sources& sources) {
+  net::EventLoop& loop = around.loop;
+  Agent agent;
+  bool stopping = false;
+  const auto stop = [&] {
+    if (!sources.dev) {
+      log::info("stopping; tasks keep running");
+      loop.stop();
+    } else if (!std::exchange(stopping, true)) {
+      log::info("stopping all tasks; a second signal ends the wait");
+      agent.stop_tasks([&loop] { loop.stop(); });
+    } else {
+      loop.stop();
+    }
+  };
+  const Subscription interrupt = loop.on_signal(SIGINT, stop);
+  const Subscription terminate = loop.on_signal(SIGTERM, stop);
+  const Subscription hang_up = loop.on_signal(SIGHUP, [&sources] { reload(sources); });
+
+  if (Status started = agent.start(around); !started) return started;
+  announce(around.plan);
+  loop.run();
+  return {};
+}
+
+}  // namespace
+
+Result<int> run_agent(const config::Sources& sources, cli::Console& console) {
+  Result<Plan> plan = make_plan(sources, console);
+  if (!plan) return plan.error();
+  config::AgentConfig& config = plan->loaded.config;
+
+  const Result<std::unique_ptr<DataDirectory>> directory = open_data_directory(plan->loaded);
+  if (!directory) return directory.error();
+  complete(config, host::host_name(), (*directory)->path());
+
+  const Status logging =
+      start_logging({config.log_json, config.log_file, config.log_rotate_bytes, config.log_rotate_max_files});
+  if (!logging) return logging.error();
+  set_log_level(config);
+  for (const Diagnostic& warning : plan->loaded.findings.for_start()) {
+    // The log line has a level of its own, so the diagnostic need not say "warning".
+    log::warn("{}", to_string(Diagnostic{warning.at, warning.problem, warning.hint}));
+  }
+
+  raise_open_file_limit();
+  net::SystemRandom random;
+  net::EventLoop loop;
+  if (const Status served = serve({*plan, loop, random, !(*directory)->is_temporary()}, sources); !served) {
+    return served.error();
+  }
+  return cli::exit_success;
+}
+
+}  // namespace berth::agent

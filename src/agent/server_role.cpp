@@ -1,0 +1,33 @@
+#include "agent/server_role.hpp"
+
+#include "api/server_routes.hpp"
+#include "net/links.hpp"
+#include "store/persistence.hpp"
+
+namespace berth::agent {
+
+Status ServerRole::start(const Surroundings& around, api::Routes agent_routes) {
+  Result<std::unique_ptr<Storage>> storage = open_storage(around, around.plan.config().server.data_dir,
+                                                          store::format_version, sqlite::OnDamage::refuse);
+  if (!storage) return storage.error();
+  storage_ = std::move(*storage);
+
+  const config::Endpoint& rpc = around.plan.addresses.rpc;
+  Result<std::unique_ptr<net::Listener>> listener =
+      net::listen_links(around.loop, rpc.host, rpc.port,
+                        [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); });
+  if (!listener) return listener.error();
+  listener_ = std::move(*listener);
+
+  server_ = std::make_unique<server::Server>(server_settings(around.plan), around.loop, around.random,
+                                             *storage_, api());
+  router_.add(std::move(agent_routes));
+  router_.add(api::server_routes(*server_));
+  return server_->start();
+}
+
+Handler ServerRole::api() {
+  return std::bind_front(&api::Router::handle, &router_);
+}
+
+}  // namespace berth::agent

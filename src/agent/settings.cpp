@@ -1,0 +1,162 @@
+#include "agent/settings.hpp"
+
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "config/show.hpp"
+
+namespace berth::agent {
+namespace {
+
+using config::ClientConfig;
+using config::Strings;
+
+// Zero stands for "not set", and keeps the part's own default.
+template <class Setting, class Value>
+void take(Setting& setting, Value value) {
+  if (value != Value{}) setting = static_cast<Setting>(value);
+}
+
+template <class Setting, class Value>
+void take(Setting& setting, const std::optional<Value>& value) {
+  if (value) setting = static_cast<Setting>(*value);
+}
+
+// The comma-separated items of an option, and of its older spelling. Nothing if neither is written.
+std::optional<Strings> list_option(const ClientConfig& client, std::string_view name) {
+  const std::string older = replace_all(replace_all(name, "denylist", "blacklist"), "allowlist", "whitelist");
+  std::optional<Strings> items;
+  for (const auto& [key, text] : client.options) {
+    if (key != name && key != older) continue;
+    if (!items) items.emplace();
+    for (const std::string_view item : split(text, ',')) {
+      if (!trim(item).empty()) items->emplace_back(trim(item));
+    }
+  }
+  return items;
+}
+
+host::NameFilter filter_of(const ClientConfig& client, const std::string& subject) {
+  return {.allowed = list_option(client, subject + ".allowlist").value_or(Strings()),
+          .denied = list_option(client, subject + ".denylist").value_or(Strings())};
+}
+
+config::Endpoint own_server(config::Endpoint listener) {
+  if (listener.host == "0.0.0.0" || listener.host == "::") listener.host = "127.0.0.1";
+  return listener;
+}
+
+}  // namespace
+
+void complete(config::AgentConfig& config, const std::string& host_name, const std::string& data_dir) {
+  if (config.name.empty()) config.name = host_name;
+  config.data_dir = data_dir;
+  const auto default_to = [&](std::string& directory, const char* name) {
+    if (directory.empty()) directory = std::filesystem::path(data_dir) / name;
+  };
+  default_to(config.server.data_dir, "server");
+  default_to(config.client.state_dir, "client");
+  default_to(config.client.alloc_dir, "alloc");
+}
+
+server::Settings server_settings(const Plan& plan) {
+  const config::ServerConfig& server = plan.config().server;
+  server::Settings settings{.region = plan.config().region};
+  take(settings.heartbeats.min_ttl, server.min_heartbeat_ttl);
+  take(settings.heartbeats.grace, server.heartbeat_grace);
+  take(settings.heartbeats.max_per_second, server.max_heartbeats_per_second);
+  take(settings.heartbeats.ttl_after_restart, server.failover_heartbeat_ttl);
+  take(settings.retention.interval, server.job_gc_interval.value);
+  take(settings.retention.jobs, server.job_gc_threshold.value);
+  take(settings.retention.evaluations, server.eval_gc_threshold.value);
+  take(settings.retention.batch_evaluations, server.batch_eval_gc_threshold.value);
+  take(settings.retention.deployments, server.deployment_gc_threshold.value);
+  take(settings.retention.nodes, server.node_gc_threshold.value);
+  take(settings.scheduler.scheduler_algorithm,
+       parse_enum<SchedulerAlgorithm>(server.default_scheduler_config.scheduler_algorithm));
+  take(settings.scheduler.memory_oversubscription_enabled,
+       server.default_scheduler_config.memory_oversubscription_enabled);
+  take(settings.job_default_priority, server.job_default_priority);
+  take(settings.job_max_priority, server.job_max_priority);
+  take(settings.job_max_count, server.job_max_count);
+  take(settings.job_tracked_versions, server.job_tracked_versions);
+  if (const auto& size = server.job_max_source_size.value) settings.job_max_source_bytes = size->bytes;
+  return settings;
+}
+
+client::Settings client_settings(const Plan& plan) {
+  const ClientConfig& client = plan.config().client;
+  client::Settings settings{.servers = plan.addresses.servers, .region = plan.config().region};
+  if (plan.config().server.enabled) settings.servers = {to_string(own_server(plan.addresses.rpc))};
+  take(settings.gc_max_allocs, client.gc_max_allocs);
+  take(settings.gc_interval, client.gc_interval);
+  take(settings.max_kill_timeout, client.max_kill_timeout.value);
+  take(settings.env_denylist, list_option(client, "env.denylist"));
+  take(settings.user_denylist, list_option(client, "user.denylist"));
+  take(settings.user_checked_drivers, list_option(client, "user.checked_drivers"));
+  return settings;
+}
+
+drivers::RawExecOptions raw_exec_options(const Plan& plan) {
+  const config::RawExecConfig& written = plan.loaded.raw_exec;
+  const bool permitted = filter_of(plan.config().client, "driver").permits("raw_exec");
+  return {.enabled = permitted && written.enabled.value_or(false),
+          .denied_envvars = written.denied_envvars,
+          .denied_host_uids = written.denied_host_uids,
+          .denied_host_gids = written.denied_host_gids};
+}
+
+host::FingerprintOptions fingerprint_options(const Plan& plan) {
+  const ClientConfig& client = plan.config().client;
+  const auto no_link_local = client.options.find("fingerprint.network.disallow_link_local");
+  return {
+      .filter = filter_of(client, "fingerprint"),
+      .total_compute = client.cpu_total_compute,
+      .reserved_compute = client.reserved.cpu,
+      .reservable_cores = client.reservable_cores,
+      .reserved_cores = client.reserved.cores,
+      .memory_mb = client.memory_total_mb,
+      .disk_mb = client.disk_total_mb,
+      .interface = plan.addresses.network_interface,
+      .preferred_family = client.preferred_address_family,
+      .allow_link_local = no_link_local == client.options.end() || parse_bool(no_link_local->second) != true,
+      .mbits = static_cast<int>(client.network_speed)};
+}
+
+Node configured_node(const Plan& plan) {
+  const ClientConfig& client = plan.config().client;
+  Node node{.name = plan.config().name,
+            .datacenter = plan.config().datacenter,
+            .node_class = client.node_class,
+            .node_pool = client.node_pool,
+            .http_addr = to_string(plan.addresses.advertised_http),
+            .meta = client.meta,
+            .node_max_allocs = static_cast<int>(client.node_max_allocs)};
+  take(node.node_resources.min_dynamic_port, client.min_dynamic_port);
+  take(node.node_resources.max_dynamic_port, client.max_dynamic_port);
+  node.reserved_resources.memory.memory_mb = client.reserved.memory;
+  node.reserved_resources.disk.disk_mb = client.reserved.disk;
+  node.reserved_resources.networks.reserved_host_ports = client.reserved.reserved_ports;
+  for (const auto& [name, network] : plan.addresses.host_networks) {
+    node.host_networks[name] = {name, network.cidr, network.interface, network.reserved_ports};
+  }
+  return node;
+}
+
+api::AgentInfo agent_info(const Plan& plan) {
+  const config::ResolvedAddresses& addresses = plan.addresses;
+  api::AgentInfo info{.name = plan.config().name,
+                      .region = plan.config().region,
+                      .datacenter = plan.config().datacenter,
+                      .config = {to_public_json(plan.loaded, addresses)}};
+  if (plan.config().server.enabled) {
+    info.server = {.rpc_host = addresses.advertised_rpc.host,
+                   .rpc_port = addresses.advertised_rpc.port,
+                   .rpc_address = to_string(addresses.advertised_rpc),
+                   .member_host = addresses.advertised_serf.host,
+                   .member_port = addresses.advertised_serf.port};
+  }
+  return info;
+}
+
+}  // namespace berth::agent

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "api/agent_routes.hpp"
+#include "client/settings.hpp"
+#include "config/addresses.hpp"
+#include "config/load.hpp"
+#include "drivers/raw_exec.hpp"
+#include "host/fingerprint.hpp"
+#include "model/node.hpp"
+#include "server/settings.hpp"
+
+// From the configuration to each part's own settings. All are pure.
+namespace berth::agent {
+
+// Everything that an agent is told.
+struct Plan {
+  config::Loaded loaded;
+  config::ResolvedAddresses addresses;
+
+  const config::AgentConfig& config() const { return loaded.config; }
+};
+
+// Fills in the name and the directories that were left to their defaults.
+void complete(config::AgentConfig& config, const std::string& host_name, const std::string& data_dir);
+
+server::Settings server_settings(const Plan& plan);
+client::Settings client_settings(const Plan& plan);
+drivers::RawExecOptions raw_exec_options(const Plan& plan);
+host::FingerprintOptions fingerprint_options(const Plan& plan);
+
+// Without what only fingerprints can tell.
+Node configured_node(const Plan& plan);
+// Without the client's state.
+api::AgentInfo agent_info(const Plan& plan);
+
+}  // namespace berth::agent

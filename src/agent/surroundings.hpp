@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "agent/settings.hpp"
+#include "base/random.hpp"
+#include "net/event_loop.hpp"
+#include "runtime/storage.hpp"
+#include "sqlite/storage.hpp"
+
+namespace berth::agent {
+
+// What the process gives to both roles. All of it outlives them.
+struct Surroundings {
+  const Plan& plan;
+  net::EventLoop& loop;
+  Random& random;
+  bool keeps_state = true;  // False in a temporary directory, where syncing would be wasted.
+};
+
+// The database in `directory`, which is made for the agent's user alone.
+Result<std::unique_ptr<Storage>> open_storage(const Surroundings& around, const std::string& directory,
+                                              int format_version, sqlite::OnDamage on_damage);
+
+}  // namespace berth::agent

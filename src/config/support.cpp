@@ -1,0 +1,240 @@
+#include "config/support.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "config/addresses.hpp"
+#include "config/merge.hpp"
+
+namespace berth::config {
+namespace {
+
+using enum Treatment;
+
+bool expects_several_servers(const AgentConfig& config) {
+  return config.server.bootstrap_expect > 1;
+}
+
+// Left to start alone, such a server would found a second cluster.
+bool joins_other_servers(const AgentConfig& config) {
+  const ServerConfig& server = config.server;
+  const auto lists = {server.retry_join, server.start_join, server.server_join.retry_join.value_or(Strings()),
+                      server.server_join.start_join.value_or(Strings())};
+  return server.bootstrap_expect == 0 && !std::ranges::all_of(lists, &Strings::empty);
+}
+
+bool demands_introduction(const AgentConfig& config) {
+  return config.server.client_introduction.enforcement == "strict";
+}
+
+Strings servers_of(const ClientConfig& client) {
+  Strings servers = client.server_join.retry_join.value_or(Strings());
+  servers.insert(servers.end(), client.servers.begin(), client.servers.end());
+  return servers;
+}
+
+bool has_only_auto_join(const AgentConfig& config) {
+  const Strings servers = servers_of(config.client);
+  return !config.server.enabled && !servers.empty() && std::ranges::all_of(servers, is_auto_join);
+}
+
+bool has_some_auto_join(const AgentConfig& config) {
+  return !has_only_auto_join(config) && std::ranges::any_of(servers_of(config.client), is_auto_join);
+}
+
+bool has_no_servers(const AgentConfig& config) {
+  return !config.server.enabled && servers_of(config.client).empty();
+}
+
+bool has_own_and_other_servers(const AgentConfig& config) {
+  const auto is_elsewhere = [](const std::string& server) {
+    const Result<Endpoint> endpoint = parse_endpoint(server, 0);
+    return !endpoint || !is_loopback(*endpoint);
+  };
+  return config.server.enabled && std::ranges::any_of(servers_of(config.client), is_elsewhere);
+}
+
+bool wants_host_uuid(const AgentConfig& config) {
+  return !config.client.no_host_uuid.value_or(true);
+}
+
+constexpr Support table[] = {
+    {acted_on,
+     "name region datacenter data_dir bind_addr addresses advertise ports http_api_response_headers "
+     "limits.http_max_conns_per_client"},
+    {acted_on, "log_level log_json log_file log_rotate_bytes log_rotate_max_files"},
+    {acted_on,
+     "disable_update_check disable_anonymous_signature client.cpu_disable_dmidecode "
+     "client.disable_remote_exec client.no_host_uuid"},
+    {acted_on,
+     "server.enabled server.bootstrap_expect server.data_dir server.heartbeat_grace server.min_heartbeat_ttl "
+     "server.failover_heartbeat_ttl server.max_heartbeats_per_second"},
+    {acted_on,
+     "server.job_gc_interval server.job_gc_threshold server.eval_gc_threshold server.batch_eval_gc_threshold "
+     "server.deployment_gc_threshold server.node_gc_threshold"},
+    {acted_on,
+     "server.job_default_priority server.job_max_priority server.job_max_count server.job_max_source_size "
+     "server.job_tracked_versions server.default_scheduler_config.scheduler_algorithm "
+     "server.default_scheduler_config.memory_oversubscription_enabled"},
+    {acted_on,
+     "client.enabled client.servers client.server_join.retry_join client.state_dir client.alloc_dir "
+     "client.node_class client.node_pool client.node_max_allocs client.meta client.max_kill_timeout "
+     "client.gc_interval client.gc_max_allocs"},
+    {acted_on,
+     "client.cpu_total_compute client.reservable_cores client.memory_total_mb client.disk_total_mb "
+     "client.reserved client.network_interface client.network_speed client.preferred_address_family "
+     "client.host_network client.min_dynamic_port client.max_dynamic_port"},
+    {acted_on,
+     "client.options.driver.raw_exec.enable client.options.driver.allowlist client.options.driver.denylist "
+     "client.options.driver.whitelist client.options.driver.blacklist client.options.env.denylist "
+     "client.options.env.blacklist client.options.user.denylist client.options.user.blacklist "
+     "client.options.user.checked_drivers"},
+    {acted_on,
+     "client.options.fingerprint.allowlist client.options.fingerprint.denylist "
+     "client.options.fingerprint.whitelist client.options.fingerprint.blacklist "
+     "client.options.fingerprint.network.disallow_link_local"},
+    {acted_on, "plugin.raw_exec"},
+
+    {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
+    {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},
+    {refused, "server.bootstrap_expect",
+     "Berth runs one server, so each of several would found its own cluster", expects_several_servers},
+    {refused, "server.server_join",
+     "Berth runs one server, so this one cannot join others; to run it alone, set bootstrap_expect = 1",
+     joins_other_servers},
+    {refused, "server.client_introduction.enforcement",
+     "Berth has no introduction tokens, so strict enforcement would admit any client", demands_introduction},
+    {refused, "client.server_join.retry_join",
+     "Berth has no cloud auto-join, and no server is named in another way", has_only_auto_join},
+
+    {warns, "client.server_join.retry_join", "Berth has no cloud auto-join, and skips those entries",
+     has_some_auto_join},
+    {warns, "client.servers",
+     "no server is named, and Berth does not look for one in Consul, so this client will get no work",
+     has_no_servers},
+    {warns, "client.servers", "a client that shares its agent with a server uses that server alone",
+     has_own_and_other_servers},
+    {warns, "client.no_host_uuid", "a node's ID is always random", wants_host_uuid},
+    {warns, "client.server_join", "a client tries its servers until one answers"},
+    {warns, "acl server.client_introduction server.oidc_issuer keyring sentinel audit",
+     "Berth has no ACLs, identities, keyring, policies or audit log"},
+    {warns, "tls", "Berth has no TLS"},
+    {warns, "consul vault client.nomad_service_discovery", "Berth has no service discovery, Consul or Vault"},
+    {warns, "telemetry reporting enable_debug client.stats",
+     "Berth publishes no metrics, reports or profiles"},
+    {warns, "ui", "Berth has no web interface"},
+    {warns, "limits rpc server.start_timeout", "Berth has limits and timeouts of its own"},
+    {warns,
+     "log_rotate_duration log_include_location enable_syslog syslog_facility eventlog server.log_file "
+     "client.log_file",
+     "Berth logs to standard output and to log_file, which it rotates by size"},
+    {warns, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown",
+     "an agent that is stopped leaves its tasks running and stays in the cluster"},
+    {warns,
+     "autopilot server.server_join server.retry_join server.start_join server.retry_interval "
+     "server.retry_max "
+     "server.rejoin_after_leave server.encrypt server.authoritative_region server.protocol_version "
+     "server.raft_protocol server.raft_multiplier server.raft_snapshot_threshold "
+     "server.raft_snapshot_interval "
+     "server.raft_trailing_logs server.raft_boltdb server.non_voting_server server.redundancy_zone "
+     "server.upgrade_version server.license_path",
+     "Berth runs one server in one region, with no Raft, gossip or licence"},
+    {warns,
+     "server.default_scheduler_config server.enabled_schedulers server.num_schedulers "
+     "server.plan_rejection_tracker server.deploy_query_rate_limit",
+     "Berth has one scheduler, which always runs and does not preempt"},
+    {warns, "server.enable_event_broker server.event_buffer_size server.search",
+     "Berth has no event stream or fuzzy search"},
+    {warns,
+     "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold "
+     "server.csi_plugin_gc_threshold "
+     "server.acl_token_gc_threshold server.root_key_gc_interval server.root_key_gc_threshold "
+     "server.root_key_rotation_threshold",
+     "Berth has no such objects to collect"},
+    {warns, "client.gc_disk_usage_threshold client.gc_inode_usage_threshold client.gc_parallel_destroys",
+     "ended allocations are collected by their number alone"},
+    {warns,
+     "client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc",
+     "Berth has no volumes"},
+    {warns,
+     "client.cni_path client.cni_config_dir client.bridge_network_name client.bridge_network_subnet "
+     "client.bridge_network_subnet_ipv6 client.bridge_network_hairpin_mode "
+     "client.bind_wildcard_default_host_network",
+     "tasks use the host's network"},
+    {warns, "client.artifact client.template", "Berth has no artifacts or templates"},
+    {warns,
+     "plugin plugin_dir client.common_plugin_dir client.options client.chroot_env client.users "
+     "client.alloc_mounts_dir client.client_min_port client.client_max_port",
+     "raw_exec is Berth's only driver, and it loads no plugins"},
+    {warns, "client.cgroup_parent plugin.raw_exec.config.no_cgroups",
+     "tasks run under berth.slice wherever cgroups can be written"},
+    {warns, "client.disk_free_mb client.fingerprint", "fingerprints do not use it"},
+};
+
+bool covers(std::string_view block, std::string_view path) {
+  return path.starts_with(block) && (path.size() == block.size() || path[block.size()] == '.');
+}
+
+// A role's block counts only if the agent has the role.
+bool is_in_use(const AgentConfig& config, std::string_view path) {
+  if (covers("server", path)) return config.server.enabled;
+  return config.client.enabled || !(covers("client", path) || covers("plugin", path));
+}
+
+// "a, b, c and 2 more settings"
+std::string name_some(Strings paths) {
+  constexpr int64_t most_named = 4;
+  if (std::ssize(paths) <= most_named) return join(paths, ", ");
+  const int64_t others = std::ssize(paths) - most_named;
+  paths.resize(most_named);
+  return fmt::format("{} and {}", join(paths, ", "), count_of(others, "more setting"));
+}
+
+void report(const Support& row, const Strings& paths, Findings& findings) {
+  const bool ignored = row.treatment == warns && row.when == nullptr;
+  findings.add(row.treatment == refused ? Gravity::blocks_start : Gravity::warning, paths.front(),
+               fmt::format("{}{}: {}", ignored ? "ignoring " : "", name_some(paths), row.reason));
+}
+
+}  // namespace
+
+std::span<const Support> support_table() {
+  return table;
+}
+
+const Support* support_for(std::string_view path) {
+  const Support* best = nullptr;
+  size_t longest = 0;
+  for (const Support& row : table) {
+    for (const std::string_view block : split(row.paths, ' ')) {
+      if (row.when != nullptr || block.size() <= longest || !covers(block, path)) continue;
+      best = &row;
+      longest = block.size();
+    }
+  }
+  return best;
+}
+
+void report_unsupported(const AgentConfig& config, const AgentConfig& written, const RawExecConfig& raw_exec,
+                        Findings& findings) {
+  std::map<const Support*, Strings> paths_by_row;
+  for (const std::vector<Setting>& settings : {list_settings(written), list_settings(raw_exec)}) {
+    for (const Setting& setting : settings) {
+      if (!setting.asks || !is_in_use(config, setting.path)) continue;
+      const Support* row = support_for(setting.path);
+      BERTH_ASSERT(row != nullptr);
+      if (row->treatment != acted_on) paths_by_row[row].push_back(setting.path);
+    }
+  }
+  for (const Support& row : table) {
+    if (row.when != nullptr && is_in_use(config, row.paths) && row.when(config)) {
+      paths_by_row[&row].emplace_back(row.paths);
+    }
+  }
+  for (const auto& [row, paths] : paths_by_row) {
+    report(*row, paths, findings);
+  }
+}
+
+}  // namespace berth::config

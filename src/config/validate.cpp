@@ -1,0 +1,219 @@
+#include "config/validate.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/base64.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "model/number_ranges.hpp"
+#include "netaddr/template.hpp"
+
+namespace berth::config {
+namespace {
+
+constexpr int64_t highest_port = 65535;
+constexpr int64_t highest_priority = 32766;
+constexpr int64_t highest_amount = INT32_MAX;
+constexpr size_t longest_pool_name = 128;
+
+class Checker {
+ public:
+  Checker(Findings& findings, Gravity gravity) : findings_(findings), gravity_(gravity) {}
+
+  void require(bool holds, std::string_view path, std::string_view rule, std::string hint = "") const {
+    if (!holds) findings_.add(gravity_, path, fmt::format("{} {}", path, rule), std::move(hint));
+  }
+
+  void absolute(std::string_view path, std::string_view directory) const {
+    require(directory.empty() || directory.starts_with('/'), path,
+            fmt::format("must be an absolute path, not {}", quote(directory)));
+  }
+
+  void between(std::string_view path, std::optional<int64_t> value, int64_t lowest, int64_t highest) const {
+    if (!value) return;
+    require(lowest <= *value && *value <= highest, path,
+            fmt::format("must be from {} to {}, not {}", lowest, highest, *value));
+  }
+
+  void not_negative(std::string_view path, Duration value) const {
+    require(value >= 0s, path, "must not be negative");
+  }
+
+  void one_of(std::string_view path, std::string_view value,
+              const std::vector<std::string_view>& choices) const {
+    require(value.empty() || std::ranges::find(choices, value) != choices.end(), path,
+            fmt::format("must be one of {}, not {}", join(choices, ", "), quote(value)),
+            did_you_mean(value, choices));
+  }
+
+  template <class T>
+  void succeeds(std::string_view path, const Result<T>& result) const {
+    if (!result) findings_.add(gravity_, path, result.error().within(path).message);
+  }
+
+  void address_template(std::string_view path, std::string_view text) const {
+    succeeds(path, netaddr::expand(text, {}));
+  }
+
+ private:
+  Findings& findings_;
+  Gravity gravity_;
+};
+
+bool is_pool_name(std::string_view name) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+  return name.size() <= longest_pool_name && std::ranges::all_of(name, allowed);
+}
+
+void check_directories(const AgentConfig& config, const Checker& must, const Checker& to_start) {
+  must.absolute("data_dir", config.data_dir);
+  must.absolute("plugin_dir", config.plugin_dir);
+  must.absolute("client.alloc_dir", config.client.alloc_dir);
+  must.absolute("client.alloc_mounts_dir", config.client.alloc_mounts_dir);
+  must.absolute("client.state_dir", config.client.state_dir);
+  must.absolute("client.host_volumes_dir", config.client.host_volumes_dir);
+  must.absolute("client.host_volume_plugin_dir", config.client.host_volume_plugin_dir);
+  to_start.absolute("server.data_dir", config.server.data_dir);
+}
+
+void check_addresses(const AgentConfig& config, const Checker& to_start) {
+  to_start.address_template("bind_addr", config.bind_addr);
+  for_each_field<Addresses>([&](auto field) {
+    to_start.address_template(path_to("addresses", field.name), config.addresses.*field.pointer);
+    to_start.address_template(path_to("advertise", field.name), config.advertise.*field.pointer);
+  });
+  for_each_field<Ports>([&](auto field) {
+    to_start.between(path_to("ports", field.name), config.ports.*field.pointer, 1, highest_port);
+  });
+  to_start.between("limits.http_max_conns_per_client", config.limits.http_max_conns_per_client, 0,
+                   highest_amount);
+  for (const auto& [name, value] : config.http_api_response_headers) {
+    const bool well_formed = !name.empty() && name.find_first_of(" \t:\r\n") == std::string::npos &&
+                             value.find_first_of("\r\n") == std::string::npos;
+    to_start.require(well_formed, "http_api_response_headers",
+                     fmt::format("has a bad header {}", quote(name)));
+  }
+}
+
+void check_logging(const AgentConfig& config, const Checker& to_start) {
+  if (!parse_log_level(config.log_level)) {
+    to_start.one_of("log_level", config.log_level, {"trace", "debug", "info", "warn", "error", "off"});
+  }
+  to_start.between("log_rotate_bytes", config.log_rotate_bytes, 0, INT64_MAX);
+  to_start.not_negative("log_rotate_duration", config.log_rotate_duration.value);
+  to_start.between("log_rotate_max_files", config.log_rotate_max_files, -1, INT64_MAX);
+}
+
+void check_server(const ServerConfig& server, const Checker& must, const Checker& to_start) {
+  must.one_of("server.default_scheduler_config.scheduler_algorithm",
+              server.default_scheduler_config.scheduler_algorithm, {"binpack", "spread"});
+  must.require(base64_decode(server.encrypt.value).has_value(), "server.encrypt", "must be base64");
+  if (!server.enabled) return;
+  to_start.between("server.bootstrap_expect", server.bootstrap_expect, 0, highest_amount);
+  to_start.between("server.job_max_priority", server.job_max_priority, 100, highest_priority);
+  to_start.between("server.job_default_priority", server.job_default_priority, 50,
+                   server.job_max_priority.value_or(100));
+  to_start.between("server.job_max_count", server.job_max_count, 0, highest_amount);
+  to_start.between("server.job_tracked_versions", server.job_tracked_versions, 1, highest_amount);
+  to_start.require(server.max_heartbeats_per_second >= 0, "server.max_heartbeats_per_second",
+                   "must not be negative");
+  to_start.one_of("server.client_introduction.enforcement", server.client_introduction.enforcement,
+                  {"none", "warn", "strict"});
+  for_each_field<ServerConfig>([&](auto field) {
+    const auto& value = server.*field.pointer;
+    using Value = std::remove_cvref_t<decltype(value)>;
+    if constexpr (std::is_same_v<Value, Duration>) {
+      to_start.not_negative(path_to("server", field.name), value);
+    } else if constexpr (std::is_same_v<Value, CheckedAtStart<Duration>>) {
+      to_start.not_negative(path_to("server", field.name), value.value);
+    }
+  });
+}
+
+void check_client_network(const ClientConfig& client, const Checker& must, const Checker& to_start) {
+  must.between("client.min_dynamic_port", client.min_dynamic_port, 0, client.max_dynamic_port);
+  must.between("client.max_dynamic_port", client.max_dynamic_port, 0, highest_port);
+  must.succeeds("client.reserved.reserved_ports", parse_number_ranges(client.reserved.reserved_ports));
+  must.one_of("client.preferred_address_family", client.preferred_address_family, {"ipv4", "ipv6"});
+  to_start.address_template("client.network_interface", client.network_interface);
+  for (const std::string& server : client.servers) {
+    to_start.address_template("client.servers", server);
+  }
+  for (const auto& [name, network] : client.host_network) {
+    const std::string path = path_to("client.host_network", name);
+    must.succeeds(path + ".reserved_ports", parse_number_ranges(network.reserved_ports));
+    to_start.address_template(path + ".interface", network.interface);
+    if (!network.cidr.empty()) to_start.succeeds(path + ".cidr", netaddr::parse_network(network.cidr));
+  }
+}
+
+void check_client(const ClientConfig& client, const Checker& must, const Checker& to_start) {
+  must.require(is_pool_name(client.node_pool), "client.node_pool",
+               fmt::format("must be at most {} letters, digits, dashes and underscores", longest_pool_name));
+  must.require(client.node_pool != "all", "client.node_pool",
+               R"(cannot be "all", which stands for every pool)");
+  for (const auto& [key, value] : client.meta) {
+    must.require(std::ranges::none_of(split(key, '.'), &std::string_view::empty), path_to("client.meta", key),
+                 "has an empty part in its name");
+  }
+  for (const auto& [name, volume] : client.host_volume) {
+    must.require(!volume.path.empty(), path_to("client.host_volume", name), "needs a path");
+  }
+  to_start.succeeds("client.reserved.cores", parse_number_ranges(client.reserved.cores));
+  to_start.succeeds("client.reservable_cores", parse_number_ranges(client.reservable_cores));
+  to_start.between("client.reserved.cpu", client.reserved.cpu, 0, highest_amount);
+  to_start.between("client.reserved.memory", client.reserved.memory, 0, highest_amount);
+  to_start.between("client.reserved.disk", client.reserved.disk, 0, highest_amount);
+  to_start.not_negative("client.gc_interval", client.gc_interval);
+  to_start.not_negative("client.max_kill_timeout", client.max_kill_timeout.value);
+  for_each_field<ClientConfig>([&](auto field) {
+    if constexpr (std::is_same_v<decltype(client.*field.pointer), const int64_t&>) {
+      to_start.between(path_to("client", field.name), client.*field.pointer, 0, highest_amount);
+    }
+  });
+}
+
+}  // namespace
+
+void check_completeness(const AgentConfig& config, bool dev, Findings& findings) {
+  if (!config.server.enabled && !config.client.enabled) {
+    return findings.add(Gravity::error, "", "the agent is neither a server nor a client",
+                        "set enabled = true in the server or client block, or use -server, -client or -dev");
+  }
+  const Checker must(findings, Gravity::error);
+  const bool client_has_own = !config.client.alloc_dir.empty() && !config.client.state_dir.empty() &&
+                              !config.client.alloc_mounts_dir.empty() && !config.plugin_dir.empty();
+  must.require(dev || !config.data_dir.empty() || (!config.server.enabled && client_has_own), "data_dir",
+               "is not set", R"(name a directory for the agent's state, as in data_dir = "/var/lib/berth")");
+}
+
+void check_values(const AgentConfig& config, Findings& findings) {
+  const Checker must(findings, Gravity::error);
+  const Checker to_start(findings, Gravity::blocks_start);
+  must.require(config.datacenter.find_first_of(std::string_view("*\0", 2)) == std::string::npos, "datacenter",
+               "must not contain * or a null character");
+  must.require(config.region.find('\0') == std::string::npos, "region", "must not contain a null character");
+  must.require(config.telemetry.in_memory_collection_interval <= config.telemetry.in_memory_retention_period,
+               "telemetry.in_memory_collection_interval", "must not exceed in_memory_retention_period");
+  for (const auto& [provider, block] : config.keyring) {
+    must.one_of("keyring", provider, {"aead", "awskms", "azurekeyvault", "gcpckms", "transit"});
+  }
+  check_directories(config, must, to_start);
+  check_addresses(config, to_start);
+  check_logging(config, to_start);
+  check_server(config.server, must, to_start);
+  check_client(config.client, must, to_start);
+  check_client_network(config.client, must, to_start);
+}
+
+std::optional<log::Level> parse_log_level(std::string_view text) {
+  using enum log::Level;
+  static const std::map<std::string, log::Level> levels = {{"trace", trace}, {"debug", debug}, {"info", info},
+                                                           {"warn", warn},   {"error", error}, {"err", error},
+                                                           {"off", off}};
+  const auto found = levels.find(to_lower(trim(text)));
+  return found != levels.end() ? std::optional(found->second) : std::nullopt;
+}
+
+}  // namespace berth::config

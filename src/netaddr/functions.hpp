@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "netaddr/interface.hpp"
+
+namespace berth::netaddr {
+
+// Numbers are text too.
+using Value = std::variant<std::string, Interfaces>;
+
+// Calls one of go-sockaddr's template functions, such as "GetPrivateIP" or "include".
+Result<Value> call(std::string_view name, const std::vector<Value>& arguments, const Interfaces& machine);
+
+}  // namespace berth::netaddr
