@@ -1,0 +1,37 @@
+"""The files in examples/ do what their comments say."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from jobspec import boot, http, port, wait_log, wait_status
+from rig import Cluster, wait_for
+
+ROOT = Path(__file__).resolve().parents[3]
+EXAMPLES = ROOT / "examples"
+
+
+def scenario_all_validate(c: Cluster) -> None:
+    c.start_servers()
+    jobs = set(EXAMPLES.glob("*.nomad.hcl"))
+    configs = set(EXAMPLES.glob("*.hcl")) - jobs
+    assert jobs and configs
+    for file in jobs:
+        done = c.run("job", "validate", str(file))
+        assert "warning" not in (done.stdout + done.stderr).lower(), f"{file.name}: {done.stdout}{done.stderr}"
+    for file in configs:
+        c.run("config", "validate", str(file))
+
+
+def scenario_jobs_run(c: Cluster) -> None:
+    boot(c)
+    for name in ("hello", "system", "web"):
+        c.run("job", "run", "-detach", str(EXAMPLES / f"{name}.nomad.hcl"))
+    c.run("job", "run", "-detach", "-var", 'words=["port", "starboard"]', str(EXAMPLES / "batch.nomad.hcl"))
+
+    wait_log(c, c.wait_running("hello")[0], "hello from hello.greeter[0] on c1", "greet")
+    wait_log(c, c.wait_running("system")[0], "load: ", "load")
+    shouts = {wait_log(c, alloc, "\n", "shout") for alloc in wait_status(c, "batch", "complete", 2)}
+    assert shouts == {"PORT\n", "STARBOARD\n"}
+    for alloc in c.wait_running("web", 2):
+        assert wait_for("page", lambda: http(f"http://{port(c, alloc)}").text) == f"hello from {alloc['Name']}\n"
