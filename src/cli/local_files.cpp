@@ -46,6 +46,11 @@ Result<std::string> read_all(std::FILE* file, std::string_view name, size_t max_
   return bytes;
 }
 
+Result<fs::path> checked_path(const std::string& path) {
+  if (path.find('\0') != std::string::npos) return invalid("the path {} holds a zero byte", quote(path));
+  return fs::path(path.empty() ? "." : path);
+}
+
 }  // namespace
 
 Result<std::string> read_local_file(const std::string& path, size_t max_bytes) {
@@ -80,20 +85,17 @@ Status create_local_file(const std::string& path, std::string_view content) {
   return error;
 }
 
-Result<fs::path> LocalEnvironment::resolve(const std::string& path) const {
-  if (path.find('\0') != std::string::npos) return invalid("the path {} holds a zero byte", quote(path));
-  const fs::path resolved = base_ / path;
-  return resolved.empty() ? fs::path(".") : resolved;
-}
-
 Result<std::string> LocalEnvironment::read_file(const std::string& path, size_t max_bytes) {
-  const auto resolved = resolve(path);
+  const auto resolved = checked_path(path);
   if (!resolved) return resolved.error();
-  return read_local_file(*resolved, max_bytes);
+  Result<std::string> here = read_local_file(*resolved, max_bytes);
+  if (here || here.error().kind != ErrorKind::not_found) return here;
+  Result<std::string> beside_job = read_local_file(job_directory_ / *resolved, max_bytes);
+  return beside_job || beside_job.error().kind != ErrorKind::not_found ? beside_job : here;
 }
 
 Result<hcl::FileKind> LocalEnvironment::file_kind(const std::string& path) {
-  const auto resolved = resolve(path);
+  const auto resolved = checked_path(path);
   if (!resolved) return resolved.error();
   std::error_code code;
   const fs::file_type type = fs::status(*resolved, code).type();
@@ -104,7 +106,7 @@ Result<hcl::FileKind> LocalEnvironment::file_kind(const std::string& path) {
 }
 
 Result<std::vector<std::string>> LocalEnvironment::list_directory(const std::string& path) {
-  const auto resolved = resolve(path);
+  const auto resolved = checked_path(path);
   if (!resolved) return resolved.error();
   std::vector<std::string> names;
   std::error_code code;

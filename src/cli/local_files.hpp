@@ -26,11 +26,12 @@ Result<InputFile> read_input(const std::string& path);
 // Fails if anything is at `path` already.
 Status create_local_file(const std::string& path, std::string_view content);
 
-// What a job file's functions see. Relative paths start at `base`.
+// What a job file's functions see. As in Nomad, relative paths start at the working directory. Only a
+// file that has to be read, and is not there, is also looked for in `job_directory`.
 class LocalEnvironment final : public hcl::Environment {
  public:
-  LocalEnvironment(std::filesystem::path base, std::string home)
-      : base_(std::move(base)), home_(std::move(home)) {}
+  LocalEnvironment(std::filesystem::path job_directory, std::string home)
+      : job_directory_(std::move(job_directory)), home_(std::move(home)) {}
 
   Result<std::string> read_file(const std::string& path, size_t max_bytes) override;
   Result<hcl::FileKind> file_kind(const std::string& path) override;
@@ -40,9 +41,7 @@ class LocalEnvironment final : public hcl::Environment {
   Result<std::string> random_bytes(size_t count) override;
 
  private:
-  Result<std::filesystem::path> resolve(const std::string& path) const;
-
-  std::filesystem::path base_;
+  std::filesystem::path job_directory_;
   std::string home_;
 };
 

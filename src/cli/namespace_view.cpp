@@ -25,10 +25,10 @@ Report namespace_report(const Namespace& space) {
       {"Name", space.name},
       {"Description", space.description},
       {"Quota", space.quota},
-      {"EnabledDrivers", allowed(capabilities.enabled_task_drivers)},
-      {"DisabledDrivers", join(capabilities.disabled_task_drivers, ",")},
-      {"EnabledNetworkModes", allowed(capabilities.enabled_network_modes)},
-      {"DisabledNetworkModes", join(capabilities.disabled_network_modes, ",")},
+      {"Enabled Drivers", allowed(capabilities.enabled_task_drivers)},
+      {"Disabled Drivers", join(capabilities.disabled_task_drivers, ",")},
+      {"Enabled Network Modes", allowed(capabilities.enabled_network_modes)},
+      {"Disabled Network Modes", join(capabilities.disabled_network_modes, ",")},
   };
   Report report = {{.body = key_values(facts)}};
   if (!space.meta.empty()) report.push_back({"Metadata", key_values({space.meta.begin(), space.meta.end()})});

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "cli/help.hpp"
 #include "cli/job_input.hpp"
+#include "cli/local_files.hpp"
 #include "cli/run.hpp"
 #include "fake_console.hpp"
 
@@ -180,6 +181,20 @@ TEST_F(JobFiles, OutputReadsVariablesAndNeighbouringFiles) {
             {{"NOMAD_VAR_a", "lost"}, {"NOMAD_VAR_c", "lost"}, {"BERTH_VAR_c", "env"}});
   EXPECT_EQ(outcome.code, 0) << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr(R"("all": "flag vars env from a file")"));
+}
+
+TEST_F(JobFiles, TheWorkingDirectoryComesFirst) {
+  std::filesystem::create_directory(path("jobs"));
+  write("both", "here");
+  write("jobs/both", "beside");
+  write("jobs/only", "beside");
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(path(""));
+  LocalEnvironment environment("jobs", "");
+  EXPECT_EQ(*environment.read_file("both", 10), "here");
+  EXPECT_EQ(*environment.read_file("only", 10), "beside");
+  EXPECT_EQ(*environment.file_kind("only"), hcl::FileKind::missing);
+  std::filesystem::current_path(before);
 }
 
 TEST_F(JobFiles, FaultsComeWithTheirLine) {
