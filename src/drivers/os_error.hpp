@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cerrno>
+#include <string_view>
+#include <system_error>
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace berth::drivers {
+
+// "cannot WHAT: no such file or directory"
+inline Error os_error(std::string_view what, int number) {
+  return failure("cannot {}: {}", what, to_lower(std::generic_category().message(number)));
+}
+
+// The same for errno, with the name of a file: `cannot WHAT "NAME": ...`.
+inline Error os_error(std::string_view what, std::string_view name) {
+  const int number = errno;
+  return os_error(fmt::format("{} {}", what, quote(name)), number);
+}
+
+}  // namespace berth::drivers

@@ -1,0 +1,58 @@
+#include "drivers/run_end.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "drivers/os_error.hpp"
+
+namespace berth::drivers {
+namespace {
+
+constexpr std::array passing_errors{EAGAIN, ENOMEM, ENOSPC, EDQUOT, EMFILE, ENFILE, ETXTBSY, EIO, EBUSY};
+
+std::string describe_step(std::string_view at, const RunNames& names) {
+  namespace step = shim::step;
+  if (at == step::exec) return "run " + names.program;
+  if (at == step::work_dir) return "enter " + names.work_dir;
+  if (at == step::user) return "switch to the task's user";
+  if (at == step::cgroup) return "join the task's cgroup";
+  if (at == step::oom_score) return "set oom_score_adj";
+  if (at == step::logs) return "open alloc/logs";
+  if (at == step::record) return "write the run's record";
+  if (at == step::spec) return "use this berth-shim, which is of another version than the agent";
+  return "start a process";
+}
+
+RunEnd vanished(std::string problem) {
+  return {.kind = RunEnd::Kind::vanished, .problem = std::move(problem)};
+}
+
+RunEnd failed_start(const shim::RunRecord& record, const RunNames& names) {
+  const int number = static_cast<int>(record.error_number);
+  std::string problem = os_error(describe_step(record.failed_step, names), number).message;
+  if (record.failed_step == shim::step::exec && number == ENOENT) {
+    problem += " (if it exists, then its interpreter or its loader does not)";
+  }
+  return {.kind = RunEnd::Kind::failed_to_start,
+          .problem = std::move(problem),
+          .may_heal = std::ranges::find(passing_errors, number) != passing_errors.end()};
+}
+
+}  // namespace
+
+RunEnd end_of(const RunFiles::Stored& stored, const RunNames& names) {
+  if (!stored.exists) return {.kind = RunEnd::Kind::never_launched};
+  if (!stored.record) return vanished("the record of the run is damaged");
+  const shim::RunRecord& record = *stored.record;
+  if (record.format > shim::format_version) {
+    return vanished(fmt::format("the record of the run has format {}, from a newer Berth", record.format));
+  }
+  if (record.finished_at == 0) return vanished("the task's shim was killed");
+  if (!record.failed_step.empty()) return failed_start(record, names);
+  return {.exit_code = static_cast<int>(record.exit_code),
+          .signal = static_cast<int>(record.signal),
+          .time = Timestamp(Duration(record.finished_at))};
+}
+
+}  // namespace berth::drivers

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What the agent and a shim say to each other. A shim outlives upgrades of the agent, so names here
+// never change.
+//
+// The agent binds the run's socket and starts the shim with it, so from then on a refused connection
+// proves that the shim is gone. Each connection is sent the RunRecord, and again when that changes.
+namespace berth::shim {
+
+inline constexpr int64_t format_version = 1;
+
+// The descriptors with which a shim starts.
+inline constexpr int spec_fd = 3;
+inline constexpr int listener_fd = 4;
+
+// What to run. It holds the task's secrets, so it travels in memory and is never stored.
+struct Spec {
+  int64_t format = format_version;
+  std::string record_path;
+  std::string boot_id;
+
+  std::string program;
+  std::vector<std::string> args;  // From argv[0] on.
+  std::vector<std::string> env;
+  std::string work_dir;
+  int64_t uid = -1;  // Negative to stay the agent's user.
+  int64_t gid = -1;
+  std::vector<int64_t> groups;
+  int64_t oom_score_adj = 0;
+
+  std::string alloc_root;  // Logs go to alloc/logs below it.
+  std::string task;
+  int64_t max_log_files = 0;  // Zero discards the output.
+  int64_t max_log_bytes = 0;
+
+  std::string shim_unified_cgroup;
+  std::vector<std::string> shim_legacy_cgroups;
+  std::string task_unified_cgroup;
+  std::vector<std::string> task_legacy_cgroups;
+  std::string kill_switch;  // A cgroup.kill file that concerns this run alone, if there is one.
+
+  static void fields(auto& self, auto&& visit) {
+    visit("format", self.format);
+    visit("record_path", self.record_path);
+    visit("boot_id", self.boot_id);
+    visit("program", self.program);
+    visit("arg", self.args);
+    visit("env", self.env);
+    visit("work_dir", self.work_dir);
+    visit("uid", self.uid);
+    visit("gid", self.gid);
+    visit("group", self.groups);
+    visit("oom_score_adj", self.oom_score_adj);
+    visit("alloc_root", self.alloc_root);
+    visit("task", self.task);
+    visit("max_log_files", self.max_log_files);
+    visit("max_log_bytes", self.max_log_bytes);
+    visit("shim_unified_cgroup", self.shim_unified_cgroup);
+    visit("shim_legacy_cgroup", self.shim_legacy_cgroups);
+    visit("task_unified_cgroup", self.task_unified_cgroup);
+    visit("task_legacy_cgroup", self.task_legacy_cgroups);
+    visit("kill_switch", self.kill_switch);
+  }
+};
+
+inline constexpr size_t max_command_bytes = 256;
+
+struct Command {
+  static constexpr std::string_view signal_verb = "signal";
+  static constexpr std::string_view stop_verb = "stop";
+
+  std::string verb;
+  int64_t signal = 0;
+  int64_t timeout_ms = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("verb", self.verb);
+    visit("signal", self.signal);
+    visit("timeout_ms", self.timeout_ms);
+  }
+};
+
+// What a shim was doing when a start failed.
+namespace step {
+inline constexpr std::string_view spec = "spec";
+inline constexpr std::string_view record = "record";
+inline constexpr std::string_view logs = "logs";
+inline constexpr std::string_view fork = "fork";
+inline constexpr std::string_view cgroup = "cgroup";
+inline constexpr std::string_view oom_score = "oom_score";
+inline constexpr std::string_view user = "user";
+inline constexpr std::string_view work_dir = "work_dir";
+inline constexpr std::string_view exec = "exec";
+}  // namespace step
+
+}  // namespace berth::shim

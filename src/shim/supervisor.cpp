@@ -1,0 +1,225 @@
+#include "shim/supervisor.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <ctime>
+#include <utility>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shim/fields.hpp"
+#include "shim/processes.hpp"
+#include "shim/spawn.hpp"
+
+namespace berth::shim {
+namespace {
+
+constexpr size_t max_agents = 8;
+constexpr int64_t kill_round_ms = 20;
+constexpr size_t copy_bytes = size_t{16} << 10;
+// Enough for the largest pipe. A process outside the task that holds the pipe cannot keep the shim.
+constexpr int max_final_copies = 1024;
+constexpr int signalled_exit_base = 128;
+
+int64_t monotonic_ms() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t{now.tv_sec} * 1000) + (now.tv_nsec / 1'000'000);
+}
+
+Descriptor watch_child_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  return Descriptor(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+}
+
+Descriptor open_log_directory(const std::string& alloc_root) {
+  Descriptor directory = open_directory(alloc_root);
+  for (const char* name : {"alloc", "logs"}) {
+    if (directory) directory = open_subdirectory(directory, name);
+  }
+  return directory;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Spec spec, Descriptor listener)
+    : spec_(std::move(spec)), listener_(std::move(listener)), child_signals_(watch_child_signals()) {
+  record_.boot_id = spec_.boot_id;
+}
+
+void Supervisor::run() {
+  start_task();
+  while (reap()) {
+    if (kill_at_ && monotonic_ms() >= *kill_at_) {
+      kill_tree();
+      kill_at_ = monotonic_ms() + kill_round_ms;
+    }
+    wait_for_work();
+  }
+  finish();
+}
+
+void Supervisor::start_task() {
+  errno = EPROTO;
+  if (spec_.format != format_version || spec_.args.empty()) return fail(step::spec);
+  // As subreaper the shim inherits every orphan, so the task's whole tree stays below it.
+  if (!child_signals_ || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return fail(step::fork);
+
+  record_file_ = Descriptor(open(spec_.record_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!record_file_) return fail(step::record);
+  const Descriptor output = open_output(outputs_[0], "stdout");
+  if (!output) return fail(step::logs);
+  const Descriptor errors = open_output(outputs_[1], "stderr");
+  if (!errors) return fail(step::logs);
+
+  record_ = spawn_task(spec_, {output, errors, record_file_});
+  main_lives_ = record_.pid > 0;
+}
+
+// Returns the end that the task writes to.
+Descriptor Supervisor::open_output(Output& output, std::string_view stream) const {
+  if (spec_.max_log_files == 0) return Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  Descriptor directory = open_log_directory(spec_.alloc_root);
+  std::array<int, 2> ends{};
+  if (!directory || pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  output.pipe = Descriptor(ends[0]);
+  fcntl(output.pipe.get(), F_SETFL, O_NONBLOCK);
+  output.files.emplace(std::move(directory), spec_.task + "." + std::string(stream) + ".",
+                       spec_.max_log_files, spec_.max_log_bytes);
+  return Descriptor(ends[1]);
+}
+
+void Supervisor::fail(std::string_view at) {
+  record_.error_number = errno;
+  record_.failed_step = at;
+}
+
+void Supervisor::wait_for_work() {
+  std::vector<pollfd> watched;
+  const auto watch = [&](const Descriptor& file) {
+    watched.push_back({.fd = file.get(), .events = POLLIN, .revents = 0});
+  };
+  const auto is_ready = [&](const Descriptor& file) {
+    return std::ranges::any_of(watched, [&](pollfd one) { return one.fd == file.get() && one.revents != 0; });
+  };
+  watch(child_signals_);
+  watch(listener_);
+  for (const Output& output : outputs_) {
+    watch(output.pipe);
+  }
+  std::ranges::for_each(agents_, watch);
+  if (poll(watched.data(), watched.size(), patience_ms()) <= 0) return;
+
+  if (is_ready(child_signals_)) read_all(child_signals_);
+  for (Output& output : outputs_) {
+    if (is_ready(output.pipe)) copy_some(output);
+  }
+  std::erase_if(agents_, [&](const Descriptor& agent) { return is_ready(agent) && !take_commands(agent); });
+  if (is_ready(listener_)) accept_agents();
+}
+
+int Supervisor::patience_ms() const {
+  if (!kill_at_) return -1;
+  return static_cast<int>(std::clamp<int64_t>(*kill_at_ - monotonic_ms(), 0, INT_MAX));
+}
+
+// False if there was nothing to copy.
+bool Supervisor::copy_some(Output& output) {
+  if (!output.pipe || !output.files) return false;
+  std::array<char, copy_bytes> buffer;
+  const ssize_t count = read(output.pipe.get(), buffer.data(), buffer.size());
+  if (count == 0) output.pipe = {};
+  if (count <= 0) return false;
+  output.files->append({buffer.data(), static_cast<size_t>(count)});
+  return true;
+}
+
+void Supervisor::accept_agents() {
+  while (Descriptor agent{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+    send_record(agent);
+    // An agent may have sent a stop and died since.
+    if (!take_commands(agent)) continue;
+    if (agents_.size() == max_agents) agents_.erase(agents_.begin());
+    agents_.push_back(std::move(agent));
+  }
+}
+
+void Supervisor::send_record(const Descriptor& agent) const {
+  const std::string text = format_record(record_);
+  send(agent.get(), text.data(), text.size(), MSG_NOSIGNAL);
+}
+
+// False once the agent has hung up.
+bool Supervisor::take_commands(const Descriptor& agent) {
+  std::array<char, max_command_bytes> buffer;
+  while (true) {
+    const ssize_t count = recv(agent.get(), buffer.data(), buffer.size(), 0);
+    if (count < 0 && errno == ECONNRESET) continue;  // Reported once, ahead of what is still queued.
+    if (count <= 0) return count < 0 && errno == EAGAIN;
+    obey(decode<Command>({buffer.data(), static_cast<size_t>(count)}));
+  }
+}
+
+void Supervisor::obey(const Command& command) {
+  if (!main_lives_) return;
+  const bool is_stop = command.verb == Command::stop_verb;
+  if (command.verb == Command::signal_verb || (is_stop && !kill_at_)) {
+    kill(static_cast<pid_t>(record_.pid), static_cast<int>(command.signal));
+  }
+  if (is_stop) kill_at_ = std::min(kill_at_.value_or(INT64_MAX), monotonic_ms() + command.timeout_ms);
+}
+
+// False once no process is left.
+bool Supervisor::reap() {
+  while (true) {
+    siginfo_t child{};
+    if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
+    if (child.si_pid == 0) return true;
+    if (main_lives_ && child.si_pid == record_.pid) {
+      kill(-child.si_pid, SIGKILL);  // Its group, while the number cannot yet be reused.
+      const bool exited = child.si_code == CLD_EXITED;
+      record_.signal = exited ? 0 : child.si_status;
+      record_.exit_code = exited ? child.si_status : signalled_exit_base + child.si_status;
+      main_lives_ = false;
+      kill_at_ = monotonic_ms();
+    }
+    waitpid(child.si_pid, nullptr, __WALL);
+  }
+}
+
+void Supervisor::kill_tree() const {
+  if (!spec_.kill_switch.empty()) write_setting(spec_.kill_switch, "1");
+  if (main_lives_) kill(-static_cast<pid_t>(record_.pid), SIGKILL);
+  for (const Process& process : descendants_of({getpid()}, list_processes())) {
+    kill_process(process);
+  }
+}
+
+void Supervisor::finish() {
+  for (Output& output : outputs_) {
+    int copies = 0;
+    while (copies < max_final_copies && copy_some(output)) {
+      ++copies;
+    }
+  }
+  record_.finished_at = wall_clock_nanos();
+  write_record(record_file_, record_);
+  std::ranges::for_each(agents_, [this](const Descriptor& agent) { send_record(agent); });
+  accept_agents();
+
+  // The agent need not wait for this: it stores the result itself before it acts on it.
+  fdatasync(record_file_.get());
+  fsync(open_directory(spec_.record_path.substr(0, spec_.record_path.rfind('/'))).get());
+}
+
+}  // namespace berth::shim
