@@ -1,0 +1,172 @@
+#include "client/alloc_runner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.hpp"
+#include "client/task_events.hpp"
+
+namespace berth::client {
+namespace {
+
+// Deadlines are in wall time, so that they survive the agent. This bounds the harm of a clock that is set.
+constexpr Duration max_sleep = 1min;
+
+}  // namespace
+
+AllocRunner::AllocRunner(Surroundings surroundings, LocalStore& store, Owner& owner, Ref<Allocation> alloc,
+                         AllocState state)
+    : surroundings_(surroundings),
+      store_(store),
+      owner_(owner),
+      alloc_(std::move(alloc)),
+      state_(share(std::move(state))),
+      saved_(share(AllocState())) {}
+
+void AllocRunner::resume() {
+  saved_ = state_;
+  for (const auto& [name, record] : state_->tasks) {
+    if (has_run(record)) add_run(name).adopt(task_named(name));
+  }
+  owner_.on_durable(report_of(alloc_->id, *saved_));
+}
+
+void AllocRunner::update(Allocation alloc) {
+  if (alloc.alloc_modify_index == alloc_->alloc_modify_index && alloc.modify_index == alloc_->modify_index)
+    return;
+  if (!fits(*state_, alloc)) {
+    log::warn("client: an update of allocation {} changes its tasks; keeping the job as it was",
+              short_id(alloc.id));
+    alloc.task_group = alloc_->task_group;
+    link_job(alloc, alloc_->job);
+  }
+  alloc_ = store_.save_allocation(std::move(alloc));
+}
+
+Status AllocRunner::signal(const std::string& task, int number, const std::string& signal_name) {
+  const Result<std::vector<std::string>> names = running_tasks(*state_, task);
+  if (!names) return names.error();
+  AllocState state = *state_;
+  for (const std::string& name : *names) {
+    runs_.at(name)->signal(number);
+    add_event(state.tasks.at(name).shown, events::signaling(signal_name),
+              surroundings_.executor().wall_time());
+  }
+  proceed_from(std::move(state));
+  return {};
+}
+
+Status AllocRunner::restart(const std::string& task, bool all_tasks) {
+  if (!store_.condition()) {
+    return make_error(ErrorKind::unavailable,
+                      "the node cannot save its state, so the task could not start again: {}",
+                      store_.condition().error().message);
+  }
+  Result<AllocState> state =
+      request_restart(*alloc_, *state_, task, all_tasks, surroundings_.executor().wall_time());
+  if (!state) return state.error();
+  proceed_from(*std::move(state));
+  return {};
+}
+
+const Task& AllocRunner::task_named(const std::string& name) const {
+  const Task* task = find_task(group_of(*alloc_), name);
+  BERTH_ASSERT(task != nullptr);
+  return *task;
+}
+
+void AllocRunner::proceed_from(AllocState state) {
+  const bool had_ended = has_ended();
+  const Situation situation = owner_.situation_of(*this);
+  Decision decision = decide(*alloc_, std::move(state), situation, surroundings_.dependencies.random);
+  if (decision.state != *state_) state_ = share(std::move(decision.state));
+
+  timer_ = {};
+  if (decision.wake_at) {
+    const Duration sleep = std::min(*decision.wake_at - situation.now, max_sleep);
+    timer_ = surroundings_.executor().after(sleep, [this] { advance(); });
+  }
+  save();
+  act();
+  if (has_ended() && !had_ended) owner_.on_ended();
+}
+
+void AllocRunner::save() {
+  if (is_saved() || std::exchange(saving_, true)) return;
+  store_.save_state(alloc_->id, state_);
+  store_.when_durable(lifetime_.guard([this, state = state_] { on_saved(state); }));
+}
+
+void AllocRunner::on_saved(Ref<AllocState> state) {
+  const Ref<AllocState> before = std::exchange(saved_, std::move(state));
+  saving_ = false;
+  save();
+  act();
+  // Only now has the driver's record of an ended run done its duty.
+  for (const auto& [name, record] : before->tasks) {
+    drivers::Driver* const driver = surroundings_.driver(task_named(name).driver);
+    if (driver != nullptr && has_run(record) && saved_->tasks.at(name).run_id != record.run_id) {
+      driver->forget(record.run_id);
+    }
+  }
+  owner_.on_durable(report_of(alloc_->id, *saved_));
+}
+
+void AllocRunner::act() {
+  for (const Action& action : actions_for(*state_, *saved_, !store_.condition())) {
+    const Task& task = task_named(action.task);
+    switch (action.kind) {
+      case Action::Kind::launch:
+        if (!runs_.contains(task.name)) add_run(task.name).launch(alloc_, task);
+        break;
+      case Action::Kind::cancel:
+        runs_.at(task.name)->cancel();
+        break;
+      case Action::Kind::stop:
+        runs_.at(task.name)->stop(kill_signal_of(task),
+                                  kill_timeout_of(task, surroundings_.settings.max_kill_timeout));
+        break;
+    }
+  }
+}
+
+TaskRun& AllocRunner::add_run(const std::string& task) {
+  Random& random = surroundings_.dependencies.random;
+  TaskRun::Callbacks callbacks;
+  callbacks.driver.started = [this, task](Timestamp time) {
+    apply(task, [&](TaskRecord record, const TaskMoment&) { return after_start(std::move(record), time); });
+  };
+  callbacks.driver.ended = [this, task, &random](const drivers::RunEnd& end) {
+    apply(task, [&](TaskRecord record, const TaskMoment& moment) {
+      return after_end(std::move(record), end, moment, random);
+    });
+  };
+  callbacks.setup_failed = [this, task, &random](const Error& error) {
+    apply(task, [&](TaskRecord record, const TaskMoment& moment) {
+      return after_setup_failure(std::move(record), error, moment, random);
+    });
+  };
+  runs_[task] = std::make_unique<TaskRun>(surroundings_, state_->tasks.at(task).run_id, std::move(callbacks));
+  return *runs_[task];
+}
+
+void AllocRunner::apply(const std::string& task, const Outcome& outcome) {
+  const Situation situation = owner_.situation_of(*this);
+  AllocState state = *state_;
+  TaskRecord& record = state.tasks.at(task);
+  record =
+      outcome(std::move(record), {*alloc_, task_named(task), situation, state.stop_cause != StopCause::none});
+  log_change(task, state_->tasks.at(task), record);
+  if (!has_run(record)) runs_.erase(task);
+  proceed_from(std::move(state));
+}
+
+// Only the events' types: their messages may quote the task's config.
+void AllocRunner::log_change(const std::string& task, const TaskRecord& before,
+                             const TaskRecord& after) const {
+  if (after.shown.events.empty() || after.shown.events == before.shown.events) return;
+  log::info("client: task {} of allocation {} is {} ({})", quote(task), short_id(alloc_->id),
+            to_string(after.step), after.shown.events.back().type);
+}
+
+}  // namespace berth::client

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "client/alloc_rules.hpp"
+#include "client/local_store.hpp"
+#include "client/surroundings.hpp"
+#include "client/task_rules.hpp"
+#include "client/task_run.hpp"
+
+namespace berth::client {
+
+// Carries out the rules for one allocation: decide, save, act, and take in the outcome.
+class AllocRunner {
+ public:
+  // None of these may destroy the runner.
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    virtual Situation situation_of(const AllocRunner& runner) const = 0;
+    virtual void on_durable(const protocol::AllocReport& report) = 0;
+    // No process of it is left, and none will start. That may not be durable yet.
+    virtual void on_ended() = 0;
+  };
+
+  // `alloc` is already in the store. Nothing happens before resume() or advance().
+  AllocRunner(Surroundings surroundings, LocalStore& store, Owner& owner, Ref<Allocation> alloc,
+              AllocState state);
+
+  // For a state that was loaded from the store: adopts its runs.
+  void resume();
+  // Call it whenever the situation may have changed.
+  void advance() { proceed_from(*state_); }
+
+  // Takes the server's latest record. Call advance() afterwards.
+  void update(Allocation alloc);
+
+  Status signal(const std::string& task, int number, const std::string& signal_name);
+  Status restart(const std::string& task, bool all_tasks);
+
+  const Allocation& allocation() const { return *alloc_; }
+  const AllocState& state() const { return *state_; }
+  bool has_ended() const { return all_tasks_dead(*state_); }
+  bool is_saved() const { return saved_ == state_; }
+
+ private:
+  using Outcome = std::function<TaskRecord(TaskRecord, const TaskMoment&)>;
+
+  const Task& task_named(const std::string& name) const;
+  void proceed_from(AllocState state);
+  void save();
+  void on_saved(Ref<AllocState> state);
+  void act();
+  TaskRun& add_run(const std::string& task);
+  void apply(const std::string& task, const Outcome& outcome);
+  void log_change(const std::string& task, const TaskRecord& before, const TaskRecord& after) const;
+
+  Surroundings surroundings_;
+  LocalStore& store_;
+  Owner& owner_;
+  Ref<Allocation> alloc_;
+  Ref<AllocState> state_;
+  Ref<AllocState> saved_;  // What a crash would go back to.
+  bool saving_ = false;
+  std::map<std::string, std::unique_ptr<TaskRun>> runs_;  // By task.
+  Subscription timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace berth::client

@@ -1,0 +1,285 @@
+#include "client/alloc_table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.hpp"
+
+namespace berth::client {
+namespace {
+
+// The server hears of a start only once it is stored here, so this shows that a record has been lost.
+bool has_run_before(const Allocation& alloc) {
+  if (alloc.client_status != ClientStatus::pending) return true;
+  return alloc.task_states && std::ranges::any_of(*alloc.task_states, [](const auto& task) {
+           return task.second.started_at.has_value();
+         });
+}
+
+Timestamp finished_at(const AllocState& state) {
+  Timestamp latest;
+  for (const auto& [name, record] : state.tasks) {
+    latest = std::max(latest, record.shown.finished_at.value_or(Timestamp()));
+  }
+  return latest;
+}
+
+}  // namespace
+
+AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& session)
+    : surroundings_(surroundings), store_(store), session_(session) {
+  store_.on_failure(lifetime_.guard([this] { advance_all(); }));
+}
+
+void AllocTable::restore(LocalStore::Contents contents) {
+  for (const std::string& id : contents.damaged) {
+    log::error("client: the stored state of allocation {} is damaged; it is ended and reported as failed",
+               quote(id));
+    damaged_.insert(id);
+  }
+  std::set<std::string> run_ids;
+  for (auto& [alloc, state] : contents.allocations) {
+    for (const auto& [name, record] : state.tasks) {
+      run_ids.insert(record.run_id);
+    }
+    add(std::move(alloc), std::move(state)).runner->resume();
+  }
+  leftovers_.clear(surroundings_.dependencies.drivers, run_ids, [this] {
+    advance_all();
+    tidy_soon();
+  });
+  if (!entries_.empty()) log::info("client: restored {}", count_of(std::ssize(entries_), "allocation"));
+  advance_all();
+  retry_periodically();
+}
+
+void AllocTable::assign(const protocol::Assignments& assignments) {
+  // All are taken in before any acts, since a replacement looks at what became of its predecessor.
+  std::set<std::string> affected;
+  for (const Ref<Allocation>& alloc : assignments.allocations) {
+    if (alloc && take_in(*alloc)) affected.insert(alloc->id);
+  }
+  std::vector<std::string> removed = assignments.removed;
+  if (assignments.complete) {
+    heard_all_ = true;
+    for (const auto& [id, entry] : entries_) {
+      if (!affected.contains(id)) removed.push_back(id);
+    }
+  }
+  for (const std::string& id : removed) {
+    const auto found = entries_.find(id);
+    if (found == entries_.end()) continue;
+    found->second.forgotten = true;
+    affected.insert(id);
+  }
+  for (const std::string& id : affected) {
+    entries_.at(id).runner->advance();
+  }
+  tidy_soon();
+}
+
+// Whether it has an entry now.
+bool AllocTable::take_in(const Allocation& alloc) {
+  if (const auto known = entries_.find(alloc.id); known != entries_.end()) {
+    known->second.confirmed = true;
+    known->second.runner->update(alloc);
+    return true;
+  }
+  if (has_ended(alloc)) return false;
+
+  const bool has_group = alloc.job && find_group(*alloc.job, alloc.task_group) != nullptr;
+  AllocState state = has_group ? initial_state(alloc, present()) : AllocState();
+  if (alloc.id.empty() || !fits(state, alloc)) {
+    log::error("client: allocation {} came without a usable task group and is ignored", quote(alloc.id));
+    return false;
+  }
+  // It may have run, and must not run twice.
+  if (damaged_.erase(alloc.id) > 0 || has_run_before(alloc)) state.stop_cause = StopCause::state_lost;
+  add(store_.save_allocation(alloc), std::move(state)).confirmed = true;
+  return true;
+}
+
+AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
+  Entry& entry = entries_[alloc->id];
+  AllocRunner::Owner& owner = *this;
+  entry.runner =
+      std::make_unique<AllocRunner>(surroundings_, store_, owner, std::move(alloc), std::move(state));
+  return entry;
+}
+
+AllocRunner* AllocTable::find(const std::string& alloc_id) const {
+  const auto found = entries_.find(alloc_id);
+  if (found == entries_.end() || found->second.directory == Directory::removed) return nullptr;
+  return found->second.runner.get();
+}
+
+void AllocTable::advance_all() {
+  for (const auto& [id, entry] : entries_) {
+    entry.runner->advance();
+  }
+}
+
+Situation AllocTable::present() const {
+  return {
+      .now = surroundings_.executor().wall_time(),
+      .boot_id = surroundings_.dependencies.boot_id,
+      .max_kill_timeout = surroundings_.settings.max_kill_timeout,
+  };
+}
+
+Situation AllocTable::situation_of(const AllocRunner& runner) const {
+  const Entry& entry = entries_.at(runner.allocation().id);
+  Situation situation = present();
+  situation.confirmed = entry.confirmed;
+  situation.held_back = leftovers_.any() || waits_for_predecessor(runner);
+  situation.abandoned = entry.forgotten || stopping_all_;
+  return situation;
+}
+
+// They may share static ports. A predecessor that was replaced before it began passes the wait on.
+bool AllocTable::waits_for_predecessor(const AllocRunner& runner) const {
+  if (runner.state().has_begun) return false;
+  const AllocRunner* current = &runner;
+  for (size_t steps = 0; steps < entries_.size(); ++steps) {
+    const auto found = entries_.find(current->allocation().previous_allocation);
+    if (found == entries_.end() || found->second.runner.get() == &runner) return false;
+    current = found->second.runner.get();
+    const bool is_leaving = is_terminal(current->allocation()) || found->second.forgotten;
+    if (is_leaving && !current->has_ended()) return true;
+  }
+  return false;
+}
+
+void AllocTable::on_durable(const protocol::AllocReport& report) {
+  session_.report(report);
+  if (has_ended(report.client_status)) tidy_soon();
+}
+
+void AllocTable::stop_all(std::function<void()> done) {
+  stopping_all_ = true;
+  awaiting_stop_.push_back(std::move(done));
+  advance_all();
+  tidy_soon();
+}
+
+void AllocTable::tidy_soon() {
+  if (!std::exchange(tidy_is_due_, true)) surroundings_.executor().post(lifetime_.guard([this] { tidy(); }));
+}
+
+void AllocTable::tidy() {
+  tidy_is_due_ = false;
+  // A record outlives its directory until the server knows of the end; without it the task could run again.
+  std::erase_if(entries_, [this](const auto& item) {
+    const auto& [id, entry] = item;
+    const bool is_known = entry.forgotten || session_.is_delivered(id);
+    if (entry.directory != Directory::removed || !entry.runner->is_saved() || !is_known) return false;
+    store_.erase(id);
+    session_.forget(id);
+    return true;
+  });
+
+  bool all_ended = !leftovers_.any();
+  for (auto& [id, entry] : entries_) {
+    if (!entry.runner->state().has_begun) entry.runner->advance();
+    const bool has_ended = entry.runner->has_ended();
+    if (has_ended && entry.forgotten && entry.directory == Directory::kept) remove_directory(id, entry);
+    all_ended = all_ended && has_ended;
+  }
+  collect_excess();
+  discard_damaged();
+
+  if (!all_ended) return;
+  for (auto& done : std::exchange(awaiting_stop_, {})) {
+    // After what is being saved, so that the drivers are told to forget the runs first.
+    store_.condition() ? store_.when_durable(std::move(done))
+                       : surroundings_.executor().post(std::move(done));
+  }
+}
+
+void AllocTable::collect_excess() {
+  std::vector<std::pair<Timestamp, std::string>> ended;
+  int64_t excess = -int64_t{surroundings_.settings.gc_max_allocs};
+  for (const auto& [id, entry] : entries_) {
+    if (entry.directory != Directory::kept) continue;
+    ++excess;
+    if (entry.runner->has_ended()) ended.emplace_back(finished_at(entry.runner->state()), id);
+  }
+  std::ranges::sort(ended);
+  ended.resize(static_cast<size_t>(std::clamp<int64_t>(excess, 0, std::ssize(ended))));
+  for (const auto& [time, id] : ended) {
+    remove_directory(id, entries_.at(id));
+  }
+}
+
+// Those that the server has not asked for.
+void AllocTable::discard_damaged() {
+  if (!heard_all_ || leftovers_.any()) return;
+  for (const std::string& id : std::exchange(damaged_, {})) {
+    surroundings_.dependencies.directories.remove(id, lifetime_.guard([this, id](const Status& status) {
+      if (status && !entries_.contains(id)) store_.erase(id);
+    }));
+  }
+}
+
+void AllocTable::collect(const std::string& alloc_id, Done done) {
+  const AllocRunner* runner = find(alloc_id);
+  if (runner == nullptr || !runner->has_ended()) {
+    const Error error = runner == nullptr
+                            ? not_found("this node has no allocation {}", quote(alloc_id))
+                            : make_error(ErrorKind::conflict, "allocation {} has not ended; stop it first",
+                                         short_id(alloc_id));
+    return surroundings_.executor().post([done = std::move(done), error] { done(error); });
+  }
+  Entry& entry = entries_.at(alloc_id);
+  entry.awaiting_removal.push_back(std::move(done));
+  if (entry.directory != Directory::removing) remove_directory(alloc_id, entry);
+}
+
+void AllocTable::collect_all(Done done) {
+  struct Progress {
+    size_t left = 1;
+    Status status;
+  };
+  const auto progress = std::make_shared<Progress>();
+  const auto count_down = [progress, done = std::move(done)](Status status) {
+    if (progress->status) progress->status = std::move(status);
+    if (--progress->left == 0) done(progress->status);
+  };
+  for (const auto& [id, entry] : entries_) {
+    if (entry.directory == Directory::removed || !entry.runner->has_ended()) continue;
+    ++progress->left;
+    collect(id, count_down);
+  }
+  surroundings_.executor().post([count_down] { count_down({}); });
+}
+
+void AllocTable::remove_directory(const std::string& alloc_id, Entry& entry) {
+  entry.directory = Directory::removing;
+  surroundings_.dependencies.directories.remove(
+      alloc_id,
+      lifetime_.guard([this, alloc_id](const Status& status) { on_directory_removed(alloc_id, status); }));
+}
+
+void AllocTable::on_directory_removed(const std::string& alloc_id, const Status& status) {
+  if (!status) {
+    log::warn("client: cannot delete the directory of allocation {} yet: {}", short_id(alloc_id),
+              status.error().message);
+  }
+  Entry& entry = entries_.at(alloc_id);
+  entry.directory = status ? Directory::removed : Directory::stuck;
+  tidy_soon();
+  for (const Done& done : std::exchange(entry.awaiting_removal, {})) {
+    done(status);
+  }
+}
+
+void AllocTable::retry_periodically() {
+  for (auto& [id, entry] : entries_) {
+    if (entry.directory == Directory::stuck) remove_directory(id, entry);
+  }
+  tidy_soon();
+  const Duration interval = std::max<Duration>(surroundings_.settings.gc_interval, 100ms);
+  retry_timer_ = surroundings_.executor().after(interval, [this] { retry_periodically(); });
+}
+
+}  // namespace berth::client

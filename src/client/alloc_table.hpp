@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/alloc_runner.hpp"
+#include "client/leftovers.hpp"
+#include "client/local_store.hpp"
+#include "client/session.hpp"
+#include "client/surroundings.hpp"
+
+namespace berth::client {
+
+// The node's allocations, from their assignment to the deletion of their directories and records.
+class AllocTable final : private AllocRunner::Owner {
+ public:
+  using Done = std::function<void(Status)>;
+
+  AllocTable(Surroundings surroundings, LocalStore& store, Session& session);
+
+  void restore(LocalStore::Contents contents);
+  void assign(const protocol::Assignments& assignments);
+
+  // Null once it has been collected.
+  AllocRunner* find(const std::string& alloc_id) const;
+
+  void collect(const std::string& alloc_id, Done done);
+  void collect_all(Done done);
+  void stop_all(std::function<void()> done);
+
+  // Soon does what the ends of allocations and the delivery of their reports make possible.
+  void tidy_soon();
+
+ private:
+  enum class Directory : uint8_t { kept, removing, stuck, removed };
+
+  struct Entry {
+    std::unique_ptr<AllocRunner> runner;
+    bool confirmed = false;
+    bool forgotten = false;  // By the server.
+    Directory directory = Directory::kept;
+    std::vector<Done> awaiting_removal;
+  };
+
+  Situation situation_of(const AllocRunner& runner) const override;
+  void on_durable(const protocol::AllocReport& report) override;
+  void on_ended() override { tidy_soon(); }
+
+  Situation present() const;
+  bool waits_for_predecessor(const AllocRunner& runner) const;
+  Entry& add(Ref<Allocation> alloc, AllocState state);
+  bool take_in(const Allocation& alloc);
+  void advance_all();
+
+  void tidy();
+  void collect_excess();
+  void discard_damaged();
+  void remove_directory(const std::string& alloc_id, Entry& entry);
+  void on_directory_removed(const std::string& alloc_id, const Status& status);
+  void retry_periodically();
+
+  Surroundings surroundings_;
+  LocalStore& store_;
+  Session& session_;
+
+  std::map<std::string, Entry> entries_;
+  std::set<std::string> damaged_;  // Stored, but not readable.
+  Leftovers leftovers_;
+  bool heard_all_ = false;  // A complete list has come from a server.
+
+  bool stopping_all_ = false;
+  std::vector<std::function<void()>> awaiting_stop_;
+  bool tidy_is_due_ = false;
+  Subscription retry_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace berth::client

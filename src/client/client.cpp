@@ -1,0 +1,108 @@
+#include "client/client.hpp"
+
+#include <utility>
+
+#include "client/alloc_table.hpp"
+#include "client/local_store.hpp"
+#include "client/session.hpp"
+#include "model/signals.hpp"
+
+namespace berth::client {
+namespace {
+
+Error no_such_allocation(const std::string& alloc_id) {
+  return not_found("this node has no allocation {}", quote(alloc_id));
+}
+
+}  // namespace
+
+Client::Client(Settings settings, Node node, Dependencies dependencies)
+    : settings_(std::move(settings)), node_(std::move(node)), dependencies_(std::move(dependencies)) {
+  const Surroundings surroundings{settings_, node_, dependencies_};
+  store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage);
+  Session::Callbacks callbacks{
+      .assigned = [this](const protocol::Assignments& assignments) { allocations_->assign(assignments); },
+      .delivered = [this] { allocations_->tidy_soon(); },
+  };
+  session_ = std::make_unique<Session>(surroundings, *store_, std::move(callbacks));
+  allocations_ = std::make_unique<AllocTable>(surroundings, *store_, *session_);
+}
+
+Client::~Client() = default;
+
+Status Client::start() {
+  Result<LocalStore::Contents> contents = store_->load();
+  if (!contents) return contents.error();
+  connect();
+  describe_node();
+  allocations_->restore(*std::move(contents));
+  return {};
+}
+
+void Client::connect() {
+  if (!store_->identity().node_id.empty()) return session_->start();
+  // No server may learn of an ID that a crash could lose.
+  store_->save_identity({.node_id = dependencies_.random.uuid(), .secret_id = dependencies_.random.uuid()});
+  store_->when_durable([this] { session_->start(); });
+}
+
+void Client::describe_node() {
+  node_.id = store_->identity().node_id;
+  node_.secret_id = store_->identity().secret_id;
+  for (const drivers::Driver* driver : dependencies_.drivers) {
+    DriverInfo info = driver->fingerprint();
+    info.update_time = dependencies_.executor.wall_time();
+    for (const auto& [name, value] : info.attributes) {
+      node_.attributes[name] = value;
+    }
+    node_.drivers[std::string(driver->name())] = std::move(info);
+  }
+}
+
+std::string Client::connected_server() const {
+  return session_->server();
+}
+
+void Client::forward(Request request, std::shared_ptr<Responder> responder) {
+  session_->forward(std::move(request), std::move(responder));
+}
+
+std::optional<LocalAllocation> Client::find(const std::string& alloc_id) const {
+  const AllocRunner* runner = allocations_->find(alloc_id);
+  if (runner == nullptr) return std::nullopt;
+  protocol::AllocReport report = report_of(alloc_id, runner->state());
+  Allocation alloc = runner->allocation();
+  alloc.client_status = report.client_status;
+  alloc.client_description = std::move(report.client_description);
+  alloc.task_states = share(std::move(report.task_states));
+  return LocalAllocation{share(std::move(alloc)), dependencies_.directories.root_of(alloc_id)};
+}
+
+Status Client::signal(const std::string& alloc_id, const std::string& task, const std::string& signal_name) {
+  const std::string name = signal_name.empty() ? "SIGKILL" : to_upper(signal_name);
+  const std::optional<int> number = parse_signal(name);
+  if (!number) return invalid("{} is not a signal; use a name such as SIGHUP", quote(signal_name));
+  AllocRunner* runner = allocations_->find(alloc_id);
+  if (runner == nullptr) return no_such_allocation(alloc_id);
+  return runner->signal(task, *number, name);
+}
+
+Status Client::restart(const std::string& alloc_id, const std::string& task, bool all_tasks) {
+  AllocRunner* runner = allocations_->find(alloc_id);
+  if (runner == nullptr) return no_such_allocation(alloc_id);
+  return runner->restart(task, all_tasks);
+}
+
+void Client::collect(const std::string& alloc_id, std::function<void(Status)> done) {
+  allocations_->collect(alloc_id, std::move(done));
+}
+
+void Client::collect_all(std::function<void(Status)> done) {
+  allocations_->collect_all(std::move(done));
+}
+
+void Client::stop_all(std::function<void()> done) {
+  allocations_->stop_all(std::move(done));
+}
+
+}  // namespace berth::client

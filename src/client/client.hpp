@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/dependencies.hpp"
+#include "client/settings.hpp"
+#include "model/allocation.hpp"
+#include "model/node.hpp"
+
+namespace berth::client {
+
+class AllocTable;
+class LocalStore;
+class Session;
+
+struct LocalAllocation {
+  Ref<Allocation> allocation;  // With its job, and with the status and task states known here.
+  std::string directory;       // Absolute. It appears when the first task is set up.
+};
+
+// A node: runs what the servers assign to it and reports back. Lives on the executor's thread.
+// Destroying it leaves the tasks running, for the next client on the same storage to adopt.
+class Client {
+ public:
+  // `node` describes the machine. The client adds its ID, its secret and the drivers.
+  Client(Settings settings, Node node, Dependencies dependencies);
+  ~Client();
+
+  // Restores from storage, adopts the tasks and begins to dial. Call it once, before all else.
+  Status start();
+
+  const Node& node() const { return node_; }
+
+  // The address of the server that has accepted this node, or "".
+  std::string connected_server() const;
+  const std::vector<std::string>& known_servers() const { return settings_.servers; }
+
+  // Has the server answer. Fails with 503 while there is none.
+  void forward(Request request, std::shared_ptr<Responder> responder);
+
+  // By full ID. Nothing once it has been collected.
+  std::optional<LocalAllocation> find(const std::string& alloc_id) const;
+
+  // An empty `task` means every running task, and an empty `signal_name` SIGKILL.
+  Status signal(const std::string& alloc_id, const std::string& task, const std::string& signal_name);
+
+  // An empty `task` means every running task. `all_tasks` also runs finished ones again, in lifecycle order.
+  Status restart(const std::string& alloc_id, const std::string& task, bool all_tasks);
+
+  // Deletes the directory of one ended allocation, or of all. `done` runs later.
+  void collect(const std::string& alloc_id, std::function<void(Status)> done);
+  void collect_all(std::function<void(Status)> done);
+
+  // Stops every task without shutdown delays, and starts no more. `done` runs once all are gone.
+  void stop_all(std::function<void()> done);
+
+ private:
+  void describe_node();
+  void connect();
+
+  Settings settings_;
+  Node node_;
+  Dependencies dependencies_;
+  std::unique_ptr<LocalStore> store_;
+  std::unique_ptr<Session> session_;
+  std::unique_ptr<AllocTable> allocations_;
+};
+
+}  // namespace berth::client

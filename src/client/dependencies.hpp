@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "base/values.hpp"
+#include "client/directories.hpp"
+#include "drivers/driver.hpp"
+#include "runtime/exchange.hpp"
+#include "runtime/executor.hpp"
+#include "runtime/link.hpp"
+#include "runtime/storage.hpp"
+
+namespace berth::client {
+
+// All that a client knows of the world. Whatever is referred to here outlives the client.
+struct Dependencies {
+  Executor& executor;
+  Random& random;  // Also makes the node's secret.
+  Storage& storage;
+  Dialer& dialer;
+  Directories& directories;
+  // Disabled ones too: they may still have tasks from before.
+  std::vector<drivers::Driver*> drivers;
+  StringMap host_environment;
+  std::string boot_id;
+  Handler api;  // Answers the requests that a server passes on to this node.
+};
+
+}  // namespace berth::client

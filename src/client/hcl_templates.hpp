@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "client/interpolation.hpp"
+
+namespace berth::client {
+
+// Evaluates `text` as an HCL template, for what is more than plain references: ${env["a..b"]},
+// ${upper(meta.rack)}, %{ if ... }. Functions cannot reach the node's files.
+Result<std::string> evaluate_template(std::string_view text, const Variables& variables);
+
+}  // namespace berth::client

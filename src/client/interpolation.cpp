@@ -1,0 +1,176 @@
+#include "client/interpolation.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/suggest.hpp"
+#include "client/hcl_templates.hpp"
+
+namespace berth::client {
+namespace {
+
+constexpr size_t max_resolved_bytes = size_t{8} << 20;
+
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.';
+}
+
+// NAME if `text` begins with ${NAME}, and "" otherwise.
+std::string_view leading_reference(std::string_view text) {
+  if (!text.starts_with("${")) return "";
+  text.remove_prefix(2);
+  const auto length = static_cast<size_t>(std::ranges::find_if_not(text, is_name_character) - text.begin());
+  return length < text.size() && text[length] == '}' ? text.substr(0, length) : "";
+}
+
+bool begins_with_directive(std::string_view text) {
+  if (!text.starts_with("%{")) return false;
+  text.remove_prefix(std::min(text.find_first_not_of("~ ", 2), text.size()));
+  return text.starts_with("if ") || text.starts_with("for ");
+}
+
+Error undefined(std::string_view name, const Variables& variables) {
+  const bool is_of_node = name.starts_with("attr.") || name.starts_with("meta.") || name.starts_with("node.");
+  std::vector<std::string_view> names;
+  for (const auto& [known, value] : is_of_node ? variables.node : variables.env) {
+    names.push_back(known);
+  }
+  std::string hint = did_you_mean(name, names);
+  if (hint.empty() && !is_of_node)
+    hint = fmt::format("to leave it to a shell, write ${} without braces", name);
+  return invalid("${{{}}} is not defined {}{}{}", name,
+                 is_of_node ? "on this node" : "in the task's environment", hint.empty() ? "" : "; ", hint);
+}
+
+// Plain references are resolved here, since names such as attr.driver.docker and attr.driver.docker.version
+// can both have values, which HCL's objects cannot express.
+Result<std::string> resolve_text(std::string_view whole, const Variables& variables) {
+  std::string resolved;
+  for (std::string_view rest = whole; !rest.empty();) {
+    const std::string_view name = leading_reference(rest);
+    if (rest.starts_with("$${") || rest.starts_with("%%{")) {
+      resolved += rest.substr(1, 2);
+      rest.remove_prefix(3);
+    } else if (!name.empty() && !parse_number(name)) {
+      const std::string* value = variables.find(name.starts_with("env.") ? name.substr(4) : name);
+      if (value == nullptr) return undefined(name, variables);
+      resolved += *value;
+      rest.remove_prefix(name.size() + 3);
+    } else if (rest.starts_with("${") || begins_with_directive(rest)) {
+      Result<std::string> tail = evaluate_template(rest, variables);
+      if (!tail) return tail;
+      return resolved + *tail;
+    } else {
+      resolved += rest.front();
+      rest.remove_prefix(1);
+    }
+    if (resolved.size() > max_resolved_bytes)
+      return invalid("it grows past {} MiB", max_resolved_bytes >> 20);
+  }
+  return resolved;
+}
+
+class ConfigResolver {
+ public:
+  explicit ConfigResolver(const Variables& variables) : variables_(variables) {}
+
+  Result<RawJson> run(JsonNode root) {
+    write(root, "config");
+    if (!problems_.empty()) return invalid("{}", join(problems_, ". "));
+    return RawJson{out_.take()};
+  }
+
+ private:
+  static constexpr size_t max_problems = 5;
+
+  void write(JsonNode node, const std::string& path) {
+    if (out_.size() > max_resolved_bytes && problems_.empty()) {
+      problems_.push_back(fmt::format("config grows past {} MiB", max_resolved_bytes >> 20));
+    }
+    if (problems_.size() >= max_problems || out_.size() > max_resolved_bytes) return;
+    switch (node.kind()) {
+      case JsonNode::Kind::string:
+        return out_.string(resolve(node.as_string(), path));
+      case JsonNode::Kind::array:
+        return write_array(node, path);
+      case JsonNode::Kind::object:
+        return write_object(node, path);
+      default:
+        return out_.raw(node.to_raw().text);
+    }
+  }
+
+  void write_array(JsonNode node, const std::string& path) {
+    size_t index = 0;
+    out_.begin_array();
+    node.for_each_item([&](JsonNode item) { write(item, fmt::format("{}[{}]", path, index++)); });
+    out_.end_array();
+  }
+
+  void write_object(JsonNode node, const std::string& path) {
+    out_.begin_object();
+    node.for_each_member([&](std::string_view key, JsonNode item) {
+      const std::string below = fmt::format("{}.{}", path, key);
+      out_.key(resolve(key, below));
+      write(item, below);
+    });
+    out_.end_object();
+  }
+
+  std::string resolve(std::string_view text, const std::string& path) {
+    Result<std::string> resolved = resolve_text(text, variables_);
+    if (resolved) return *std::move(resolved);
+    problems_.push_back(resolved.error().within(path).message);
+    return "";
+  }
+
+  const Variables& variables_;
+  JsonWriter out_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace
+
+const std::string* Variables::find(std::string_view name) const {
+  for (const StringMap* source : {&node, &env}) {
+    if (const auto found = source->find(name); found != source->end()) return &found->second;
+  }
+  return nullptr;
+}
+
+StringMap node_variables(const Node& node, const std::string& region) {
+  StringMap variables{
+      {"node.unique.id", node.id},     {"node.unique.name", node.name}, {"node.datacenter", node.datacenter},
+      {"node.class", node.node_class}, {"node.pool", node.node_pool},   {"node.region", region},
+  };
+  for (const auto& [name, value] : node.attributes) {
+    variables["attr." + name] = value;
+  }
+  for (const auto& [name, value] : node.meta) {
+    variables["meta." + name] = value;
+  }
+  return variables;
+}
+
+std::string substitute(std::string_view text, const Variables& variables) {
+  std::string result;
+  // Past the limit the text is of no use to a process, and its start is refused.
+  while (!text.empty() && result.size() <= max_resolved_bytes) {
+    const std::string_view name = leading_reference(text);
+    const std::string* value = name.empty() ? nullptr : variables.find(name);
+    result += value != nullptr ? std::string_view(*value) : text.substr(0, 1);
+    text.remove_prefix(value != nullptr ? name.size() + 3 : 1);
+  }
+  return result;
+}
+
+Result<RawJson> resolve_config(const RawJson& config, const Variables& variables) {
+  if (config.text.empty()) return config;
+  const Result<JsonDocument> document = JsonDocument::parse(config.text);
+  if (!document) return invalid("config: {}", document.error().message);
+  return ConfigResolver(variables).run(document->root());
+}
+
+}  // namespace berth::client

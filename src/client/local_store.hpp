@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "client/alloc_state.hpp"
+#include "runtime/executor.hpp"
+#include "runtime/storage.hpp"
+
+namespace berth::client {
+
+inline constexpr int format_version = 1;
+
+struct Identity {
+  std::string node_id;
+  std::string secret_id;
+  std::string cluster_id;          // Empty until a server has accepted the node.
+  uint64_t assignments_index = 0;  // Of the latest that were applied.
+};
+BOOST_DESCRIBE_STRUCT(Identity, (), (node_id, secret_id, cluster_id, assignments_index))
+
+// A client's durable state. Changes are committed in groups, in order, and again until that succeeds.
+// A job version is kept once, for as long as an allocation runs it.
+class LocalStore {
+ public:
+  struct Saved {
+    Ref<Allocation> alloc;
+    AllocState state;
+  };
+
+  struct Contents {
+    std::vector<Saved> allocations;
+    std::vector<std::string> damaged;  // The IDs of allocations whose records cannot be read.
+  };
+
+  LocalStore(Executor& executor, Storage& storage) : executor_(executor), storage_(storage) {}
+
+  // Once, first. Fails on a newer format.
+  Result<Contents> load();
+
+  // Its `node_id` is empty if none was stored.
+  const Identity& identity() const { return identity_; }
+  void save_identity(Identity identity);
+
+  // Returns the allocation as it is kept: without what only servers need, and sharing its job.
+  Ref<Allocation> save_allocation(Allocation alloc);
+  void save_state(const std::string& alloc_id, Ref<AllocState> state);
+  void erase(const std::string& alloc_id);
+
+  // Runs later, once all that was saved before is durable.
+  void when_durable(std::function<void()> callback);
+
+  // Why the last commit failed, if it did.
+  const Status& condition() const { return condition_; }
+  void on_failure(std::function<void()> callback) { on_failure_ = std::move(callback); }
+
+ private:
+  struct Batch {
+    std::map<std::pair<std::string, std::string>, std::function<std::string()>> writes;
+    std::vector<std::function<void()>> waiting;
+  };
+
+  struct KeptJob {
+    Ref<Job> job;
+    int users = 0;
+  };
+
+  Status load_node();
+  Status load_jobs();
+  Result<Contents> load_allocations();
+  void release_job(const std::string& alloc_id);
+
+  void write(std::string_view table, const std::string& key, std::function<std::string()> value);
+  void schedule();
+  void commit();
+  void on_committed(Batch batch, Status status);
+
+  Executor& executor_;
+  Storage& storage_;
+  Identity identity_;
+  std::map<std::string, KeptJob> jobs_;
+  std::map<std::string, std::string> job_key_of_;  // By allocation.
+
+  Batch next_;
+  bool busy_ = false;  // A commit is scheduled or under way.
+  Status condition_;
+  std::function<void()> on_failure_;
+  Subscription timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace berth::client

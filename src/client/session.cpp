@@ -1,0 +1,212 @@
+#include "client/session.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "base/log.hpp"
+
+namespace berth::client {
+namespace {
+
+constexpr Duration first_redial_pause = 20ms;
+constexpr Duration max_redial_pause = 1s;
+
+// How long an answer may take. It doubles after each silence, so that a slow link gets its chance.
+constexpr Duration least_patience = 3s;
+constexpr Duration most_patience = 24s;
+
+constexpr int heartbeats_per_ttl = 4;
+constexpr Duration min_heartbeat_interval = 10ms;
+constexpr Duration max_heartbeat_interval = 30s;
+
+// "Pending" is mostly followed by "running" within this time, and one report then does for both.
+constexpr Duration pending_report_delay = 100ms;
+constexpr Duration refused_report_pause = 1s;
+
+Duration redial_pause(size_t rounds, Random& random) {
+  constexpr size_t most_doublings = 16;
+  const Duration ceiling =
+      std::min(first_redial_pause * (1 << std::min(rounds, most_doublings)), max_redial_pause);
+  return ceiling - Duration(random.below(static_cast<uint64_t>(ceiling.count() / 2)));
+}
+
+}  // namespace
+
+Session::Session(Surroundings surroundings, LocalStore& store, Callbacks callbacks)
+    : surroundings_(surroundings),
+      store_(store),
+      callbacks_(std::move(callbacks)),
+      patience_(least_patience) {}
+
+void Session::start() {
+  const size_t count = surroundings_.settings.servers.size();
+  if (count == 0) return log::warn("client: no server is configured; set `servers` in the client block");
+  server_index_ = surroundings_.dependencies.random.below(count);
+  dial();
+}
+
+void Session::report(protocol::AllocReport report) {
+  const bool can_wait = report.client_status == ClientStatus::pending;
+  outbox_.put(std::move(report));
+  send_reports_after(can_wait ? pending_report_delay : 0s);
+}
+
+void Session::forward(Request request, std::shared_ptr<Responder> responder) {
+  if (welcomed_) return channel_->forward(std::move(request), std::move(responder));
+  const std::string why = last_complaint_.empty() ? "" : ": " + last_complaint_;
+  responder->send(
+      error_response(make_error(ErrorKind::unavailable, "this node has no connection to a server{}", why)));
+}
+
+void Session::dial() {
+  dialing_ = surroundings_.dependencies.dialer.dial(address(), [this](Result<std::unique_ptr<Link>> link) {
+    link ? greet(*std::move(link)) : drop(link.error().message);
+  });
+}
+
+void Session::greet(std::unique_ptr<Link> link) {
+  protocol::Channel::Callbacks callbacks{
+      .received = [this](const protocol::Message& message) { receive(message); },
+      .requested = surroundings_.dependencies.api,
+      .closed = [this](const Error& why) { drop(why.message); },
+  };
+  channel_ = std::make_unique<protocol::Channel>(std::move(link), std::move(callbacks));
+  expect_answer();
+  channel_->send(protocol::Hello{
+      .region = surroundings_.settings.region,
+      .cluster_id = store_.identity().cluster_id,
+      .node = surroundings_.node,
+  });
+}
+
+void Session::drop(const std::string& why) {
+  // While nothing changes, each server is named once.
+  const size_t count = surroundings_.settings.servers.size();
+  std::string complaint = fmt::format("server {}: {}", address(), why);
+  if (failures_ < count || (channel_ && complaint != last_complaint_))
+    log::warn("client: {}; trying again", complaint);
+  last_complaint_ = std::move(complaint);
+
+  welcomed_ = false;
+  channel_.reset();
+  heartbeat_timer_ = {};
+  silence_timer_ = {};
+
+  ++failures_;
+  server_index_ = (server_index_ + 1) % count;
+  const bool round_is_over = failures_ % count == 0;
+  const Duration pause =
+      round_is_over ? redial_pause(failures_ / count, surroundings_.dependencies.random) : 0s;
+  dialing_ = surroundings_.executor().after(pause, [this] { dial(); });
+}
+
+void Session::receive(const protocol::Message& message) {
+  std::visit(
+      [this](const auto& content) {
+        if constexpr (requires { this->handle(content); }) this->handle(content);
+      },
+      message);
+}
+
+void Session::handle(const protocol::Welcome& welcome) {
+  if (welcome.version > protocol::version) {
+    return drop(fmt::format("it speaks protocol {}, and this agent {}; upgrade this agent", welcome.version,
+                            protocol::version));
+  }
+  Identity identity = store_.identity();
+  if (identity.cluster_id.empty()) {
+    identity.cluster_id = welcome.cluster_id;
+    store_.save_identity(std::move(identity));
+  } else if (identity.cluster_id != welcome.cluster_id) {
+    return drop(
+        fmt::format("it serves cluster {}, but this node belongs to cluster {}; to move the node, stop "
+                    "its agent and empty its data directory",
+                    quote(welcome.cluster_id), quote(identity.cluster_id)));
+  }
+
+  schedule_heartbeat(welcome.heartbeat_ttl);
+  if (std::exchange(welcomed_, true)) return;
+  log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address());
+  reports_paused_ = false;
+  outbox_.repeat_all();
+  send_reports();
+}
+
+void Session::handle(const protocol::Refusal& refusal) {
+  drop("it refuses this node: " + refusal.reason);
+}
+
+void Session::handle(const protocol::HeartbeatAck& ack) {
+  if (!welcomed_ || ack.sequence != heartbeat_sequence_) return;
+  patience_ = least_patience;
+  schedule_heartbeat(ack.heartbeat_ttl);
+}
+
+void Session::handle(const protocol::Assignments& assignments) {
+  if (!welcomed_) return;
+  Identity identity = store_.identity();
+  if (assignments.index < identity.assignments_index) {
+    // What would follow builds on a complete list, so without that the connection is of no use.
+    if (!assignments.complete) return;
+    return drop(fmt::format("its state is at index {}, behind the {} that this node has seen",
+                            assignments.index, identity.assignments_index));
+  }
+  failures_ = 0;
+  last_complaint_.clear();
+  if (assignments.index > identity.assignments_index) {
+    identity.assignments_index = assignments.index;
+    store_.save_identity(std::move(identity));
+  }
+  callbacks_.assigned(assignments);
+}
+
+void Session::handle(const protocol::ReportsAck& ack) {
+  if (!welcomed_ || ack.sequence != reports_sequence_) return;
+  if (ack.error.empty()) {
+    outbox_.batch_delivered();
+    send_reports();
+    return callbacks_.delivered();
+  }
+  log::warn("client: server {} could not store this node's reports: {}; trying again", address(), ack.error);
+  outbox_.batch_lost();
+  reports_due_.reset();
+  send_reports_after(refused_report_pause);
+  reports_paused_ = true;
+}
+
+void Session::schedule_heartbeat(Duration ttl) {
+  silence_timer_ = {};
+  const Duration interval =
+      std::clamp(ttl / heartbeats_per_ttl, min_heartbeat_interval, max_heartbeat_interval);
+  heartbeat_timer_ = surroundings_.executor().after(interval, [this] {
+    expect_answer();
+    channel_->send(protocol::Heartbeat{++heartbeat_sequence_});
+  });
+}
+
+void Session::expect_answer() {
+  silence_timer_ = surroundings_.executor().after(patience_, [this] {
+    const Duration waited = std::exchange(patience_, std::min(patience_ * 2, most_patience));
+    drop("no answer for " + format_duration(waited));
+  });
+}
+
+void Session::send_reports_after(Duration delay) {
+  const Instant due = surroundings_.executor().now() + delay;
+  if (reports_paused_ || (reports_due_ && *reports_due_ <= due)) return;
+  reports_due_ = due;
+  reports_timer_ = surroundings_.executor().after(delay, [this] {
+    reports_due_.reset();
+    reports_paused_ = false;
+    send_reports();
+  });
+}
+
+void Session::send_reports() {
+  if (!welcomed_) return;
+  std::vector<protocol::AllocReport> batch = outbox_.take_batch();
+  if (!batch.empty()) channel_->send(protocol::Reports{++reports_sequence_, std::move(batch)});
+}
+
+}  // namespace berth::client

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "client/local_store.hpp"
+#include "client/outbox.hpp"
+#include "client/surroundings.hpp"
+#include "protocol/channel.hpp"
+
+namespace berth::client {
+
+// The node's one connection: finds a server, keeps the node alive there, and delivers its reports.
+class Session {
+ public:
+  struct Callbacks {
+    // Never older than what was applied before. The first on each connection is complete.
+    std::function<void(const protocol::Assignments&)> assigned;
+    std::function<void()> delivered;  // Some reports are now durable at the server.
+  };
+
+  Session(Surroundings surroundings, LocalStore& store, Callbacks callbacks);
+
+  void start();
+
+  void report(protocol::AllocReport report);
+  void forget(const std::string& alloc_id) { outbox_.forget(alloc_id); }
+  bool is_delivered(const std::string& alloc_id) const { return outbox_.is_delivered(alloc_id); }
+
+  // "" while there is none.
+  std::string server() const { return welcomed_ ? address() : ""; }
+  void forward(Request request, std::shared_ptr<Responder> responder);
+
+ private:
+  const std::string& address() const { return surroundings_.settings.servers[server_index_]; }
+
+  void dial();
+  void greet(std::unique_ptr<Link> link);
+  void drop(const std::string& why);
+
+  void receive(const protocol::Message& message);
+  void handle(const protocol::Welcome& welcome);
+  void handle(const protocol::Refusal& refusal);
+  void handle(const protocol::HeartbeatAck& ack);
+  void handle(const protocol::Assignments& assignments);
+  void handle(const protocol::ReportsAck& ack);
+
+  void schedule_heartbeat(Duration ttl);
+  void expect_answer();
+  void send_reports_after(Duration delay);
+  void send_reports();
+
+  Surroundings surroundings_;
+  LocalStore& store_;
+  Callbacks callbacks_;
+  Outbox outbox_;
+
+  size_t server_index_ = 0;
+  size_t failures_ = 0;  // Since a server last sent assignments.
+  Duration patience_;
+  std::string last_complaint_;
+
+  std::unique_ptr<protocol::Channel> channel_;
+  bool welcomed_ = false;
+  bool reports_paused_ = false;
+  uint64_t heartbeat_sequence_ = 0;
+  uint64_t reports_sequence_ = 0;
+
+  Subscription dialing_;
+  Subscription heartbeat_timer_;
+  Subscription silence_timer_;
+  Subscription reports_timer_;
+  std::optional<Instant> reports_due_;
+};
+
+}  // namespace berth::client

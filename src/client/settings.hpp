@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace berth::client {
+
+struct Settings {
+  std::vector<std::string> servers;  // host:port
+  std::string region = "global";
+
+  // Ended allocations are deleted, oldest first, while the node holds more than this many in all.
+  int gc_max_allocs = 50;
+  Duration gc_interval = 1min;
+
+  Duration max_kill_timeout = 30s;
+  std::string cgroup_parent = "berth.slice";  // Only for NOMAD_PARENT_CGROUP.
+
+  // Variables of the agent's environment that tasks do not inherit.
+  std::vector<std::string> env_denylist = {"AWS_ACCESS_KEY_ID",
+                                           "AWS_METADATA_URL",
+                                           "AWS_SECRET_ACCESS_KEY",
+                                           "AWS_SESSION_TOKEN",
+                                           "BERTH_TOKEN",
+                                           "CONSUL_HTTP_TOKEN",
+                                           "CONSUL_HTTP_TOKEN_FILE",
+                                           "CONSUL_LICENSE",
+                                           "CONSUL_LICENSE_PATH",
+                                           "CONSUL_TOKEN",
+                                           "GOOGLE_APPLICATION_CREDENTIALS",
+                                           "GOOGLE_OAUTH_ACCESS_TOKEN",
+                                           "NOMAD_LICENSE",
+                                           "NOMAD_LICENSE_PATH",
+                                           "NOMAD_TOKEN",
+                                           "VAULT_LICENSE",
+                                           "VAULT_LICENSE_PATH",
+                                           "VAULT_TOKEN"};
+
+  // Tasks of the checked drivers may not name these as their `user`.
+  std::vector<std::string> user_denylist = {"root", "Administrator"};
+  std::vector<std::string> user_checked_drivers = {"exec", "qemu", "java"};
+};
+
+}  // namespace berth::client

@@ -1,0 +1,151 @@
+#include "client/task_events.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace berth::client {
+namespace {
+
+std::string bounded(const std::string& text) {
+  return text.size() <= max_event_text_bytes ? text : text.substr(0, max_event_text_bytes) + "...";
+}
+
+TaskEvent plain(std::string type, std::string display_message) {
+  return {.type = std::move(type), .display_message = std::move(display_message)};
+}
+
+// An event that carries one text, under `key` in its details and in a field of its own.
+TaskEvent with_text(std::string type, const char* key, std::string TaskEvent::* field,
+                    const std::string& text) {
+  TaskEvent event = plain(std::move(type), bounded(text));
+  event.details[key] = event.*field = event.display_message;
+  return event;
+}
+
+TaskEvent terminated(int exit_code, int signal) {
+  TaskEvent event = plain("Terminated", fmt::format("Exit Code: {}", exit_code));
+  if (signal != 0) event.display_message += fmt::format(", Signal: {}", signal);
+  event.exit_code = exit_code;
+  event.signal = signal;
+  event.details = {
+      {"exit_code", std::to_string(exit_code)}, {"signal", std::to_string(signal)}, {"oom_killed", "false"}};
+  return event;
+}
+
+TaskEvent failing(TaskEvent event) {
+  event.fails_task = true;
+  event.details["fails_task"] = "true";
+  return event;
+}
+
+}  // namespace
+
+void add_event(TaskState& state, TaskEvent event, Timestamp time) {
+  event.time = time;
+  if (event.fails_task) state.failed = true;
+  state.events.push_back(std::move(event));
+  if (state.events.size() > max_task_events) state.events.erase(state.events.begin());
+}
+
+namespace events {
+
+TaskEvent received() {
+  return plain("Received", "The node has received the task");
+}
+
+TaskEvent building_directory() {
+  return with_text("Task Setup", "message", &TaskEvent::message, "Preparing the task's directory");
+}
+
+TaskEvent started() {
+  return plain("Started", "The task has started");
+}
+
+TaskEvent exited(int exit_code, int signal) {
+  return terminated(exit_code, signal);
+}
+
+TaskEvent vanished(const std::string& why) {
+  TaskEvent event = terminated(-1, 0);
+  event.display_message = fmt::format("The exit code is unknown: {}. None of its processes is left", why);
+  event.details["exit_message"] = event.message = why;
+  return event;
+}
+
+TaskEvent setup_failure(const Error& error) {
+  if (error.kind == ErrorKind::invalid) {
+    return with_text("Failed Validation", "validation_error", &TaskEvent::validation_error, error.message);
+  }
+  return with_text("Setup Failure", "setup_error", &TaskEvent::setup_error, error.message);
+}
+
+TaskEvent driver_failure(const std::string& why) {
+  return with_text("Driver Failure", "driver_error", &TaskEvent::driver_error, why);
+}
+
+TaskEvent restore_failed() {
+  return failing(plain("Failed Restoring Task", "The node has lost its record of the task and has ended it"));
+}
+
+TaskEvent restarting(const std::string& reason, Duration delay) {
+  TaskEvent event = with_text("Restarting", "restart_reason", &TaskEvent::restart_reason, reason);
+  const Duration rounded =
+      std::chrono::round<std::chrono::milliseconds>(std::min<Duration>(delay, 24h * 365));
+  event.display_message +=
+      delay > 0s ? "; starting again in " + format_duration(rounded) : "; starting again";
+  event.start_delay = delay;
+  event.details["start_delay"] = std::to_string(delay.count());
+  return event;
+}
+
+TaskEvent not_restarting(const std::string& reason) {
+  return failing(with_text("Not Restarting", "restart_reason", &TaskEvent::restart_reason, reason));
+}
+
+TaskEvent restart_signaled(const std::string& reason) {
+  return with_text("Restart Signaled", "restart_reason", &TaskEvent::restart_reason, reason);
+}
+
+TaskEvent signaling(const std::string& signal_name) {
+  TaskEvent event = with_text("Signaling", "signal", &TaskEvent::task_signal, signal_name);
+  event.display_message = "Sending " + signal_name;
+  return event;
+}
+
+TaskEvent sibling_failed(const std::string& sibling) {
+  TaskEvent event = with_text("Sibling Task Failed", "failed_sibling", &TaskEvent::failed_sibling, sibling);
+  event.display_message = fmt::format("Stopping, since the task {} has failed", quote(sibling));
+  return event;
+}
+
+TaskEvent leader_dead() {
+  return plain("Leader Task Dead", "Stopping, since the group's leader has ended");
+}
+
+TaskEvent main_tasks_dead() {
+  return plain("Main Tasks Dead", "Stopping, since only sidecars are left");
+}
+
+TaskEvent waiting_for_shutdown_delay(Duration delay) {
+  return plain("Waiting for shutdown delay",
+               fmt::format("Waiting out a shutdown_delay of {}", format_duration(delay)));
+}
+
+TaskEvent killing(Duration timeout) {
+  TaskEvent event = plain(
+      "Killing", fmt::format("Asking the task to stop; it is killed after {}", format_duration(timeout)));
+  event.kill_timeout = timeout;
+  event.details["kill_timeout"] = format_duration(timeout);
+  return event;
+}
+
+TaskEvent killed() {
+  return plain("Killed", "The task has been stopped");
+}
+
+TaskEvent unhealthy(const std::string& why) {
+  return with_text("Alloc Unhealthy", "message", &TaskEvent::message, why);
+}
+
+}  // namespace events
+}  // namespace berth::client

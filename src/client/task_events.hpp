@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "base/result.hpp"
+#include "model/task_state.hpp"
+
+namespace berth::client {
+
+inline constexpr size_t max_task_events = 10;
+inline constexpr size_t max_event_text_bytes = 2048;
+
+// Drops the oldest to make room. An event that fails the task marks it as failed.
+void add_event(TaskState& state, TaskEvent event, Timestamp time);
+
+// Types and the keys of `details` are Nomad's, since programs match on them.
+namespace events {
+
+TaskEvent received();
+TaskEvent building_directory();
+TaskEvent started();
+TaskEvent exited(int exit_code, int signal);
+TaskEvent vanished(const std::string& why);
+
+TaskEvent setup_failure(const Error& error);
+TaskEvent driver_failure(const std::string& why);
+TaskEvent restore_failed();
+
+TaskEvent restarting(const std::string& reason, Duration delay);
+TaskEvent not_restarting(const std::string& reason);
+TaskEvent restart_signaled(const std::string& reason);
+TaskEvent signaling(const std::string& signal_name);
+
+TaskEvent sibling_failed(const std::string& sibling);
+TaskEvent leader_dead();
+TaskEvent main_tasks_dead();
+TaskEvent waiting_for_shutdown_delay(Duration delay);
+TaskEvent killing(Duration timeout);
+TaskEvent killed();
+
+TaskEvent unhealthy(const std::string& why);
+
+}  // namespace events
+}  // namespace berth::client

@@ -1,0 +1,64 @@
+#include "client/task_run.hpp"
+
+#include <utility>
+
+#include "base/log.hpp"
+#include "client/hooks.hpp"
+
+namespace berth::client {
+
+TaskRun::TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks)
+    : surroundings_(surroundings), run_id_(std::move(run_id)), callbacks_(std::move(callbacks)) {}
+
+void TaskRun::launch(Ref<Allocation> alloc, const Task& task) {
+  preparation_ = std::make_shared<Preparation>(Preparation{
+      .surroundings = surroundings_,
+      .alloc = std::move(alloc),
+      .task = task,
+      .launch = {.run_id = run_id_, .task = task.name},
+  });
+  surroundings_.executor().post(lifetime_.guard([this] { run_hook(0); }));
+}
+
+void TaskRun::adopt(const Task& task) {
+  drivers::Driver* const driver = surroundings_.driver(task.driver);
+  if (driver == nullptr) {
+    // Its processes may live, so it cannot be called ended.
+    log::error("client: task {} was started by the driver {}, which this agent lacks; it is left as it is",
+               quote(task.name), quote(task.driver));
+    return;
+  }
+  run_ = driver->adopt(run_id_, std::move(callbacks_.driver));
+}
+
+void TaskRun::stop(int signal_number, Duration timeout) {
+  cancel();
+  if (run_ && !std::exchange(stopped_, true)) run_->stop(signal_number, timeout);
+}
+
+void TaskRun::signal(int number) {
+  if (run_) run_->signal(number);
+}
+
+void TaskRun::run_hook(size_t index) {
+  if (cancelled_) {
+    const auto ended = std::move(callbacks_.driver.ended);
+    return ended({.kind = drivers::RunEnd::Kind::never_launched});
+  }
+  const std::shared_ptr<Preparation> preparation = preparation_;
+  if (index < start_hooks().size()) {
+    return start_hooks()[index](
+        preparation, lifetime_.guard([this, index](const Status& status) { after_hook(index, status); }));
+  }
+  preparation_.reset();
+  drivers::Driver* const driver = surroundings_.driver(preparation->task.driver);
+  run_ = driver->start(std::move(preparation->launch), std::move(callbacks_.driver));
+}
+
+void TaskRun::after_hook(size_t index, const Status& status) {
+  if (status) return run_hook(index + 1);
+  const auto setup_failed = std::move(callbacks_.setup_failed);
+  setup_failed(status.error());
+}
+
+}  // namespace berth::client

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "client/surroundings.hpp"
+#include "drivers/driver.hpp"
+#include "model/allocation.hpp"
+#include "runtime/lifetime.hpp"
+
+namespace berth::client {
+
+struct Preparation;
+
+// Takes one run of a task through the hooks to its driver. It decides nothing and stores nothing.
+// Callbacks never run inside one of its methods, and may destroy it.
+class TaskRun {
+ public:
+  struct Callbacks {
+    drivers::RunCallbacks driver;
+    std::function<void(Error)> setup_failed;  // In place of the others.
+  };
+
+  TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks);
+
+  // One or the other, once.
+  void launch(Ref<Allocation> alloc, const Task& task);
+  void adopt(const Task& task);
+
+  // If it is still being set up, it ends as never launched once the present hook is done.
+  void cancel() { cancelled_ = true; }
+  // Only the first call counts.
+  void stop(int signal_number, Duration timeout);
+  void signal(int number);
+
+ private:
+  void run_hook(size_t index);
+  void after_hook(size_t index, const Status& status);
+
+  Surroundings surroundings_;
+  std::string run_id_;
+  Callbacks callbacks_;
+  std::shared_ptr<Preparation> preparation_;
+  std::unique_ptr<drivers::Run> run_;
+  bool cancelled_ = false;
+  bool stopped_ = false;
+  Lifetime lifetime_;
+};
+
+}  // namespace berth::client

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.hpp"
+
+namespace berth::host {
+
+// Removes the entry `name` of `parent` and all below it. That it does not exist is no error.
+// Links are removed, never followed. Whatever is mounted inside is left alone, bind mounts from the same
+// file system too; the rest is removed, and the error names the mount point.
+Status remove_tree(const std::string& parent, const std::string& name);
+
+}  // namespace berth::host
