@@ -17,6 +17,7 @@ bool has_aged(Timestamp since, Duration retention, Timestamp now) {
 bool fills_a_slot(const Allocation& alloc, const Ref<Job>& job) {
   if (!job || is_stopped(*job) || alloc.job->create_index != job->create_index) return false;
   if (!alloc.next_allocation.empty() || find_group(*job, alloc.task_group) == nullptr) return false;
+  if (runs_to_completion(*job) && alloc.job_spec_index != job->job_modify_index) return false;
   return alloc.desired_status == DesiredStatus::run;
 }
 
