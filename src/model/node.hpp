@@ -50,6 +50,7 @@ struct NodeNetwork {
   bool operator==(const NodeNetwork&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeNetwork, (), (mode, device, cidr, ip, m_bits, host_network, reserved_ports))
+BERTH_FIELD(NodeNetwork, reserved_ports, .wire = "ReservedHostPorts")  // Nomad's ReservedPorts is a list.
 
 struct NodeResources {
   NodeCpu cpu;
