@@ -17,10 +17,15 @@ Target path_of(const std::string& name) {
 }
 
 // No namespace has a dot or a slash in its name, so a mistyped path is reported as a path.
-bool names_a_file(const std::string& operand) {
+bool could_be_a_name(const std::string& operand) {
+  return operand != "-" && operand.find_first_of("./") == std::string::npos;
+}
+
+bool names_a_file(const Session& session) {
+  const std::string operand = session.operand(0);
+  if (session.arguments().on("json") || !could_be_a_name(operand)) return true;
   std::error_code ignored;
-  return operand == "-" || operand.find_first_of("./") != std::string::npos ||
-         std::filesystem::is_regular_file(operand, ignored);
+  return !session.arguments().given("description") && std::filesystem::is_regular_file(operand, ignored);
 }
 
 Result<Namespace> from_file(const Session& session) {
@@ -28,8 +33,11 @@ Result<Namespace> from_file(const Session& session) {
   if (!input) return input.error();
   Diagnostics diagnostics;
   auto space = parse_namespace_file(input->name, input->bytes, session.arguments().on("json"), diagnostics);
-  if (!space) return invalid("{}", render(diagnostics));
-  return *std::move(space);
+  if (space) return *std::move(space);
+  const bool maybe_mistaken = could_be_a_name(session.operand(0)) && !session.arguments().on("json");
+  return invalid(
+      "{}{}", render(diagnostics),
+      maybe_mistaken ? "A file has this name. To use it as a namespace's name, add -description." : "");
 }
 
 Result<Namespace> existing_or_new(const Api& api, const std::string& name) {
@@ -41,9 +49,8 @@ Result<Namespace> existing_or_new(const Api& api, const std::string& name) {
 
 Result<int> apply(Session& session) {
   const Arguments& arguments = session.arguments();
-  Result<Namespace> space = arguments.on("json") || names_a_file(session.operand(0))
-                                ? from_file(session)
-                                : existing_or_new(session.api(), session.operand(0));
+  Result<Namespace> space =
+      names_a_file(session) ? from_file(session) : existing_or_new(session.api(), session.operand(0));
   if (!space) return space.error();
   space->description = arguments.text("description", space->description);
   space->quota = arguments.text("quota", space->quota);

@@ -1,6 +1,5 @@
 #include "cli/session.hpp"
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <utility>
@@ -32,20 +31,12 @@ constexpr std::array<Flag, 12> general_flags = {{
     {.name = "tls-skip-verify", .refusal = no_tls},
 }};
 
-std::string without_password(const std::string& address) {
-  const size_t scheme_end = address.find("://");
-  const size_t start = scheme_end == std::string::npos ? 0 : scheme_end + 3;
-  const size_t at = address.rfind('@');
-  if (at == std::string::npos || at < start || address.starts_with("unix:")) return address;
-  return address.substr(0, start) + address.substr(at + 1);
-}
-
-Error explain_silence(const Error& error, const std::string& address) {
+// The HTTP client's message names the address.
+Error explain_silence(const Error& error) {
   if (error.kind != ErrorKind::unavailable) return error;
   return make_error(error.kind,
-                    "no answer from the agent at {}: {}\n"
-                    "Check that it is running, or name another with -address or BERTH_ADDR.",
-                    without_password(address), error.message);
+                    "{}\nCheck that an agent is running there, or name another with -address or BERTH_ADDR.",
+                    error.message);
 }
 
 Transport failing_transport(const Error& error) {
@@ -61,7 +52,7 @@ Transport dial_http(const std::string& address, Duration patience) {
         created.error().within("the agent's address (-address, BERTH_ADDR or NOMAD_ADDR)"));
   }
   auto client = std::make_shared<net::HttpClient>(*std::move(created));
-  return [client, address](const Request& request, const Sink& sink) -> Result<Response> {
+  return [client](const Request& request, const Sink& sink) -> Result<Response> {
     bool began = false;
     const auto noting_sink = [&](std::string_view piece) {
       began = true;
@@ -69,8 +60,7 @@ Transport dial_http(const std::string& address, Duration patience) {
     };
     Result<Response> response = sink ? client->stream(request, noting_sink) : client->send(request);
     if (response) return response;
-    return began ? response.error().within("the transfer was cut off")
-                 : explain_silence(response.error(), address);
+    return began ? response.error().within("the transfer was cut off") : explain_silence(response.error());
   };
 }
 
