@@ -72,7 +72,7 @@ std::string describe(JsonNode node) {
 }  // namespace
 
 Error JsonMismatch::to_error() const {
-  const Error error{ErrorKind::invalid, what()};
+  Error error{ErrorKind::invalid, what()};
   if (path_.empty()) return error;
   return error.within(std::string_view(path_).substr(path_.starts_with('.') ? 1 : 0));
 }
