@@ -65,6 +65,14 @@ Status check_log(const AllocFiles& alloc, const std::string& name, const std::st
   return {};
 }
 
+// Plain `nomad alloc logs -f` asks for each log from its very end, and counts on two things that Nomad
+// does not document: it gets the whole newest file, and the stream never ends (or the command spins).
+bool is_nomads_plain_follow(const Call& call, const host::ReadRange& range) {
+  const auto agent = call.request().headers.find("user-agent");
+  return range.follow && range.from_end && range.offset == 0 && agent != call.request().headers.end() &&
+         agent->second.starts_with("Go-http-client/");
+}
+
 class FileRoutes {
  public:
   using Action = Status (FileRoutes::*)(const Call&, const AllocFiles&) const;
@@ -117,12 +125,15 @@ class FileRoutes {
     const std::string task = call.text("task");
     const std::string type = call.text("type");
     if (Status available = check_log(alloc, task, type); !available) return available;
-    const Result<host::ReadRange> range = range_of(call, false);
+    Result<host::ReadRange> range = range_of(call, false);
     if (!range) return range.error();
     const Result<bool> plain = call.flag("plain");
     if (!plain) return plain.error();
 
-    const auto is_final = [locate = locate_, id = call.id(), task] {
+    const bool endless = is_nomads_plain_follow(call, *range);
+    range->from_newest_file = endless;
+    const auto is_final = [locate = locate_, id = call.id(), task, endless] {
+      if (endless) return false;
       const Result<AllocFiles> now = locate(id);
       const AllocFiles::Task* state = now ? find_task(*now, task) : nullptr;
       return state == nullptr || state->finished;

@@ -174,6 +174,7 @@ class LogReader final : public FileReader {
     if (!files) return files.error();
     if (files->empty()) return {};
     if (!range_.follow) last_ = {files->rbegin()->first, files->rbegin()->second};
+    if (range_.from_newest_file) return enter(files->rbegin()->first);
 
     // Sparse files can claim any size, so nothing here adds sizes up.
     int64_t distance = range_.offset;

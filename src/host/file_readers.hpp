@@ -41,6 +41,8 @@ struct ReadRange {
   bool from_end = false;
   // If not, reading ends at what was there when it began, however fast that grows.
   bool follow = false;
+  // For a log: start with all of its newest file, whatever the offset.
+  bool from_newest_file = false;
 };
 
 // A followed file ends when its path no longer leads to it. One that is not followed may have a `limit`.

@@ -113,6 +113,10 @@ def scenario_followed_log_outlasts_a_restart(c: Cluster) -> None:
     assert [stream.readline() for stream in streams] == [b"started\n"] * 2
     c.run("alloc", "restart", alloc["ID"])
     assert [stream.readline() for stream in streams] == [b"started\n"] * 2
+    output = c.home / "followed"
+    command = start_command(c, output, "alloc", "logs", "-f", alloc["ID"])
+    wait_for("earlier lines from a plain -f", lambda: output.read_text().split() == ["started"] * 2, 15)
+    command.kill()
     assert open_logs() >= 2
     for stream in streams:
         stream.close()

@@ -47,9 +47,9 @@ class FileRoutes : public ::testing::Test {
     disk.write("a1/web/local/secrets/plain", "not one");
   }
 
-  Reply start(std::string_view route, std::string_view query) {
+  Reply start(std::string_view route, std::string_view query, Headers headers = {}) {
     auto reply = std::make_shared<testing::RecordingResponder>();
-    router.handle({"GET", fmt::format("/v1/client/fs/{}/a1?{}", route, query)}, reply);
+    router.handle({"GET", fmt::format("/v1/client/fs/{}/a1?{}", route, query), std::move(headers)}, reply);
     executor.settle();
     return reply;
   }
@@ -234,6 +234,20 @@ TEST_F(FileRoutes, FollowsALogThroughEverythingUntilItsTaskIsDead) {
   alloc.tasks[0].finished = true;
   EXPECT_EQ(news(), "last");
   EXPECT_TRUE(reply->ended);
+}
+
+TEST_F(FileRoutes, FollowsFromTheEndAsNomadsCommandLineExpects) {
+  disk.write(log(0), "old");
+  disk.write(log(1), "new");
+  alloc.tasks[0].finished = true;
+  for (const std::string agent : {"curl/8", "Go-http-client/1.1"}) {
+    const Reply reply =
+        start("logs", "task=web&type=stdout&follow=true&origin=end&offset=0", {{"user-agent", agent}});
+    take_all(reply);
+    EXPECT_EQ(unframe(reply), agent == "curl/8" ? "" : "new");
+    EXPECT_EQ(reply->ended, agent == "curl/8");
+    reply->go_away();
+  }
 }
 
 TEST_F(FileRoutes, FollowsAFileUntilItIsDeletedOrTheCallerLeaves) {
