@@ -1,6 +1,7 @@
 #include "config/decode.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/suggest.hpp"
@@ -78,6 +79,8 @@ bool decode_scalar(const Place& place, const Item& item, T& into) {
   }
   hcl::Value value = value_of(item);
   if (value.is_null()) return false;
+  // Files that are made from templates leave settings blank.
+  if (place.lenient && value.is_string() && value.as_string().empty()) return false;
   if (std::is_same_v<T, Strings> && place.lenient && value.is_string()) value = hcl::Value::tuple({value});
   const Status read = read_scalar(value, into);
   if (!read) place.fault(item.expression->range, read.error().within(place.path).message);
@@ -91,7 +94,29 @@ struct Slot {
   void (*decode)(const Place&, const Item&, void* target);
 };
 
+// Nomad overlooks these keys one level above their own block, so working files have them there.
+std::string_view home_of_stray(std::string_view path) {
+  static const std::map<std::string_view, std::string_view> homes = {
+      {"chroot_env", "client"},
+      {"meta", "client"},
+      {"options", "client"},
+      {"servers", "client"},
+      {"template", "client"},
+      {"server_join", "client or server"},
+      {"retry_join", "server_join"},
+      {"start_join", "server_join"},
+      {"datadog_tags", "telemetry"},
+      {"enabled_schedulers", "server"},
+      {"server.preemption_config", "default_scheduler_config"}};
+  const auto home = homes.find(path);
+  return home != homes.end() ? home->second : "";
+}
+
 void report_unknown(const Place& place, const Item& item, const std::vector<Slot>& slots) {
+  if (const std::string_view home = home_of_stray(path_to(place.path, item.key)); !home.empty()) {
+    return place.findings.add(Gravity::warning, item.key_range, fmt::format("{} is ignored here", item.key),
+                              fmt::format("it belongs in the {} block", home));
+  }
   std::vector<std::string_view> keys;
   keys.reserve(slots.size());
   for (const Slot& slot : slots) {

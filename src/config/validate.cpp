@@ -47,6 +47,13 @@ class Checker {
             did_you_mean(value, choices));
   }
 
+  void ports(std::string_view path, std::string_view text) const {
+    const Result<std::vector<NumberRange>> ranges = parse_number_ranges(text);
+    succeeds(path, ranges);
+    require(!ranges || std::ranges::count(*ranges, 0, &NumberRange::first) == 0, path,
+            "must not include port 0");
+  }
+
   template <class T>
   void succeeds(std::string_view path, const Result<T>& result) const {
     if (!result) findings_.add(gravity_, path, result.error().within(path).message);
@@ -134,7 +141,7 @@ void check_server(const ServerConfig& server, const Checker& must, const Checker
 void check_client_network(const ClientConfig& client, const Checker& must, const Checker& to_start) {
   must.between("client.min_dynamic_port", client.min_dynamic_port, 0, client.max_dynamic_port);
   must.between("client.max_dynamic_port", client.max_dynamic_port, 0, highest_port);
-  must.succeeds("client.reserved.reserved_ports", parse_number_ranges(client.reserved.reserved_ports));
+  must.ports("client.reserved.reserved_ports", client.reserved.reserved_ports);
   must.one_of("client.preferred_address_family", client.preferred_address_family, {"ipv4", "ipv6"});
   to_start.address_template("client.network_interface", client.network_interface);
   for (const std::string& server : client.servers) {
@@ -142,10 +149,30 @@ void check_client_network(const ClientConfig& client, const Checker& must, const
   }
   for (const auto& [name, network] : client.host_network) {
     const std::string path = path_to("client.host_network", name);
-    must.succeeds(path + ".reserved_ports", parse_number_ranges(network.reserved_ports));
+    must.ports(path + ".reserved_ports", network.reserved_ports);
     to_start.address_template(path + ".interface", network.interface);
     if (!network.cidr.empty()) to_start.succeeds(path + ".cidr", netaddr::parse_network(network.cidr));
   }
+}
+
+// As in "d:rx:/opt/bin".
+bool is_sandbox_path(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  return parts.size() >= 3 && (parts[0] == "f" || parts[0] == "d") &&
+         parts[1].find_first_not_of("rwcx") == std::string_view::npos && !parts[2].empty();
+}
+
+void check_artifact(const Artifact& artifact, const Checker& must) {
+  for_each_field<Artifact>([&](auto field) {
+    if constexpr (std::is_same_v<decltype(artifact.*field.pointer), const std::optional<Duration>&>) {
+      must.not_negative(path_to("client.artifact", field.name), (artifact.*field.pointer).value_or(0s));
+    }
+  });
+  must.between("client.artifact.decompression_file_count_limit", artifact.decompression_file_count_limit, 0,
+               INT64_MAX);
+  must.require(
+      std::ranges::all_of(artifact.filesystem_isolation_extra_paths.value_or(Strings()), is_sandbox_path),
+      "client.artifact.filesystem_isolation_extra_paths", R"(must hold entries such as "d:rx:/opt/bin")");
 }
 
 void check_client(const ClientConfig& client, const Checker& must, const Checker& to_start) {
@@ -154,8 +181,8 @@ void check_client(const ClientConfig& client, const Checker& must, const Checker
   must.require(client.node_pool != "all", "client.node_pool",
                R"(cannot be "all", which stands for every pool)");
   for (const auto& [key, value] : client.meta) {
-    must.require(std::ranges::none_of(split(key, '.'), &std::string_view::empty), path_to("client.meta", key),
-                 "has an empty part in its name");
+    must.require(!client.enabled || std::ranges::none_of(split(key, '.'), &std::string_view::empty),
+                 path_to("client.meta", key), "has an empty part in its name");
   }
   for (const auto& [name, volume] : client.host_volume) {
     must.require(!volume.path.empty(), path_to("client.host_volume", name), "needs a path");
@@ -199,12 +226,14 @@ void check_values(const AgentConfig& config, Findings& findings) {
   for (const auto& [provider, block] : config.keyring) {
     must.one_of("keyring", provider, {"aead", "awskms", "azurekeyvault", "gcpckms", "transit"});
   }
+  must.one_of("eventlog.level", to_lower(config.eventlog.level), {"info", "warn", "error"});
   check_directories(config, must, to_start);
   check_addresses(config, to_start);
   check_logging(config, to_start);
   check_server(config.server, must, to_start);
   check_client(config.client, must, to_start);
   check_client_network(config.client, must, to_start);
+  check_artifact(config.client.artifact, must);
 }
 
 std::optional<log::Level> parse_log_level(std::string_view text) {

@@ -108,6 +108,7 @@ TEST(Config, WeighsEachFault) {
       {R"(consul { adress = "x" })", warning, R"(did you mean "address"?)"},
       {R"(plugin "podman" { config { a { b = 1 } } })", warning, "ignoring plugin.podman"},
       {R"(client { options { "docker.volumes.enabled" = true } })", warning, "docker.volumes.enabled"},
+      {R"(servers = ["a"] consul { ssl = "" })", warning, "belongs in the client block"},
       {"client { no_host_uuid = false }", warning, "always random"},
   };
   for (const auto& [text, gravity, wanted] : cases) {

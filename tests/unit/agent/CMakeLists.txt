@@ -1,0 +1,1 @@
+berth_test(agent SOURCES settings_test.cpp USES agent)

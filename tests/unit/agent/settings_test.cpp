@@ -1,0 +1,68 @@
+#include "agent/settings.hpp"
+
+#include <gmock/gmock.h>
+
+#include "agent/flags.hpp"
+
+namespace berth::agent {
+namespace {
+
+using testing::ElementsAre;
+
+Plan plan_of(const std::string& text, const std::vector<std::string>& words) {
+  const std::vector<cli::Flag> flags = agent_flags();
+  const config::Sources sources = *sources_from(*cli::Arguments::parse(flags, words));
+  Plan plan{.loaded = config::combine(std::vector<config::File>{{"agent.hcl", text}}, sources)};
+  plan.addresses = resolve_addresses(plan.config(), {}, plan.loaded.findings);
+  complete(plan.loaded.config, "box", "/data");
+  return plan;
+}
+
+TEST(AgentSettings, ReachTheServer) {
+  const server::Settings settings = server_settings(plan_of(
+      R"(server { heartbeat_grace = "2s" job_gc_threshold = "1m" job_max_count = 0 job_max_source_size = "2KiB"
+                  default_scheduler_config { scheduler_algorithm = "spread" } })",
+      {"-dev", "-region", "north"}));
+  EXPECT_EQ(settings.region, "north");
+  EXPECT_EQ(settings.heartbeats.grace, 2s);
+  EXPECT_EQ(settings.heartbeats.min_ttl, server::Settings().heartbeats.min_ttl);
+  EXPECT_EQ(settings.retention.jobs, 1min);
+  EXPECT_EQ(settings.job_max_count, 0);
+  EXPECT_EQ(settings.job_max_source_bytes, 2048);
+  EXPECT_EQ(settings.scheduler.scheduler_algorithm, SchedulerAlgorithm::spread);
+}
+
+TEST(AgentSettings, ReachTheClient) {
+  const Plan plan = plan_of(R"(client { options { env.blacklist = "A, B" fingerprint.blacklist = "env_aws"
+                                                  fingerprint.denylist = "env_gce" user.denylist = "" } })",
+                            {"-client", "-servers=a, b:1", "-meta", "rack=r=1"});
+  EXPECT_THAT(client_settings(plan).servers, ElementsAre("a:4647", "b:1"));
+  EXPECT_THAT(client_settings(plan).env_denylist, ElementsAre("A", "B"));
+  EXPECT_THAT(client_settings(plan).user_denylist, ElementsAre());
+  EXPECT_THAT(fingerprint_options(plan).filter.denied, ElementsAre("env_aws", "env_gce"));
+  EXPECT_EQ(configured_node(plan).name, "box");
+  EXPECT_EQ(configured_node(plan).meta.at("rack"), "r=1");
+  EXPECT_EQ(plan.config().client.alloc_dir, "/data/alloc");
+}
+
+TEST(AgentSettings, ACombinedAgentDialsItself) {
+  EXPECT_THAT(client_settings(plan_of("ports { rpc = 9 }", {"-server", "-client"})).servers,
+              ElementsAre("127.0.0.1:9"));
+}
+
+TEST(AgentSettings, TheDriverListsOverruleThePlugin) {
+  EXPECT_TRUE(raw_exec_options(plan_of("", {"-dev"})).enabled);
+  EXPECT_FALSE(
+      raw_exec_options(plan_of(R"(client { options { driver.whitelist = "docker" } })", {"-dev"})).enabled);
+}
+
+TEST(AgentFlags, EachNamesASettingThatExists) {
+  for (const cli::Flag& flag : agent_flags()) {
+    if (!flag.refusal.empty() || flag.name == "meta") continue;
+    const Plan plan = plan_of("", {fmt::format("-{}{}", flag.name, flag.value.empty() ? "" : "=1")});
+    EXPECT_THAT(render(plan.loaded.findings.for_start()), Not(testing::HasSubstr("unknown"))) << flag.name;
+  }
+}
+
+}  // namespace
+}  // namespace berth::agent
