@@ -10,7 +10,7 @@ namespace {
 
 // The server hears of a start only once it is stored here, so this shows that a record has been lost.
 bool has_run_before(const Allocation& alloc) {
-  if (alloc.client_status != ClientStatus::pending) return true;
+  if (alloc.client_status == ClientStatus::running) return true;
   return alloc.task_states && std::ranges::any_of(*alloc.task_states, [](const auto& task) {
            return task.second.started_at.has_value();
          });
@@ -190,9 +190,9 @@ void AllocTable::tidy() {
 
   if (!all_ended) return;
   for (auto& done : std::exchange(awaiting_stop_, {})) {
-    // After what is being saved, so that the drivers are told to forget the runs first.
-    store_.condition() ? store_.when_durable(std::move(done))
-                       : surroundings_.executor().post(std::move(done));
+    // Posted, since it may destroy the client; after the save, so that drivers first forget the runs.
+    const auto finish = [this, done = std::move(done)] { surroundings_.executor().post(done); };
+    store_.condition() ? store_.when_durable(finish) : finish();
   }
 }
 

@@ -32,8 +32,8 @@ constexpr std::string_view tree = R"(
   echo $$ >> pids; echo $PPID > shim; echo ready
 )";
 
-// The parameter says whether to use cgroups.
-class RawExec : public ::testing::TestWithParam<bool> {
+// The parameter is where cgroups are mounted. A machine with version 1 may offer version 2 beside it.
+class RawExec : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
     fs::permissions(home_.path(), fs::perms::others_exec, fs::perm_options::add);
@@ -58,7 +58,7 @@ class RawExec : public ::testing::TestWithParam<bool> {
 
   void restart_agent(const std::string& boot_id = "boot") {
     run_.reset();
-    const auto cgroups = host::open_cgroups(cgroup_parent_, GetParam() ? "/sys/fs/cgroup" : home_.path());
+    const auto cgroups = host::open_cgroups(cgroup_parent_, GetParam());
     driver_ = *make_raw_exec(options_, {BERTH_SHIM, runs_dir_, boot_id, cgroups}, loop_, loop_);
   }
 
@@ -131,7 +131,8 @@ class RawExec : public ::testing::TestWithParam<bool> {
   std::optional<RunEnd> end_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Cgroups, RawExec, ::testing::Bool());
+INSTANTIATE_TEST_SUITE_P(Cgroups, RawExec,
+                         ::testing::Values("/nowhere", "/sys/fs/cgroup", "/sys/fs/cgroup/unified"));
 
 TEST_P(RawExec, TaskStartsCleanAndItsExitIsKeptUntilForgotten) {
   launch_.env = {{"KEPT", "1"}, {"MY_TOKEN", "2"}};
@@ -184,6 +185,22 @@ TEST_P(RawExec, StopBeforeTheStartIsNotLost) {
 
 TEST_P(RawExec, TreeOfAKilledShimDiesBeforeTheEndIsTold) {
   start_tree("exec sleep 600");
+  kill_shim();
+  EXPECT_EQ(end().kind, Kind::vanished);
+  EXPECT_EQ(count_alive(), 0);
+}
+
+TEST_P(RawExec, CgroupCatchesWhatHasShedEveryOtherTrace) {
+  const std::string mount_point = GetParam();
+  if (!fs::exists(mount_point + "/" + cgroup_parent_) &&
+      !fs::exists(mount_point + "/freezer/" + cgroup_parent_)) {
+    GTEST_SKIP() << "needs writable cgroups";
+  }
+  start_tree("(env -i setsid sleep 600 & echo $! >> pids); echo more; exec sleep 600");
+  wait_until([&] { return output() == "ready\nmore\n"; });
+  const int shim_pid = std::stoi(shim::read_file(home_ / "a/t/shim"));
+  EXPECT_NE(shim::read_file(fmt::format("/proc/{}/cgroup", shim_pid)).find("/shims.scope"),
+            std::string::npos);
   kill_shim();
   EXPECT_EQ(end().kind, Kind::vanished);
   EXPECT_EQ(count_alive(), 0);
