@@ -9,6 +9,12 @@
 namespace berth::cli {
 namespace {
 
+// What an evaluation gains when it is read with "related".
+struct Relations {
+  std::vector<Evaluation> related_evals;
+};
+BOOST_DESCRIBE_STRUCT(Relations, (), (related_evals))
+
 Result<int> list(Session& session) {
   const std::string status = session.arguments().text("status");
   if (!status.empty() && !parse_enum<EvalStatus>(status)) {
@@ -71,11 +77,13 @@ Result<int> show_evaluation(Session& session, const std::string& prefix) {
     session.output().json(eval->json);
     return exit_success;
   }
-  const auto placed =
-      fetch_newest_first<AllocationStub>(session.api().in_namespace(eval->value.namespace_),
-                                         Target("/v1/evaluation") / eval->value.id / "allocations");
+  const Api api = session.api().in_namespace(eval->value.namespace_);
+  const Target path = Target("/v1/evaluation") / eval->value.id;
+  const auto relations = decode<Relations>(api.get(path.with_flag("related", true)));
+  if (!relations) return relations.error();
+  const auto placed = fetch_newest_first<AllocationStub>(api, path / "allocations");
   if (!placed) return placed.error();
-  session.output().show(evaluation_report(eval->value, *placed, session.view()));
+  session.output().show(evaluation_report(eval->value, relations->related_evals, *placed, session.view()));
   return exit_success;
 }
 

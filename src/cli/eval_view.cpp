@@ -24,6 +24,15 @@ std::string explain_no_nodes(const PlacementMetrics& metrics) {
   return "No node is ready and eligible in the job's datacenters";
 }
 
+std::string related_table(std::span<const Evaluation> evals, const View& view) {
+  std::vector<Row> rows = {{"ID", "Priority", "Triggered By", "Node ID", "Status", "Description"}};
+  for (const Evaluation& eval : evals) {
+    rows.push_back({view.id(eval.id), std::to_string(eval.priority), to_string(eval.triggered_by),
+                    view.id(eval.node_id), to_string(eval.status), eval.status_description});
+  }
+  return table(rows);
+}
+
 }  // namespace
 
 std::string placement_verdict(const Evaluation& eval) {
@@ -78,7 +87,8 @@ std::string placement_failures(const Evaluation& eval) {
   return join(groups, "\n");
 }
 
-Report evaluation_report(const Evaluation& eval, std::span<const AllocationStub> placed, const View& view) {
+Report evaluation_report(const Evaluation& eval, std::span<const Evaluation> related,
+                         std::span<const AllocationStub> placed, const View& view) {
   const std::string status = to_string(eval.status);
   Pairs facts = {
       {"ID", view.id(eval.id)},
@@ -100,6 +110,7 @@ Report evaluation_report(const Evaluation& eval, std::span<const AllocationStub>
   facts.emplace_back("Blocked Eval", view.id(eval.blocked_eval));
 
   Report report = {{.body = key_values(facts)}};
+  if (!related.empty()) report.push_back({"Related Evaluations", related_table(related, view)});
   if (!placed.empty()) report.push_back({"Placed Allocations", allocation_table(placed, view)});
   if (!eval.failed_tg_allocs.empty()) report.push_back({"Failed Placements", placement_failures(eval)});
   return report;

@@ -20,6 +20,7 @@ std::string explain_placement(const PlacementMetrics& metrics);
 // Each group that could not be placed, with its causes.
 std::string placement_failures(const Evaluation& eval);
 
-Report evaluation_report(const Evaluation& eval, std::span<const AllocationStub> placed, const View& view);
+Report evaluation_report(const Evaluation& eval, std::span<const Evaluation> related,
+                         std::span<const AllocationStub> placed, const View& view);
 
 }  // namespace berth::cli

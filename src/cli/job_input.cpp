@@ -95,8 +95,6 @@ Result<JobInput> read_job_input(Session& session) {
 JobFindings check_locally(const Job& written) {
   Job job = written;
   apply_defaults(job);
-  // A server may be configured to allow more.
-  job.priority = std::min(job.priority.value_or(0), max_job_priority);
   return validate_job(job);
 }
 

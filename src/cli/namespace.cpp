@@ -21,11 +21,21 @@ bool could_be_a_name(const std::string& operand) {
   return operand != "-" && operand.find_first_of("./") == std::string::npos;
 }
 
+// A script or a note that happens to share the namespace's name is not its specification.
+bool holds_a_specification(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status file = fs::status(path, ignored);
+  const fs::perms executable = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+  if (!fs::is_regular_file(file) || (file.permissions() & executable) != fs::perms::none) return false;
+  const Result<InputFile> input = read_input(path);
+  return input && resembles_namespace_file(input->bytes);
+}
+
 bool names_a_file(const Session& session) {
   const std::string operand = session.operand(0);
   if (session.arguments().on("json") || !could_be_a_name(operand)) return true;
-  std::error_code ignored;
-  return !session.arguments().given("description") && std::filesystem::is_regular_file(operand, ignored);
+  return !session.arguments().given("description") && holds_a_specification(operand);
 }
 
 Result<Namespace> from_file(const Session& session) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <vector>
 
 #include "base/suggest.hpp"
@@ -108,6 +109,20 @@ class Reader {
 };
 
 }  // namespace
+
+bool resembles_namespace_file(std::string_view bytes) {
+  constexpr std::string_view key = "name";
+  if (bytes.starts_with("#!")) return false;
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    if (!equal_ignoring_case(bytes.substr(at, key.size()), key)) continue;
+    if (at > 0 && std::isalnum(static_cast<unsigned char>(bytes[at - 1])) != 0) continue;
+    const std::string_view rest = bytes.substr(at + key.size());
+    const size_t sign = rest.find_first_not_of("\" \t");
+    if (sign == std::string_view::npos) return false;
+    if (rest[sign] == '=' || (rest[sign] == ':' && rest.starts_with('"'))) return true;
+  }
+  return false;
+}
 
 std::optional<Namespace> parse_namespace_file(const std::string& name, std::string_view bytes,
                                               bool insist_on_json, Diagnostics& diagnostics) {

@@ -14,4 +14,7 @@ namespace berth::cli {
 std::optional<Namespace> parse_namespace_file(const std::string& name, std::string_view bytes,
                                               bool insist_on_json, Diagnostics& diagnostics);
 
+// Whether the text sets a name, in HCL or JSON. It may still have faults.
+bool resembles_namespace_file(std::string_view bytes);
+
 }  // namespace berth::cli

@@ -286,6 +286,27 @@ def scenario_namespace_files(c: Cluster) -> None:
     assert c.run("job", "status", "-namespace=*", "twin", check=False).returncode == 1
 
 
+def scenario_namespace_name_beats_a_stray_file(c: Cluster) -> None:
+    c.start_servers()
+    files = {"tool": 'name="wrong"', "script": '#!/bin/sh\nname="wrong"', "notes": "hostname = x", "flagged": 'name = "wrong"'}
+    for name, text in {**files, "spec": 'name = "meant"', "typo": 'name = "x"\ndescripton = "y"'}.items():
+        (c.home / name).write_text(text)
+    (c.home / "tool").chmod(0o755)
+    for name in ("tool", "script", "notes", "spec"):
+        berth(c, "namespace", "apply", name)
+    berth(c, "namespace", "apply", "-description=x", "flagged")
+    assert "description" in berth(c, "namespace", "apply", "typo", code=1).stderr
+    assert {space["Name"] for space in c.api("/v1/namespaces")} == {*files, "meant", "default"}
+
+
+def scenario_related_evaluations(c: Cluster) -> None:
+    c.start_servers()
+    c.run("job", "run", "-", stdin=job("homeless", task(IDLE), kind="batch"), check=False)
+    first = next(e for e in c.api("/v1/job/homeless/evaluations") if e["BlockedEval"])
+    related = section(c.run("eval", "status", first["ID"]).stdout, "Related Evaluations")
+    assert [row["ID"] for row in related] == [first["BlockedEval"][:8]]
+
+
 def scenario_example_job_on_a_terminal(c: Cluster) -> None:
     boot(c)
     berth(c, "init")
