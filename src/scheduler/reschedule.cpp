@@ -27,7 +27,8 @@ Events events_of(const Allocation& alloc) {
   return alloc.reschedule_tracker ? Events(alloc.reschedule_tracker->events) : Events();
 }
 
-// By the client's clock, unless that is ahead of the server's.
+// By the client's clock, but within the allocation's life by the server's. A client whose clock is
+// behind would otherwise have its failures replaced with no delay at all.
 Timestamp failure_time(const Allocation& alloc) {
   Timestamp last_finish;
   if (alloc.task_states) {
@@ -35,7 +36,8 @@ Timestamp failure_time(const Allocation& alloc) {
       last_finish = std::max(last_finish, task.finished_at.value_or(Timestamp()));
     }
   }
-  return last_finish == Timestamp() ? alloc.modify_time : std::min(last_finish, alloc.modify_time);
+  if (last_finish == Timestamp()) return alloc.modify_time;
+  return std::min(std::max(last_finish, alloc.create_time), alloc.modify_time);
 }
 
 Duration saturating_sum(Duration left, Duration right) {

@@ -141,6 +141,19 @@ TEST(Reschedule, FailuresCloseTogetherShareOneFollowUp) {
   EXPECT_NE(world.alloc("0").node_id, failed_on);
 }
 
+TEST(Reschedule, AClientWhoseClockIsBehindGetsTheDelayToo) {
+  World world;
+  world.establish(make_job(1));
+  world.change("0", [&](Allocation& alloc) {
+    alloc.create_time = world.now;
+    alloc.client_status = ClientStatus::failed;
+    alloc.task_states = share(TaskStates{{"main", {.finished_at = world.now - 2h}}});
+  });
+  EXPECT_EQ(world.evaluate(), "postpone 0");
+  world.now += 30s;
+  EXPECT_EQ(world.evaluate(), "replace 0");
+}
+
 TEST(Reschedule, DelaysGrowByTheirFunctionAndStartAfreshAfterALongRun) {
   const std::vector<std::pair<std::string, std::vector<int>>> cases = {
       {"constant", {5, 5, 5, 5, 5, 5, 5, 5}},
