@@ -8,6 +8,9 @@
 namespace berth::scheduler {
 namespace {
 
+// Canaries beyond `count` are stopped at promotion, so few are of use, and each one costs a slot.
+constexpr int most_spare_canaries = 100;
+
 // For service and batch groups, whose slots are the indexes below `count`. A canary has a slot
 // beside the old allocation of the same index, and takes that one's place when it is promoted.
 class CountedReconciler {
@@ -26,8 +29,7 @@ class CountedReconciler {
     sort_out_old_versions();
 
     const Rollout& rollout = rules_.rollout();
-    const bool could_try_canaries = rollout.strategy() != nullptr && !obsolete_indexes_.empty();
-    const int canaries = rollout.canaries_awaited(could_try_canaries ? *rollout.strategy()->canary : 0);
+    const int canaries = rollout.canaries_awaited(canaries_if_new());
     const bool halted = rollout.is_paused() || rollout.has_failed();
     for (int index = 0; index < std::ssize(slots_); ++index) {
       fill(slots_[index], index, halted || canaries > 0);
@@ -85,6 +87,12 @@ class CountedReconciler {
   bool settle(const Allocation& alloc) {
     const Node& node = *situation_.state.find<Node>(alloc.node_id);
     return in_scope(job_, node) && !rules_.feasibility().to_staying_on(node) && !rules_.settle_on(node);
+  }
+
+  int canaries_if_new() const {
+    const UpdateStrategy* strategy = rules_.rollout().strategy();
+    if (strategy == nullptr || obsolete_indexes_.empty()) return 0;
+    return std::min(*strategy->canary, *group_.count + most_spare_canaries);
   }
 
   void fill(const Slot& slot, int index, bool held, bool is_canary = false) {

@@ -31,6 +31,15 @@ TEST(Rollout, StepsWaitForHealth) {
   EXPECT_EQ(world.evaluate(), "replace 3 4");
 }
 
+TEST(Rollout, CanariesMayOutnumberTheGroupButNotWithoutBound) {
+  for (const auto& [asked, tried] : {std::pair{3, 3}, {2'000'000'000, 102}}) {
+    World world;
+    world.establish(rolling(2, 1));
+    world.run(with_new_release(rolling(2, 1, asked)));
+    EXPECT_EQ(world.rollout().desired_canaries, tried);
+  }
+}
+
 TEST(Rollout, ThereIsNoDeploymentWithoutAStrategyOrWithoutWork) {
   World world;
   world.establish(rolling(3, 0));
