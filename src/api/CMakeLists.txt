@@ -20,5 +20,6 @@ berth_library(api
     router.cpp
     search_routes.cpp
     server_routes.cpp
+    unbuilt_routes.cpp
   USES client runtime server
   PRIVATE_USES host jobspec deps::re2)

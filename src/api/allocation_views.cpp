@@ -5,6 +5,10 @@
 namespace berth::api {
 namespace {
 
+// Members that programs written for Nomad may expect, as they are when there is nothing to tell.
+constexpr std::string_view not_preempted = R"("PreemptedAllocations":null,"PreemptedByAllocation":"")";
+constexpr std::string_view no_network = R"("NetworkStatus":null)";
+
 Resources older_form(int64_t cpu_shares, int64_t memory_mb, int64_t disk_mb, List<NetworkResource> networks) {
   return {.cpu = static_cast<int>(cpu_shares),
           .cores = 0,
@@ -49,6 +53,8 @@ void write_for_filter(JsonWriter& out, Allocation alloc, bool with_job) {
 void write_allocation(JsonWriter& out, const Ref<Allocation>& alloc) {
   out.begin_object();
   write_json_fields(out, *alloc);
+  out.raw(not_preempted);
+  out.raw(no_network);
   write_older_resources(out, *alloc->allocated_resources);
   out.end_object();
 }

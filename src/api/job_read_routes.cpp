@@ -92,6 +92,16 @@ void versions(const Context& context, const Call& call) {
   });
 }
 
+void write_submission(JsonWriter& out, const JobVersion& version) {
+  out.begin_object();
+  write_json_fields(out, *version.submission);
+  write_json_member(out, "JobID", version.job->id);
+  write_json_member(out, "Namespace", version.job->namespace_);
+  write_json_member(out, "Version", version.job->version);
+  write_json_member(out, "JobModifyIndex", version.job->job_modify_index);
+  out.end_object();
+}
+
 void submission(const Context& context, const Call& call) {
   const Result<int64_t> number = call.integer("version", -1);
   if (!number) return call.fail(number.error());
@@ -101,7 +111,8 @@ void submission(const Context& context, const Call& call) {
     if (!version) return refuse(*job->modify_index, version.error());
     if (!(*version)->submission)
       return refuse(*job->modify_index, not_found("job source not found for that version"));
-    return answer_with(*job->modify_index, (*version)->submission);
+    return answer_json(*job->modify_index,
+                       [version = *version](JsonWriter& out) { write_submission(out, *version); });
   });
 }
 

@@ -11,6 +11,26 @@ using server::Edit;
 using store::State;
 using store::topic;
 
+// Members that programs written for Nomad may expect, as they are when there is nothing to tell.
+constexpr std::string_view in_rows = R"("LastDrain":null,"HostVolumes":null)";
+constexpr std::string_view in_nodes =
+    R"("DrainStrategy":null,"CSIControllerPlugins":null,"CSINodePlugins":null)";
+
+void write_node(JsonWriter& out, const Ref<Node>& node) {
+  out.begin_object();
+  write_json_fields(out, *node);
+  out.raw(in_rows);
+  out.raw(in_nodes);
+  out.end_object();
+}
+
+void write_stub(JsonWriter& out, const NodeStub& stub) {
+  out.begin_object();
+  write_json_fields(out, stub);
+  out.raw(in_rows);
+  out.end_object();
+}
+
 std::string attribute(const Node& node, std::string_view name) {
   const auto found = node.attributes.find(name);
   return found == node.attributes.end() ? "" : found->second;
@@ -37,8 +57,8 @@ void list(const Context& context, const Call& call) {
       .position = [](const Ref<Node>& node) { return node->id; },
       .write = [resources = *resources, os = *os](
                    JsonWriter& out,
-                   const Ref<Node>& node) { write_json(out, stub_of(*node, resources, os)); },
-      .write_for_filter = write_json<Ref<Node>>};
+                   const Ref<Node>& node) { write_stub(out, stub_of(*node, resources, os)); },
+      .write_for_filter = write_node};
   serve_read(context, call, {topic<Node>()}, [&context, call, form](const State& state) {
     return answer_list(context.executor, index_of_table<Node>(state),
                        state.table<Node>().with_prefix(call.text("prefix")), form);
@@ -49,7 +69,7 @@ void read(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Node>(call.id())}, [call](const State& state) {
     const auto node = find_by_id<Node>(state, call.id(), "node");
     if (!node) return refuse(index_of_table<Node>(state), node.error());
-    return answer_with((*node)->modify_index, *node);
+    return answer_json((*node)->modify_index, [node = *node](JsonWriter& out) { write_node(out, node); });
   });
 }
 

@@ -17,6 +17,7 @@ Routes namespace_routes(const server::Context& context);
 Routes node_routes(const server::Context& context);
 Routes search_routes(const server::Context& context);
 Routes forwarded_routes(server::Server& server);
+Routes unbuilt_routes();
 
 // Gives a handler the context that it works on.
 inline std::function<void(const Call&)> with(const server::Context& context,

@@ -73,7 +73,6 @@ template <class T>
 void search_table(const State& state, const Scope& scope, const std::string& context,
                   const std::string& key_prefix, const std::string& prefix, SearchReply& reply) {
   if (!scope.covers(context)) return;
-  reply.matches.try_emplace(context);
   const bool& truncated = reply.truncations[context];
   const auto& rows = state.table<T>().rows();
   for (auto row = rows.lower_bound(key_prefix);
@@ -85,7 +84,11 @@ void search_table(const State& state, const Scope& scope, const std::string& con
 
 SearchReply search_prefix(const State& state, const Scope& scope, const std::string& prefix) {
   SearchReply reply;
-  reply.matches.written = reply.truncations.written = true;
+  for (const std::string_view context : contexts) {
+    if (context == "all" || !scope.covers(context)) continue;
+    reply.matches.try_emplace(std::string(context));
+    reply.truncations.emplace(context, false);
+  }
   const std::string job_keys =
       scope.namespace_ == all_namespaces ? "" : store::job_key(scope.namespace_, prefix);
   search_table<Job>(state, scope, "jobs", job_keys, prefix, reply);

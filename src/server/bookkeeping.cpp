@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "server/rollout.hpp"
+
 namespace berth::server {
 namespace {
 
@@ -51,11 +53,6 @@ int& counter_for(GroupSummary& group, ClientStatus status) {
   return group.unknown;
 }
 
-// Healthy only for as long as it runs: a deployment must not succeed on one that has since died.
-bool counts_as_healthy(const Allocation& alloc) {
-  return health_of(alloc) == true && !is_terminal(alloc);
-}
-
 // `before` is null if the allocation has just joined the deployment.
 void count_change(DeploymentState& group, const Allocation* before, const Allocation& after, Timestamp now) {
   if (before == nullptr) {
@@ -82,6 +79,10 @@ std::string_view status_of(const store::State& state, const Job& job) {
 }
 
 }  // namespace
+
+bool counts_as_healthy(const Allocation& alloc) {
+  return health_of(alloc) == true && !is_terminal(alloc);
+}
 
 void renew_progress_deadline(DeploymentState& group, Timestamp now) {
   if (group.progress_deadline > 0s) group.require_progress_by = saturating_add(now, group.progress_deadline);
@@ -110,6 +111,21 @@ void update_deployment_counts(Edit& edit) {
     if (group == deployment->task_groups.end()) continue;
     const bool joined = !before || before->deployment_id != after->deployment_id;
     count_change(group->second, joined ? nullptr : before.get(), *after, edit.now());
+  }
+  deployments.put_changed();
+}
+
+void reopen_deadlines(Edit& edit) {
+  Drafts<Deployment> deployments(edit);
+  for (const auto& [id, before, after] : edit.changes().of<Deployment>()) {
+    if (!before || !after || !is_active(*after)) continue;
+    for (const auto& [name, was] : before->task_groups) {
+      const auto is = after->task_groups.find(name);
+      if (is == after->task_groups.end() || !rollout::has_reached_goal(was)) continue;
+      if (is->second.healthy_allocs < was.healthy_allocs || !rollout::has_reached_goal(is->second)) {
+        renew_progress_deadline(deployments.find(id)->task_groups.at(name), edit.now());
+      }
+    }
   }
   deployments.put_changed();
 }

@@ -7,9 +7,19 @@
 namespace berth::server {
 namespace {
 
+rollout::Verdict verdict_on(const Edit& edit, const Deployment& deployment, bool has_failures) {
+  // Waiting for the deadline would only prolong the outage.
+  if (const Ref<Allocation> gap = has_failures ? find_irreplaceable(edit.state(), deployment) : nullptr) {
+    const auto group = deployment.task_groups.find(gap->task_group);
+    return rollout::Fail{"Failed due to unhealthy allocations",
+                         group != deployment.task_groups.end() && group->second.auto_revert};
+  }
+  return rollout::judge(counting_only_canaries(edit.state(), deployment), edit.now());
+}
+
 // Returns when to look again, if nothing else happens before.
 std::optional<Timestamp> review(Edit& edit, const Deployment& deployment, bool has_failures) {
-  const rollout::Verdict verdict = rollout::judge(deployment, edit.now());
+  const rollout::Verdict verdict = verdict_on(edit, deployment, has_failures);
   if (const auto* failure = std::get_if<rollout::Fail>(&verdict)) {
     const auto failed = fail_deployment(edit, deployment, failure->reason, failure->revert);
     BERTH_ASSERT(failed.ok());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scheduler/reschedule.hpp"
 #include "server/allocations.hpp"
 #include "server/bookkeeping.hpp"
 #include "server/evaluations.hpp"
@@ -89,12 +90,13 @@ Result<DeploymentReply> promote_deployment(Edit& edit, Deployment deployment,
   for (const std::string& name : groups) {
     if (!deployment.task_groups.contains(name)) return invalid("the deployment has no group {}", quote(name));
   }
+  const Deployment judged = counting_only_canaries(edit.state(), deployment);
   bool any = false;
   for (auto& [name, group] : deployment.task_groups) {
     const bool chosen = groups.empty() || std::ranges::find(groups, name) != groups.end();
     if (!chosen || !awaits_promotion(group)) continue;
-    if (!rollout::has_reached_goal(group)) {
-      return invalid("group {} has only {} of its {} canaries healthy", quote(name), group.healthy_allocs,
+    if (const DeploymentState& trial = judged.task_groups.at(name); !rollout::has_reached_goal(trial)) {
+      return invalid("group {} has only {} of its {} canaries healthy", quote(name), trial.healthy_allocs,
                      group.desired_canaries);
     }
     any = true;
@@ -176,6 +178,28 @@ void release_failed_allocations(Edit& edit, const Deployment& deployment) {
     any = true;
   }
   if (any) evaluate(edit, deployment);
+}
+
+Deployment counting_only_canaries(const store::State& state, Deployment deployment) {
+  const auto is_healthy = [&state](const std::string& id) {
+    const Ref<Allocation> alloc = state.find<Allocation>(id);
+    return alloc && counts_as_healthy(*alloc);
+  };
+  for (auto& [name, group] : deployment.task_groups) {
+    if (!awaits_promotion(group)) continue;
+    group.healthy_allocs = static_cast<int>(std::ranges::count_if(group.placed_canaries, is_healthy));
+  }
+  return deployment;
+}
+
+Ref<Allocation> find_irreplaceable(const store::State& state, const Deployment& deployment) {
+  for (const Ref<Allocation>& alloc : state.allocations_by_job().of(store::owner_key(deployment))) {
+    const bool leaves_gap = alloc->deployment_id == deployment.id &&
+                            alloc->client_status == ClientStatus::failed &&
+                            alloc->desired_status == DesiredStatus::run && alloc->next_allocation.empty();
+    if (leaves_gap && !scheduler::reschedule_time(*alloc)) return alloc;
+  }
+  return nullptr;
 }
 
 bool reverts_on_failure(const Deployment& deployment) {

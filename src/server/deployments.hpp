@@ -39,6 +39,13 @@ void cancel_deployment(Edit& edit, Deployment deployment, std::string reason);
 // Lets the scheduler replace the deployment's failed allocations.
 void release_failed_allocations(Edit& edit, const Deployment& deployment);
 
+// The deployment as it is to be judged: until a group is promoted, only its canaries count as
+// healthy, and not what was updated in place beside them.
+Deployment counting_only_canaries(const store::State& state, Deployment deployment);
+
+// A failed allocation of the deployment that its reschedule policy will never replace, or null.
+Ref<Allocation> find_irreplaceable(const store::State& state, const Deployment& deployment);
+
 bool reverts_on_failure(const Deployment& deployment);
 
 // The deployment's job, or null if that has been purged or has moved on to another version.

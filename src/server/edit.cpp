@@ -7,6 +7,7 @@ namespace berth::server {
 void Edit::commit() {
   update_summaries(*this);
   update_deployment_counts(*this);
+  reopen_deadlines(*this);
   update_job_statuses(*this);
   transaction_.commit();
 }

@@ -119,11 +119,12 @@ void run_evaluation(const Context& context, const Evaluation& eval) {
   }
   record_queued(edit, key, plan.queued);
 
-  // Whoever watches this evaluation goes on to the deployment that it names.
+  // Whoever watches this evaluation goes on to the deployment that it names. One that has ended is
+  // named too: submitting a job again must not make its failed rollout look like a success.
   Evaluation finished = eval;
   if (const Ref<Job> job = edit.state().find<Job>(key)) {
     const Ref<Deployment> deployment = edit.state().latest_deployment(*job);
-    if (deployment && is_active(*deployment)) finished.deployment_id = deployment->id;
+    if (deployment && deployment->job_version == job->version) finished.deployment_id = deployment->id;
   }
   record_outcome(edit, std::move(finished), std::move(plan.failures), std::move(plan.queued));
   edit.commit();

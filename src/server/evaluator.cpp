@@ -77,7 +77,11 @@ void Evaluator::wake_blocked() {
   const store::State& state = context_.state();
   std::erase_if(blocked_, [&](const Ticket& ticket) {
     const Ref<Job> job = state.find<Job>(store::owner_key(*state.find<Evaluation>(ticket.id)));
-    const bool may_fit = !job || std::ranges::any_of(node_ids, [&](const std::string& id) {
+    // While a rollout is held, replacements run older versions, whose constraints may differ.
+    const Ref<Deployment> rollout = job ? state.latest_deployment(*job) : nullptr;
+    const bool mixes_versions =
+        rollout && rollout->job_version > 0 && rollout->status != DeploymentStatus::successful;
+    const bool may_fit = !job || mixes_versions || std::ranges::any_of(node_ids, [&](const std::string& id) {
       const Ref<Node> node = state.find<Node>(id);
       return node && scheduler::could_run_on(*job, *node);
     });
@@ -86,9 +90,25 @@ void Evaluator::wake_blocked() {
   });
 }
 
+// One round at a time, or steady churn would keep retrying the first few and never reach the rest.
+// After a long round comes a rest as long, so that a deep queue cannot take a whole core.
+void Evaluator::begin_round() {
+  constexpr Duration long_round = 50ms;
+  const Instant now = context_.executor.now();
+  const Duration last_round = now - std::exchange(round_began_, std::nullopt).value_or(now);
+  if (last_round > long_round) {
+    rest_ = context_.executor.after(last_round, [this] {
+      rest_.reset();
+      work_.wake();
+    });
+  }
+  if (rest_ || nodes_with_room_.empty()) return;
+  wake_blocked();
+  if (!woken_.empty()) round_began_ = now;
+}
+
 bool Evaluator::step() {
-  // One round at a time, or steady churn would keep retrying the first few and never reach the rest.
-  if (woken_.empty() && !nodes_with_room_.empty()) wake_blocked();
+  if (woken_.empty()) begin_round();
   if (due_.empty() && woken_.empty()) return false;
 
   // Freed room goes to whoever has waited at a higher priority, or longer, but new work is never

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -31,6 +32,7 @@ class Evaluator {
   void forget(const Evaluation& eval);
   void note_room_on(const std::string& node_id);
   void wake_blocked();
+  void begin_round();
   bool step();
 
   const Context& context_;
@@ -39,6 +41,8 @@ class Evaluator {
   std::set<Ticket> woken_;  // Blocked ones to try again. They take turns with those that are due.
   std::map<std::string, Subscription> delayed_;
   std::set<std::string> nodes_with_room_;
+  std::optional<Instant> round_began_;
+  std::optional<Subscription> rest_;
   bool last_was_due_ = false;
   SlicedWork work_;
 };

@@ -12,13 +12,20 @@ bool has_aged(Timestamp since, Duration retention, Timestamp now) {
   return retention == 0s || now - since >= retention;
 }
 
-// Whether the scheduler would read the allocation's absence as room for another: that would run
-// finished work again, or start afresh one whose reschedule attempts are used up.
-bool fills_a_slot(const Allocation& alloc, const Ref<Job>& job) {
+// Whether the scheduler still needs the ended allocation. Without it, finished work would run again,
+// used-up reschedule attempts would start afresh, or a held rollout would leave a gap unfilled.
+bool fills_a_slot(const store::State& state, const Allocation& alloc, const Ref<Job>& job) {
   if (!job || is_stopped(*job) || alloc.job->create_index != job->create_index) return false;
-  if (!alloc.next_allocation.empty() || find_group(*job, alloc.task_group) == nullptr) return false;
+  const TaskGroup* group = find_group(*job, alloc.task_group);
+  if (group == nullptr || !alloc.next_allocation.empty()) return false;
   if (runs_to_completion(*job) && alloc.job_spec_index != job->job_modify_index) return false;
-  return alloc.desired_status == DesiredStatus::run;
+  if (runs_on_every_node(*job)) {
+    return alloc.desired_status == DesiredStatus::run && state.find<Node>(alloc.node_id) != nullptr;
+  }
+  const bool awaits_replacement =
+      alloc.client_status == ClientStatus::lost || alloc.desired_transition.migrate == true;
+  return alloc.desired_status == DesiredStatus::run ||
+         (awaits_replacement && index_of(alloc) < *group->count);
 }
 
 bool job_is_garbage(const store::State& state, const Job& job, Duration retention, Timestamp now) {
@@ -49,7 +56,8 @@ JobGarbage find_garbage(const store::State& state, const std::string& job_key, c
   const Duration retention = job && runs_to_completion(*job) ? keep.batch_evaluations : keep.evaluations;
   std::set<std::string_view> referred_to;
   for (const Ref<Allocation>& alloc : state.allocations_by_job().of(job_key)) {
-    if (has_ended(*alloc) && has_aged(alloc->modify_time, retention, now) && !fills_a_slot(*alloc, job)) {
+    if (has_ended(*alloc) && has_aged(alloc->modify_time, retention, now) &&
+        !fills_a_slot(state, *alloc, job)) {
       garbage.allocations.push_back(alloc);
     } else {
       referred_to.insert({alloc->eval_id, alloc->deployment_id});

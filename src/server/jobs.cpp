@@ -17,6 +17,16 @@ using store::JobVersion;
 
 constexpr std::string_view any_region = "global";
 
+Status check_count(const Job& job, const Settings& settings) {
+  int64_t count = 0;
+  for (const TaskGroup& group : job.task_groups) {
+    count += *group.count;
+  }
+  if (settings.job_max_count == 0 || count <= settings.job_max_count) return {};
+  return invalid("the total count of {} is above this cluster's job_max_count of {}", count,
+                 settings.job_max_count);
+}
+
 void check_against_settings(const Job& job, const Settings& settings, JobFindings& findings) {
   if (*job.region != settings.region) {
     findings.push_back({.path = "region",
@@ -28,15 +38,8 @@ void check_against_settings(const Job& job, const Settings& settings, JobFinding
                         .message = fmt::format("priority {} is above this cluster's job_max_priority of {}",
                                                *job.priority, settings.job_max_priority)});
   }
-  int64_t count = 0;
-  for (const TaskGroup& group : job.task_groups) {
-    count += *group.count;
-  }
-  if (settings.job_max_count > 0 && count > settings.job_max_count) {
-    findings.push_back(
-        {.message = fmt::format("the total count of {} is above this cluster's job_max_count of {}", count,
-                                settings.job_max_count)});
-  }
+  if (Status within = check_count(job, settings); !within)
+    findings.push_back({.message = within.error().message});
 }
 
 Status check_eval_priority(int64_t priority, const Settings& settings) {
@@ -105,6 +108,16 @@ JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespac
   return findings;
 }
 
+void warn_of_empty_pool(const store::State& state, const Job& job, JobFindings& findings) {
+  const std::string& pool = *job.node_pool;
+  const auto in_pool = [&pool](const auto& row) { return row.second->node_pool == pool; };
+  if (pool == "default" || pool == "all" || std::ranges::any_of(state.table<Node>().rows(), in_pool)) return;
+  findings.push_back(
+      {.severity = Severity::warning,
+       .path = "node_pool",
+       .message = fmt::format("no node is in the pool {}, so the job waits for one", quote(pool))});
+}
+
 Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
   Job& spec = *request.job;
   Ref<Job> job = edit.state().find<Job>(store::job_key(spec));
@@ -118,6 +131,7 @@ Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
   }
 
   if (job) carry_over(*job, request, spec);
+  if (Status within = check_count(spec, edit.settings()); !within) return within.error();
   if (!job || !same_spec(*job, spec)) {
     job = add_version(edit, std::move(spec),
                       request.submission ? share(std::move(*request.submission)) : nullptr);
@@ -152,6 +166,7 @@ Result<JobWriteReply> stop_job(Edit& edit, const Job& job, const StopOptions& op
 }
 
 Result<JobWriteReply> evaluate_job(Edit& edit, const Job& job, bool force_reschedule) {
+  if (Status allowed = namespace_admits(edit.state(), job); !allowed) return allowed.error();
   for (const Ref<Allocation>& alloc : edit.state().allocations_by_job().list(store::job_key(job))) {
     if (!force_reschedule || alloc->client_status != ClientStatus::failed || !alloc->next_allocation.empty())
       continue;

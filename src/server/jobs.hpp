@@ -13,6 +13,9 @@ namespace berth::server {
 // on the state. `namespace_`, if given, overrides the job's own. Pure, so any thread may call it.
 JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespace_, const Settings& settings);
 
+// A misspelt node pool would otherwise just never be placed in.
+void warn_of_empty_pool(const store::State& state, const Job& job, JobFindings& findings);
+
 // The request's job must have been prepared without errors.
 Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request);
 

@@ -29,7 +29,12 @@ void Sessions::accept(std::unique_ptr<Link> link) {
   session.hello_deadline = context_.executor.after(hello_timeout, [this, id] { close(id); });
   protocol::Channel::Callbacks callbacks{
       .received = [this, &session](protocol::Message message) { receive(session, std::move(message)); },
-      .requested = node_requests_,
+      .requested =
+          [this, &session](Request request, std::shared_ptr<Responder> responder) {
+            if (!session.node_id.empty()) return node_requests_(std::move(request), std::move(responder));
+            responder->send(
+                error_response({ErrorKind::unavailable, "this client has not joined the cluster"}));
+          },
       .closed =
           [this, &session](const Error& why) {
             log::debug("the connection from {} ended: {}", session.channel->peer_address(), why.message);

@@ -58,6 +58,16 @@ TEST_F(Deployments, AMissedDeadlineRevertsToTheStableVersion) {
   EXPECT_EQ(deployment("web")->status, DeploymentStatus::successful);
 }
 
+TEST_F(Deployments, AFailureThatCannotBeRescheduledRevertsAtOnce) {
+  const std::string policy =
+      "update { auto_revert = true }\nreschedule {\nattempts = 0\nunlimited = false\n}";
+  submit(job_file("web", 1, policy));
+  act(node);
+  submit(job_file("web", 1, policy, "service", "2"));
+  node.report(live("web").at(0)->id, ClientStatus::failed);
+  EXPECT_THAT(live_versions(), ElementsAre(2));
+}
+
 TEST_F(Deployments, AnUpdateThatCannotBePlacedStillEnds) {
   establish("canary = 1");
   submit(job_file("filler", 8));
@@ -65,6 +75,14 @@ TEST_F(Deployments, AnUpdateThatCannotBePlacedStillEnds) {
   executor.advance(10min);
   EXPECT_EQ(deployment("web")->status, DeploymentStatus::failed);
   EXPECT_THAT(live_versions(), ElementsAre(0, 0));
+}
+
+TEST_F(Deployments, SubmittingAFailedVersionAgainLeadsToItsFailure) {
+  release("1", "");
+  call("PUT /v1/deployment/fail/" + deployment("web")->id);
+  const Response again = call("PUT /v1/jobs", request_for(job_file("web", 2, "update {\n}")));
+  const Ref<Evaluation> eval = state().find<Evaluation>(from_json<JobWriteReply>(again.body)->eval_id);
+  EXPECT_EQ(state().find<Deployment>(eval->deployment_id)->status, DeploymentStatus::failed);
 }
 
 TEST_F(Deployments, ANewJobMayWaitForRoomIndefinitely) {

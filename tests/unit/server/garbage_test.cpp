@@ -57,6 +57,17 @@ TEST_F(Garbage, ReplacedAllocationsGoButTheirCountsStay) {
   EXPECT_EQ(summary("web"), (GroupSummary{.complete = 1, .running = 1}));
 }
 
+TEST_F(Garbage, WhatRanOnANodeGoesAfterIt) {
+  ScriptedNode& node = add_node();
+  submit(job_file("sweep", 1, "", "sysbatch"));
+  node.report(live("sweep").at(0)->id, ClientStatus::complete);
+  call("PUT /v1/system/gc");
+  EXPECT_THAT(ids("/v1/allocations"), SizeIs(1));
+  call("PUT /v1/node/" + node.hello.node.id + "/purge");
+  call("PUT /v1/system/gc");
+  EXPECT_THAT(ids("/v1/allocations"), IsEmpty());
+}
+
 TEST_F(Garbage, OnlyDownNodesGo) {
   const ScriptedNode& alive = add_node();
   add_node().go_silent();

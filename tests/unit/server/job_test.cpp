@@ -29,6 +29,14 @@ TEST_F(Jobs, OnlyAChangeMakesAVersion) {
   EXPECT_THAT(job("web")->task_groups[0].tasks[0].config.text, HasSubstr("/bin/v6"));
 }
 
+TEST_F(Jobs, TheServerSetsTheHighestPriority) {
+  const std::string urgent = request_for(replace_all(job_file("web", 0), "type =", "priority = 200\ntype ="));
+  EXPECT_THAT(call("PUT /v1/jobs", urgent).body, HasSubstr("job_max_priority of 100"));
+  settings.job_max_priority = 200;
+  restart();
+  EXPECT_EQ(call("PUT /v1/jobs", urgent).status, 200);
+}
+
 TEST_F(Jobs, ARefusedRequestChangesNothing) {
   submit(job_file("web"));
   const std::string same = request_for(job_file("web"));
@@ -57,6 +65,7 @@ TEST_F(Jobs, ARefusedRequestChangesNothing) {
       {"DELETE /v1/job/web%00", "", 400, "NUL"},
       {"DELETE /v1/namespace/default", "", 400, "default"},
       {"PUT /v1/namespace/a%20b", "{}", 400, "letters"},
+      {"PUT /v1/job/web/plan", same, 501, "no job plans"},
       {"GET /v1/nothing", "", 404, "/v1/nothing"},
   };
   const testing::FakeDisk before = disk;
@@ -131,6 +140,22 @@ TEST_F(Jobs, AStoppedAllocationIsReplaced) {
   EXPECT_EQ(call("PUT /v1/allocation/" + old_id + "/stop").status, 200);
   EXPECT_EQ(node.assigned.at(old_id)->desired_status, DesiredStatus::stop);
   EXPECT_EQ(live("web").at(0)->previous_allocation, old_id);
+}
+
+TEST_F(Jobs, APoolWithNoNodeGetsAWarning) {
+  add_node();
+  const std::string file = replace_all(job_file("web"), "type =", "node_pool = \"gpu\"\ntype =");
+  EXPECT_THAT(call("PUT /v1/jobs", request_for(file)).body, HasSubstr("no node is in the pool"));
+}
+
+TEST_F(Jobs, ANamespaceStaysWhileADeadJobInItCouldWake) {
+  ScriptedNode& node = add_node();
+  call("PUT /v1/namespace/dev", "{}");
+  call("PUT /v1/jobs?namespace=dev", request_for(job_file("sweep", 1, "", "sysbatch")));
+  node.report(node.assigned.begin()->first, ClientStatus::complete);
+  EXPECT_EQ(call("DELETE /v1/namespace/dev").status, 409);
+  call("DELETE /v1/job/sweep?namespace=dev");
+  EXPECT_EQ(call("DELETE /v1/namespace/dev").status, 200);
 }
 
 TEST_F(Jobs, ANamespaceCanForbidADriver) {

@@ -1,0 +1,46 @@
+#include <array>
+
+#include "api/resource_routes.hpp"
+
+namespace berth::api {
+namespace {
+
+struct Unbuilt {
+  std::string_view pattern;
+  std::string_view feature;
+};
+
+// Nomad's routes that lie beside ours. Without these, "web/plan" would be taken for a job's ID.
+constexpr auto unbuilt = std::to_array<Unbuilt>({
+    {"/v1/job/{id}/plan", "job plans"},
+    {"/v1/job/{id}/scale", "scaling"},
+    {"/v1/job/{id}/dispatch", "parameterized jobs"},
+    {"/v1/job/{id}/periodic/force", "periodic jobs"},
+    {"/v1/job/{id}/services", "service registration"},
+    {"/v1/job/{id}/actions", "actions"},
+    {"/v1/job/{id}/action", "actions"},
+    {"/v1/allocation/{id}/services", "service registration"},
+    {"/v1/allocation/{id}/checks", "checks"},
+    {"/v1/node/{id}/drain", "node drains"},
+    {"/v1/node/pools", "routes for node pools"},
+    {"/v1/node/pool/{id}", "routes for node pools"},
+});
+
+}  // namespace
+
+Routes unbuilt_routes() {
+  Routes routes;
+  for (const auto& [pattern, feature] : unbuilt) {
+    const auto refuse = [feature](const Call& call) {
+      Response response = error_response(failure("Berth has no {} yet", feature));
+      response.status = 501;
+      call.responder()->send(std::move(response));
+    };
+    for (const Verb verb : {Verb::get, Verb::put, Verb::remove}) {
+      routes.push_back({verb, pattern, "", refuse});
+    }
+  }
+  return routes;
+}
+
+}  // namespace berth::api
