@@ -121,6 +121,12 @@ void check_tasks(const Report& report, const TaskGroup& group, const Job& job) {
   }
 }
 
+// A gateway brings its own task.
+bool has_gateway(const TaskGroup& group) {
+  return std::ranges::any_of(
+      group.services, [](const Service& service) { return service.connect && service.connect->gateway; });
+}
+
 void check_group(const Report& report, const TaskGroup& group, const Job& job) {
   check_name(report, "name", *group.name);
   if (kind_of(job) == JobKind::system && *group.count > 1) {
@@ -129,7 +135,7 @@ void check_group(const Report& report, const TaskGroup& group, const Job& job) {
   } else {
     report.between("count", *group.count, 0, max_job_count);
   }
-  if (group.tasks.empty()) report.error("", "the group has no task");
+  if (group.tasks.empty() && !has_gateway(group)) report.error("", "the group has no task");
   if (group.tasks.size() > max_tasks_per_group) {
     return report.error("", fmt::format("the group has {} tasks, and the limit is {}", group.tasks.size(),
                                         max_tasks_per_group));

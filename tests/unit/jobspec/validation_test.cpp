@@ -58,6 +58,7 @@ TEST(Validation, PassesOrdinaryJobsInSilence) {
   for (
       const std::string& file : {
           job(""),
+          job("priority = 32766"),
           job(R"(type = "system"; update { stagger = "5s" })"),
           job(R"(type = "batch"; reschedule { attempts = 0 })"),
           group(R"(count = 0; network {; port "a" { static = 80 }; port "b" { to = -1 }; })"),
@@ -78,7 +79,7 @@ TEST(Validation, Refuses) {
           {in_job(""), 1, "no group"},
           {job(R"(type = "servise")"), 2, R"(did you mean "service"?)"},
           {job(R"(id = "a b")"), 2, "white space"},
-          {job("priority = 101"), 2, "between 1 and 100"},
+          {job("priority = 32767"), 2, "between 1 and 32766"},
           {job(R"(group "g" {})"), 3, "another group"},
           {job(R"(update {; stagger = "0s"; })"), 3, "stagger must be more than 0s"},
           {job(R"(type = "system"; reschedule {})"), 3, "does not take this block"},
@@ -129,6 +130,12 @@ TEST(Validation, Warns) {
            "no node"},
           {config("rawexec", ""), 7, R"(did you mean "raw_exec"?)"},
       });
+}
+
+TEST(Validation, AGatewayNeedsNoTask) {
+  EXPECT_THAT(findings(in_group("service {}")), HasSubstr("no task"));
+  EXPECT_THAT(findings(in_group("service {; connect {; gateway {; mesh {}; }; }; }")),
+              testing::Not(HasSubstr("no task")));
 }
 
 TEST(Validation, NeverShowsAConfigValue) {
