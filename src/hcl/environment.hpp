@@ -13,7 +13,7 @@ enum class FileKind { missing, regular, directory, other };
 
 // All that functions can reach outside the file. Each default refuses, so a plain Environment is a
 // sealed one, and the server overrides random_bytes() alone. Paths arrive as the user wrote them,
-// after `~` is expanded; a relative one starts at the job file's directory.
+// after `~` is expanded; a relative one starts at the working directory, as in Nomad.
 class Environment {
  public:
   virtual ~Environment() = default;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -105,6 +106,16 @@ std::vector<std::string> expand_braces(Call& call, const std::string& pattern) {
   return done;
 }
 
+// As in Nomad, only "^" negates a class; fnmatch() would take "!" for that too.
+bool name_matches(std::string_view pattern, const std::string& name) {
+  return fnmatch(replace_all(pattern, "[!", "[\\!").c_str(), name.c_str(), 0) == 0;
+}
+
+// The path from `root` to `file`, judged by the text alone. Both are clean.
+std::string relative_path(const std::string& root, const std::string& file) {
+  return std::filesystem::path(file).lexically_relative(root).string();
+}
+
 class FileFinder {
  public:
   FileFinder(Call& call, std::string root) : call_(call), root_(std::move(root)) {}
@@ -118,7 +129,8 @@ class FileFinder {
     const Result<FileKind> kind = call_.environment().file_kind(full);
     if (!kind && kind.error().kind == ErrorKind::forbidden) throw CallError{kind.error().message};
     if (!kind) return;
-    if (parts.empty() && *kind == FileKind::regular) found_.push_back(Value::string(clean_path(path)));
+    if (parts.empty() && *kind == FileKind::regular)
+      found_.push_back(Value::string(relative_path(root_, full)));
     if (parts.empty() || *kind != FileKind::directory) return;
 
     const std::string part(parts.front());
@@ -130,7 +142,7 @@ class FileFinder {
       call_.spend(1);
       const std::string child = fmt::format("{}/{}", path, name);
       if (any_depth) find(child, parts, depth + 1);
-      const bool matches = any_depth ? parts.size() == 1 : fnmatch(part.c_str(), name.c_str(), 0) == 0;
+      const bool matches = any_depth ? parts.size() == 1 : name_matches(part, name);
       if (matches) find(child, parts.subspan(1), depth + 1);
     }
   }
@@ -146,7 +158,8 @@ class FileFinder {
 Value file_set(Call& call) {
   FileFinder finder(call, clean_path(expanded_path(call)));
   for (const std::string& pattern : expand_braces(call, path_argument(call, 1))) {
-    finder.find(".", split(pattern, '/'), 0);
+    const std::string clean = clean_path("./" + pattern);
+    finder.find(".", split(clean, '/'), 0);
   }
   return finder.result();
 }
