@@ -260,7 +260,11 @@ class ExpressionParser {
     ExpressionParser line(in_, Lines::end_it);
     while (!accept("}")) {
       node.operands.push_back(line.object_key());
-      if (!line.accept("=") && !line.accept(":")) in_.fail_expecting("\"=\" after the key");
+      if (!line.accept("=") && !line.accept(":")) {
+        constexpr const char* block_hint =
+            "a value holds no blocks, so write name = { ... }; if this is an HCL1 file, pass -hcl1";
+        in_.fail_expecting("\"=\" after the key", in_.peek() == '{' ? block_hint : "");
+      }
       node.operands.push_back(line.expression());
       if (line.accept(",") || in_.peek() == '\n') continue;
       expect_closing("}", "a comma, a new line or \"}\"", begin);

@@ -70,7 +70,7 @@ Body parse_hcl1(const SourceRef& source, Diagnostics& diagnostics) {
 }
 
 Body parse_hcl1_json(const SourceRef& source, Diagnostics& diagnostics) {
-  const ExpressionRef root = parse_json(source, diagnostics);
+  const ExpressionRef root = parse_json(source, diagnostics, FinalComma::warning);
   if (!root) return {};
   if (is_object(root)) return json_body(*root, diagnostics);
   report(diagnostics, error_at(root->range, "expected a JSON object"));

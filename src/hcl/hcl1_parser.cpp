@@ -161,9 +161,19 @@ class Hcl1Parser {
     if (in_.looking_at("<<")) return Value::string(heredoc());
     if (is_digit(in_.peek()) || in_.peek() == '-' || in_.peek() == '.') return Value::number(number());
     const std::string_view word = in_.peek_name(true);
-    if (word != "true" && word != "false")
-      in_.fail_expecting("a value", word.empty() ? "" : "a string needs quotes");
+    if (word != "true" && word != "false") in_.fail_expecting("a value", hint_for(word));
     return Value::boolean(in_.take_name(true) == "true");
+  }
+
+  // For a bare word that stands where a value should.
+  std::string hint_for(std::string_view word) const {
+    if (word.empty()) return "";
+    const bool is_type = word == "string" || word == "number" || word == "bool";
+    if (is_type || word.starts_with("var.") || word.starts_with("local.") || in_.peek(word.size()) == '(')
+      return "this file is read as HCL1, which has no variables or functions";
+    const std::string lower = to_lower(word);
+    if (lower == "true" || lower == "false") return fmt::format("write {} in lower case", lower);
+    return "a string needs quotes";
   }
 
   Number number() {

@@ -17,7 +17,7 @@ namespace {
 // and decodes each string and number.
 class JsonParser {
  public:
-  explicit JsonParser(Scanner& in) : in_(in) {}
+  JsonParser(Scanner& in, FinalComma final_comma) : in_(in), final_comma_(final_comma) {}
 
   ExpressionRef document() {
     ExpressionRef root = value();
@@ -29,6 +29,8 @@ class JsonParser {
  private:
   size_t skip_space() {
     in_.take(in_.rest().find_first_not_of(" \t\r\n"));
+    if (in_.peek() == '#' || in_.looking_at("//") || in_.looking_at("/*"))
+      in_.fail(in_.offset(), "JSON has no comments", "delete this one");
     return in_.offset();
   }
 
@@ -49,8 +51,12 @@ class JsonParser {
     Expression node{.form = form};
     if (accept(closing)) return in_.finish(begin, std::move(node));
     do {
+      const size_t after_comma = in_.offset();
+      if (accept(closing)) {
+        report_final_comma(after_comma - 1);
+        return in_.finish(begin, std::move(node));
+      }
       if (form == Form::object) {
-        skip_space();
         if (in_.peek() != '"') in_.fail_expecting("a key in double quotes");
         node.operands.push_back(value());
         if (!accept(":")) in_.fail_expecting("\":\" after the key");
@@ -59,6 +65,12 @@ class JsonParser {
     } while (accept(","));
     if (!accept(closing)) in_.fail_expecting(fmt::format("a comma or \"{}\"", closing));
     return in_.finish(begin, std::move(node));
+  }
+
+  void report_final_comma(size_t at) {
+    constexpr const char* problem = "JSON takes no comma after the last item";
+    if (final_comma_ == FinalComma::error) in_.fail(at, problem, "delete it");
+    in_.warn(at, problem, "delete it");
   }
 
   Value scalar() {
@@ -92,15 +104,16 @@ class JsonParser {
   }
 
   Scanner& in_;
+  FinalComma final_comma_;
 };
 
 }  // namespace
 
-ExpressionRef parse_json(const SourceRef& source, Diagnostics& diagnostics) {
+ExpressionRef parse_json(const SourceRef& source, Diagnostics& diagnostics, FinalComma final_comma) {
   if (!source) return nullptr;
   Scanner in(source, diagnostics);
   try {
-    return JsonParser(in).document();
+    return JsonParser(in, final_comma).document();
   } catch (const SyntaxError& error) {
     report(diagnostics, error.diagnostic);
     return nullptr;

@@ -1,6 +1,7 @@
 #include "hcl/scanner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <memory>
@@ -51,8 +52,26 @@ std::optional<Impostor> identify_impostor(std::string_view text) {
       (code != '\n' && (code < ' ' || is_space(code)) && code != ' ' && code != '\t')) {
     return Impostor{fmt::format("the invisible character {}", number), "delete it"};
   }
+  if (text.starts_with("```")) return Impostor{"a Markdown code fence", "delete this line"};
   if (code == '\'') return Impostor{"a single quote", "strings take double quotes (\")"};
   return std::nullopt;
+}
+
+// Whether `offset` lies in a placeholder of Levant, Nomad Pack, Jinja or the like.
+bool is_in_placeholder(std::string_view text, size_t offset) {
+  constexpr size_t reach = 80;
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> marks{
+      {{"[[", "]]"}, {"{{", "}}"}, {"{%", "%}"}}};
+  const size_t first = offset - std::min(offset, reach);
+  const std::string_view near = text.substr(first, 2 * reach);
+  const size_t at = offset - first;
+  return std::ranges::any_of(marks, [&](const auto& mark) {
+    const size_t opening = near.rfind(mark.first, at);
+    const size_t closing = near.find(mark.second, opening);
+    if (closing == npos || closing < at || near.find('\n', opening) < closing) return false;
+    // "[[1], [2]]" is a list of lists.
+    return std::string_view(" -.").find(near[opening + mark.first.size()]) != npos;
+  });
 }
 
 size_t name_length(std::string_view text, bool with_dots) {
@@ -172,6 +191,9 @@ void Scanner::fail_fatally(size_t at, std::string problem, std::string hint) con
 void Scanner::fail_expecting(std::string_view expected, std::string hint) const {
   if (at_end())
     fail(taken_end_, fmt::format("expected {}, found the end of the file", expected), std::move(hint));
+  if (is_in_placeholder(text_, offset_))
+    hint =
+        "this looks like a template for another tool, such as Levant, Nomad Pack or Jinja; render it first";
   std::string found;
   if (std::optional<Impostor> impostor = identify_impostor(rest())) {
     found = std::move(impostor->name);

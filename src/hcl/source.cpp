@@ -72,6 +72,11 @@ Decoded decode_utf16(std::string_view bytes, Encoding encoding) {
   return {text};
 }
 
+// A lone CR ends a line only in a file with no LF, which a comment would otherwise swallow whole.
+std::string with_line_feeds(std::string_view text) {
+  return replace_all(text, text.find('\n') == std::string_view::npos ? "\r" : "\r\n", "\n");
+}
+
 Diagnostic too_large(std::string name) {
   return {.at = {std::move(name)},
           .problem = fmt::format("the file is larger than the limit of {} MiB", max_file_bytes >> 20)};
@@ -127,7 +132,7 @@ SourceRef load_source(std::string name, std::string_view bytes, Diagnostics& dia
     report(diagnostics, too_large(std::move(name)));
     return nullptr;
   }
-  auto source = std::make_shared<const Source>(std::move(name), replace_all(text, "\r\n", "\n"));
+  auto source = std::make_shared<const Source>(std::move(name), with_line_feeds(text));
   if (!decoded.fault) return source;
   const auto end = static_cast<uint32_t>(source->text().size());
   report(diagnostics, error_at({source, end, end}, *decoded.fault, "save the file as UTF-8"));

@@ -39,8 +39,17 @@ TEST(Hcl1, ReadsWhatPeopleWrite) {
   }
 }
 
+TEST(Hcl1, JsonMayEndItsListsWithAComma) {
+  const Outcome outcome = run_agent_config(R"({"a": [1, 2,], "b": {"c": 3,},})");
+  EXPECT_FALSE(has_errors(outcome.diagnostics)) << outcome.messages();
+  EXPECT_EQ(outcome.content, run_agent_config(R"({"a": [1, 2], "b": {"c": 3}})").content);
+}
+
 TEST(Hcl1, NamesEachFaultOnce) {
   const std::vector<std::pair<std::string, std::string>> cases{
+      {"a = var.x", "f:1:5: expected a value, found \"var\"; this file is read as HCL1"},
+      {"a = file(\"x\")", "f:1:5: expected a value, found \"file\"; this file is read as HCL1"},
+      {"a = True", "f:1:5: expected a value, found \"True\"; write true in lower case"},
       {"a = word\nb = 1", "f:1:5: expected a value, found \"word\"; a string needs quotes"},
       {"a = 10.0.0.1", "f:1:5: \"10.0.0.1\" is not a number"},
       {"a = 08", "f:1:5: \"08\" is not a number"},
@@ -48,7 +57,7 @@ TEST(Hcl1, NamesEachFaultOnce) {
       {"a = “x”", "f:1:5: expected a value, found the curly quote"},
       {"a {\n  b = 1\n", "f:1:1: this block is never closed"},
       {"a = \"\\x", "f:1:6: this is not a valid escape"},
-      {"{\n\"a\": 1,\n}", "f:3:1: expected a key in double quotes"},
+      {"{\n\"a\": 1,\n}", "f:2:7: warning: JSON takes no comma after the last item"},
       {"{\"a\": 01}", "f:1:7: this number is malformed"},
   };
   for (const auto& [text, expected] : cases) {

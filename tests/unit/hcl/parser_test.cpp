@@ -53,8 +53,8 @@ TEST(Parser, EveryEncodingGivesTheSameResult) {
   const std::u16string wide = u"a = \"é😀\"\r\nb = <<-E\r\n  x\r\n  y\r\n  E";
   for (const std::string& variant :
        {clean, "\xef\xbb\xbf" + clean, replace_all(clean, "\n", "\r\n"), std::string(trim(clean)),
-        replace_all(clean, "  ", "\t"), to_utf16(wide, false), to_utf16(wide, true),
-        to_utf16(u"\ufeff" + wide, false), to_utf16(u"\ufeff" + wide, true)}) {
+        replace_all("# c\n" + clean, "\n", "\r"), replace_all(clean, "  ", "\t"), to_utf16(wide, false),
+        to_utf16(wide, true), to_utf16(u"\ufeff" + wide, false), to_utf16(u"\ufeff" + wide, true)}) {
     EXPECT_EQ(run_file(variant).content, R"(a="é😀" b="x\ny\n")") << quote(variant);
   }
 }
@@ -85,6 +85,8 @@ TEST(Parser, NamesEachFaultOnce) {
       {"j {\n  a = <<E\nx\n}\n", "f:2:7: this heredoc is never closed"},
       {"a = 1 /* x\n", "f:1:7: this comment is never closed"},
       {"b \"${x}\" {\n}\n", "f:1:3: a name or label cannot hold"},
+      {"a = [{ b { c = 1 } }]\n",
+       "f:1:10: expected \"=\" after the key, found \"{\"; a value holds no blocks"},
       {"a = ${b}\n", "f:1:5: \"${\" works only inside a string"},
   };
   for (const auto& [text, expected] : cases) {
@@ -92,6 +94,17 @@ TEST(Parser, NamesEachFaultOnce) {
     EXPECT_THAT(outcome.messages(), StartsWith(expected));
     EXPECT_EQ(outcome.diagnostics.size(), 1U) << outcome.messages();
   }
+}
+
+TEST(Parser, RecognisesWhatOtherToolsLeaveBehind) {
+  for (const char* text :
+       {"a = [[ .count ]]\n", "a = {{ count }}\n", "{% if x %}\n", "b {\n[[- end ]]\n}\n"}) {
+    EXPECT_THAT(run_file(text).messages(), HasSubstr("render it first")) << text;
+  }
+  for (const char* text : {"a = [[1 2]]\n", "a = \"{{ x }}\" 1\n", "a = [[ 1 ],\n[2 3]]\n"}) {
+    EXPECT_THAT(run_file(text).messages(), testing::Not(HasSubstr("render it first"))) << text;
+  }
+  EXPECT_THAT(run_file("```hcl\na = 1\n").messages(), HasSubstr("Markdown code fence"));
 }
 
 TEST(Parser, ReportsSeveralErrorsInOneRun) {
