@@ -79,6 +79,9 @@ TEST(JobFile, SaysWhereAndWhat) {
            {in_job("group {}"), "2:1: the group block needs a name"},
            {in_job(R"(update "x" {})"), "2:8: the update block takes no label"},
            {"{\"Job\": {\n\"ID\": }}", "j.hcl:2:7: "},
+           {"{\"ID\": \"a\",\n}", "j.hcl:1:11: JSON takes no comma after the last item"},
+           {"{\n// c\n}", "j.hcl:2:1: JSON has no comments"},
+           {R"({"TaskGroups": {}})", "j.hcl:1:2: TaskGroups: expected"},
            {"{\"TaskGroups\": [{\n \"Count\": \"x\"}]}", "j.hcl:2:2: TaskGroups[0].Count: expected"},
            {"{\"job\": {\"a\": {\n\"type\": \"${var.none}\"}}}", "j.hcl:2:9: "},
            {"{\"job\": {\"a\": {\n\"grup\": {}}}}",
@@ -94,6 +97,21 @@ TEST(JobFile, ReportsSeveralErrorsInTheOrderOfTheFile) {
   for (size_t i = 0; i < 3; ++i) {
     EXPECT_EQ(file.diagnostics[i].at.line, 3 + i);
   }
+}
+
+TEST(JobFile, WarnsOfAnUnknownJsonKeyThatHoldsSomething) {
+  const JobFile file = parse_job_file("j", R"({"Job": {"id": "a", "Old": "", "Meta": {"Cont": "1"},
+"TaskGroups": [{"Cont": 3, "Gone": null, "Tasks": [{"Config": {"any": 1}}]}]}})");
+  ASSERT_TRUE(file.job);
+  ASSERT_EQ(file.diagnostics.size(), 1) << render(file.diagnostics);
+  EXPECT_EQ(to_string(file.diagnostics[0]),
+            R"(j:2:17: warning: unknown key "Cont" in TaskGroups[0] is ignored; did you mean "Count"?)");
+}
+
+TEST(JobFile, ReportsEveryWrongJsonValue) {
+  EXPECT_THAT(outcome(R"({"Priority": "x", "Meta": {"a": 1}, "TaskGroups": [{}, {"Count": true}]})"),
+              testing::AllOf(HasSubstr("1:2: Priority: expected"), HasSubstr("1:28: Meta.a: expected"),
+                             HasSubstr("1:57: TaskGroups[1].Count: expected")));
 }
 
 TEST(JobFile, EveryEncodingGivesTheSameJob) {
