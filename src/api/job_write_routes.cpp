@@ -106,7 +106,7 @@ void register_prepared(const Context& context, const Call& call, PreparedJob pre
     return call.fail(invalid("the path names job {}, but the body {}", quote(call.id()), quote(id)));
   }
   serve_write(context, call, [&prepared](Edit& edit) {
-    server::warn_of_empty_pool(edit.state(), *prepared.request.job, prepared.findings);
+    server::warn_of_missing_nodes(edit.state(), *prepared.request.job, prepared.findings);
     Result<JobWriteReply> reply = server::register_job(edit, std::move(prepared.request));
     if (reply) reply->warnings = warnings_text(prepared.findings);
     return as_reply(reply);

@@ -67,9 +67,11 @@ Use migrate_in(const TaskGroup& group) {
   return at("migrate", group.migrate && group.migrate != usual);
 }
 
+bool is_exposed(const WorkloadIdentity& identity) {
+  return identity.env || identity.file;
+}
+
 Use exposed_identity_in(const Task& task) {
-  const auto is_exposed = [](const WorkloadIdentity& identity) { return identity.env || identity.file; };
-  if (is_exposed(*task.identity)) return "identity";
   return first("identities", task.identities, "name", is_exposed);
 }
 
@@ -151,7 +153,9 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("vault", task.vault.has_value()); }},
     {"task.secret", refuse, "the task would start without its secrets",
      +[](const Task& task) { return at("secrets/0", !task.secrets.empty()); }},
-    {"task.identity with env or file", refuse, "the task would not get its token", exposed_identity_in},
+    {"task.identity with env or file", warn, "the task gets no token, and the API asks for none",
+     +[](const Task& task) { return at("identity", is_exposed(*task.identity)); }},
+    {"task.identity with a name and env or file", refuse, "the task would not get its token", exposed_identity_in},
     {"task.identity with a name", warn, "no token is issued",
      +[](const Task& task) { return at("identities/0", !task.identities.empty() && !exposed_identity_in(task)); }},
     {"task.schedule", refuse, "the task would run outside its hours",

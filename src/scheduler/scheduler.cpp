@@ -42,7 +42,6 @@ class Pass {
       roll_out();
       apply_without_placing();
       place();
-      if (runs_on_every_node(*job_)) report_if_no_node_suits();
     }
     return std::move(draft_).finish();
   }
@@ -61,8 +60,8 @@ class Pass {
       if (should_run() && is_current(*deployment, *job_)) {
         if (!deployment_ || deployment->create_index > deployment_->create_index) deployment_ = deployment;
       } else if (is_active(*deployment)) {
-        draft_.cancel(*deployment, should_run() ? "Cancelled for a newer version of the job"
-                                                : "Cancelled because the job was stopped");
+        draft_.cancel(*deployment, should_run() ? "Cancelled due to newer version of job"
+                                                : "Cancelled because job is stopped");
       }
     }
   }
@@ -183,19 +182,6 @@ class Pass {
       if (updated > 0 && has_more_steps && !changes.rollout) {
         draft_.follow_up(Trigger::rolling_update, saturating_add(context_.now, *group.update->stagger));
       }
-    }
-  }
-
-  void report_if_no_node_suits() {
-    for (const auto& [name, group] : groups_) {
-      const PlacementMetrics& survey = group.changes.survey;
-      const auto is_live = [](const Ref<Allocation>& alloc) { return !is_terminal(*alloc); };
-      const bool keeps_some =
-          std::ranges::count_if(group.allocations, is_live) > std::ssize(group.changes.stops);
-      if (keeps_some || survey.nodes_evaluated > survey.nodes_filtered) return;
-    }
-    for (const auto& [name, group] : groups_) {
-      draft_.note_failure(name, group.changes.survey, 0);
     }
   }
 

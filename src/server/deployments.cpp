@@ -197,7 +197,7 @@ Ref<Allocation> find_irreplaceable(const store::State& state, const Deployment& 
     const bool leaves_gap = alloc->deployment_id == deployment.id &&
                             alloc->client_status == ClientStatus::failed &&
                             alloc->desired_status == DesiredStatus::run && alloc->next_allocation.empty();
-    if (leaves_gap && !scheduler::reschedule_time(*alloc)) return alloc;
+    if (leaves_gap && (runs_on_every_node(*alloc->job) || !scheduler::reschedule_time(*alloc))) return alloc;
   }
   return nullptr;
 }

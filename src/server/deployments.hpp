@@ -43,7 +43,7 @@ void release_failed_allocations(Edit& edit, const Deployment& deployment);
 // healthy, and not what was updated in place beside them.
 Deployment counting_only_canaries(const store::State& state, Deployment deployment);
 
-// A failed allocation of the deployment that its reschedule policy will never replace, or null.
+// A failed allocation of the deployment that no reschedule policy will replace, or null.
 Ref<Allocation> find_irreplaceable(const store::State& state, const Deployment& deployment);
 
 bool reverts_on_failure(const Deployment& deployment);

@@ -5,6 +5,7 @@
 
 #include "model/job_defaults.hpp"
 #include "model/job_validation.hpp"
+#include "scheduler/scheduler.hpp"
 #include "server/bookkeeping.hpp"
 #include "server/deployments.hpp"
 #include "server/evaluations.hpp"
@@ -108,14 +109,20 @@ JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespac
   return findings;
 }
 
-void warn_of_empty_pool(const store::State& state, const Job& job, JobFindings& findings) {
+void warn_of_missing_nodes(const store::State& state, const Job& job, JobFindings& findings) {
   const std::string& pool = *job.node_pool;
+  const auto& nodes = state.table<Node>().rows();
   const auto in_pool = [&pool](const auto& row) { return row.second->node_pool == pool; };
-  if (pool == "default" || pool == "all" || std::ranges::any_of(state.table<Node>().rows(), in_pool)) return;
-  findings.push_back(
-      {.severity = Severity::warning,
-       .path = "node_pool",
-       .message = fmt::format("no node is in the pool {}, so the job waits for one", quote(pool))});
+  const auto suits = [&job](const auto& row) { return scheduler::could_run_on(job, *row.second); };
+  if (pool != "default" && pool != "all" && std::ranges::none_of(nodes, in_pool)) {
+    findings.push_back(
+        {.severity = Severity::warning,
+         .message = fmt::format("no node is in the pool {}, so the job waits for one", quote(pool))});
+  } else if (runs_on_every_node(job) && std::ranges::none_of(nodes, suits)) {
+    findings.push_back({.severity = Severity::warning,
+                        .message = "no node suits the job's datacenters, drivers and constraints, so it runs "
+                                   "nowhere until one does"});
+  }
 }
 
 Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
@@ -145,7 +152,7 @@ Result<JobWriteReply> stop_job(Edit& edit, const Job& job, const StopOptions& op
   const std::string key = store::job_key(job);
   if (const Ref<Deployment> deployment = edit.state().latest_deployment(job);
       deployment && is_active(*deployment)) {
-    cancel_deployment(edit, *deployment, "Cancelled because the job was stopped");
+    cancel_deployment(edit, *deployment, "Cancelled because job is stopped");
   }
   for (const Ref<Allocation>& alloc : edit.state().allocations_by_job().list(key)) {
     if (!options.no_shutdown_delay || has_ended(*alloc)) continue;

@@ -67,6 +67,14 @@ Status delete_namespace(Edit& edit, const std::string& name) {
                         quote(name), *job->status, quote(*job->id));
     }
   }
+  // Purged jobs keep their versions for as long as they have allocations.
+  for (const auto& version : edit.state().table<store::JobVersion>().with_prefix(store::job_key(name, ""))) {
+    for (const Ref<Allocation>& alloc : edit.state().allocations_by_job().of(store::job_key(*version->job))) {
+      if (has_ended(*alloc)) continue;
+      return make_error(ErrorKind::conflict, "namespace {} still has allocation {}, which is stopping",
+                        quote(name), short_id(alloc->id));
+    }
+  }
   edit.erase(space);
   return {};
 }

@@ -85,7 +85,7 @@ Status register_node(Edit& edit, Node described) {
   }
   keep_server_fields(stored ? *stored : Node{}, described);
   if (described.status != NodeStatus::ready) {
-    set_status(edit, described, NodeStatus::ready, stored ? "Node is back" : "Node registered");
+    set_status(edit, described, NodeStatus::ready, stored ? "Node re-registered" : "Node registered");
   }
   if (stored && described == *stored) return {};
   evaluate_jobs_for(edit, edit.put(std::move(described))->id, false);

@@ -77,6 +77,10 @@ void check_update(const Report& report, const UpdateStrategy& update, const Task
   report.one_of("health_check", *update.health_check, {"checks", "task_states", "manual"});
   report.at_least("max_parallel", *update.max_parallel, 0);
   report.at_least("canary", *update.canary, 0);
+  constexpr int64_t most_spare_canaries = 100;
+  if (*update.canary > *group.count + most_spare_canaries && *group.count >= 0) {
+    report.error("canary", fmt::format("canary can be at most {} more than count", most_spare_canaries));
+  }
   report.positive("stagger", *update.stagger);
   report.at_least("min_healthy_time", *update.min_healthy_time, 0s);
   report.at_least("progress_deadline", *update.progress_deadline, 0s);

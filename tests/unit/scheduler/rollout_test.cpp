@@ -163,12 +163,12 @@ TEST(System, FollowsTheNodes) {
   EXPECT_EQ(world.run(make_job(0, "system")), "stop a d");
 }
 
-TEST(System, SaysSoIfNoNodeSuitsOrOneIsFull) {
+TEST(System, AFullNodeIsAFailureButAnUnsuitableOneIsNot) {
   World world({"a", "b"});
   Job job = make_job(1, "system");
   job.constraints = {{"${meta.gpu}", "yes", "="}};
   EXPECT_EQ(world.run(job), "");
-  EXPECT_EQ(world.failure().constraint_filtered, (Map<int>{{"${meta.gpu} = yes", 2}}));
+  EXPECT_TRUE(world.plan.failures.empty());
 
   world.change_node("b", [](Node& node) { node.reserved_resources.memory.memory_mb = 3950; });
   EXPECT_EQ(world.run(make_job(1, "system")), "place a, queue 1");

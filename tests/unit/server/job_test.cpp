@@ -148,6 +148,14 @@ TEST_F(Jobs, APoolWithNoNodeGetsAWarning) {
   EXPECT_THAT(call("PUT /v1/jobs", request_for(file)).body, HasSubstr("no node is in the pool"));
 }
 
+TEST_F(Jobs, ASystemJobThatSuitsNoNodeGetsAWarningAndNoFailure) {
+  add_node();
+  const std::string file =
+      job_file("shipper", 1, "constraint {\nattribute = \"${meta.gpu}\"\nvalue = \"yes\"\n}", "system");
+  EXPECT_THAT(call("PUT /v1/jobs", request_for(file)).body, HasSubstr("no node suits"));
+  EXPECT_THAT(ids("/v1/evaluations?status=blocked"), IsEmpty());
+}
+
 TEST_F(Jobs, ANamespaceStaysWhileADeadJobInItCouldWake) {
   ScriptedNode& node = add_node();
   call("PUT /v1/namespace/dev", "{}");
