@@ -91,10 +91,14 @@ TaskRecord conclude(TaskRecord record, Verdict verdict, const TaskMoment& moment
   return record;
 }
 
-// A machine that shuts down in good order signals its processes first. That is no fault of the task.
-bool ended_by_reboot(const TaskRecord& record, const RunEnd& end, const Situation& situation) {
-  if (record.run_boot_id == situation.boot_id || end.kind == RunEnd::Kind::failed_to_start) return false;
-  return end.kind != RunEnd::Kind::exited || end.signal == SIGTERM || end.signal == SIGKILL;
+// A machine that shuts down in good order signals its processes first. That is no fault of the task,
+// even if it handles the signal: a service may then exit with any code, and shells and Java give 143.
+bool ended_by_reboot(const TaskRecord& record, const RunEnd& end, const TaskMoment& moment) {
+  constexpr int terminated_exit_code = 128 + SIGTERM;
+  if (record.run_boot_id == moment.situation.boot_id) return false;
+  if (end.kind != RunEnd::Kind::exited) return end.kind != RunEnd::Kind::failed_to_start;
+  return !is_meant_to_finish(moment) || end.signal == SIGTERM || end.signal == SIGKILL ||
+         end.exit_code == terminated_exit_code;
 }
 
 }  // namespace
@@ -114,7 +118,10 @@ TaskRecord after_end(TaskRecord record, const RunEnd& end, const TaskMoment& mom
   Verdict verdict = Verdict::failed;
   if (end.kind == RunEnd::Kind::never_launched && record.step == TaskStep::starting) {
     verdict = Verdict::not_tried;
-  } else if (ended_by_reboot(record, end, moment.situation)) {
+  } else if (ended_by_reboot(record, end, moment)) {
+    if (end.kind == RunEnd::Kind::exited) {
+      add_event(record.shown, events::exited(end.exit_code, end.signal), end.time);
+    }
     verdict = Verdict::interrupted;
   } else if (end.kind == RunEnd::Kind::exited) {
     add_event(record.shown, events::exited(end.exit_code, end.signal), end.time);

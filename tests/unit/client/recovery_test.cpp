@@ -142,6 +142,33 @@ TEST_F(Recovery, AfterARebootSystemJobsStartAtOnce) {
   EXPECT_EQ(host.alive(), Names{"main"});
 }
 
+TEST(Reboot, ATaskThatHandledTheShutdownSignalUsesNoAttempt) {
+  struct Case {
+    const char* type;
+    int exit_code;
+    ClientStatus status;
+  };
+  for (const auto& [type, exit_code, status] :
+       {Case{"service", 0, ClientStatus::running}, Case{"service", 1, ClientStatus::running},
+        Case{"batch", 143, ClientStatus::running}, Case{"batch", 0, ClientStatus::complete},
+        Case{"batch", 1, ClientStatus::failed}}) {
+    SCOPED_TRACE(fmt::format("{} exits {}", type, exit_code));
+    Task task = make_task();
+    task.restart_policy->attempts = 0;
+    World world;
+    world.server.assign(make_alloc("a1", type, {task}));
+    ASSERT_TRUE(world.boot());
+    world.run();
+    world.crash();
+    world.host.exit("main", exit_code);
+    world.boot_id = "boot-2";
+    ASSERT_TRUE(world.boot());
+    world.run(2s);
+    EXPECT_EQ(world.status(), status);
+    EXPECT_EQ(std::ranges::count(world.event_types(), "Terminated"), 1);
+  }
+}
+
 TEST(Damage, ToAnyRecordEndsTheTaskAndSaysSo) {
   for (const char* table : {"client_allocations", "client_allocation_states", "client_jobs"}) {
     for (const std::string& content : {std::string(), std::string(64, '\0'), std::string("{}")}) {
