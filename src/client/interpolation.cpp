@@ -98,7 +98,7 @@ class ConfigResolver {
       case JsonNode::Kind::object:
         return write_object(node, path);
       default:
-        return out_.raw(node.to_raw().text);
+        return write_json(out_, node.to_raw());
     }
   }
 

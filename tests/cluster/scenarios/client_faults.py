@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from jobspec import (
-    IDLE, NO_RETRY, Json, alive, block, boot, events, holds, job, lines, logs, state, task, wait_log, wait_status,
+    IDLE, NO_RETRY, Json, alive, block, boot, events, holds, job, lines, logs, parse, state, task, wait_log, wait_status,
 )
 from rig import Agent, Cluster, sh, wait_for
 
@@ -105,6 +105,14 @@ def scenario_shell_variables_in_args(c: Cluster) -> None:
     assert logs(c, wait_status(c, "escaped", "complete")[0]) == "escaped fallback\n"
     (refusal,) = events(c, wait_status(c, "undefined", "failed")[0], "Failed Validation")
     assert "config.args[1]: ${UNSET}" in refusal["DisplayMessage"]
+
+
+def scenario_null_option_counts_as_unset(c: Cluster) -> None:
+    boot(c)
+    body = parse(c, job("nulled", NO_RETRY, task("echo ran"), kind="batch"))
+    body["Job"]["TaskGroups"][0]["Tasks"][0]["Config"]["work_dir"] = None
+    c.api("/v1/jobs", body)
+    assert logs(c, wait_status(c, "nulled", "complete", timeout=15)[0]) == "ran\n"
 
 
 def scenario_killed_shim(c: Cluster) -> None:
