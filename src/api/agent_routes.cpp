@@ -1,5 +1,6 @@
 #include "api/agent_routes.hpp"
 
+#include "base/json_reader.hpp"
 #include "base/version.hpp"
 
 namespace berth::api {
@@ -66,10 +67,24 @@ Map<StringMap> stats_of(const AgentInfo& agent) {
   return stats;
 }
 
+// Whatever the ui block says, there is no web interface. Unless it reads so here, Nomad's command
+// line prints links to one.
+void write_config(JsonWriter& out, const RawJson& config) {
+  const RawJson no_interface{R"({"Enabled":false,"ShowCLIHints":false})"};
+  out.begin_object();
+  if (const Result<JsonDocument> document = JsonDocument::parse(config.text)) {
+    document->root().for_each_member([&](std::string_view key, JsonNode value) {
+      write_json_member(out, key, key == "UI" ? no_interface : value.to_raw());
+    });
+  }
+  out.end_object();
+}
+
 void self(const AgentInfo& agent, const Call& call) {
   JsonWriter out;
   out.begin_object();
-  write_json_member(out, "config", agent.config);
+  out.key("config");
+  write_config(out, agent.config);
   write_json_member(out, "member", member_of(agent));
   write_json_member(out, "stats", stats_of(agent));
   out.end_object();
