@@ -28,6 +28,10 @@ void Agent::stop_tasks(std::function<void()> done) {
   client_ ? client_->client().stop_all(std::move(done)) : done();
 }
 
+void Agent::kill_tasks() {
+  if (client_) client_->client().kill_all();
+}
+
 Status Agent::listen(const Surroundings& around) {
   const config::AgentConfig& config = around.plan.config();
   const Handler handler =

@@ -18,6 +18,8 @@ class Agent {
 
   // `done` runs once no task is left.
   void stop_tasks(std::function<void()> done);
+  // Cuts stop_tasks() short.
+  void kill_tasks();
 
  private:
   Status listen(const Surroundings& around);

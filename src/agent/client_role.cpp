@@ -1,5 +1,6 @@
 #include "agent/client_role.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include <unistd.h>
@@ -65,6 +66,10 @@ Status ClientRole::open_parts(const Surroundings& around) {
   const config::ClientConfig& config = around.plan.config().client;
   const Result<std::string> shim = find_shim();
   if (!shim) return shim.error();
+  const std::string cgroup_parent = client_settings(around.plan).cgroup_parent;
+  if (std::ranges::count(split(cgroup_parent, '/'), "..") > 0) {
+    return invalid("client.cgroup_parent cannot contain \"..\", as {} does", quote(config.cgroup_parent));
+  }
 
   auto storage =
       open_storage(around, config.state_dir, client::format_version, sqlite::OnDamage::start_empty);
@@ -78,7 +83,8 @@ Status ClientRole::open_parts(const Surroundings& around) {
   drivers::ShimHost shim_host{.shim_path = *shim,
                               .runs_dir = config.state_dir + "/raw_exec",
                               .boot_id = host::boot_id(),
-                              .cgroups = host::open_cgroups()};
+                              .cgroups = host::open_cgroups(cgroup_parent),
+                              .max_open_files = around.original_max_open_files};
   auto raw_exec =
       drivers::make_raw_exec(raw_exec_options(around.plan), std::move(shim_host), around.loop, around.loop);
   if (!raw_exec) return raw_exec.error();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include <sys/resource.h>
 
@@ -51,12 +52,14 @@ Result<std::unique_ptr<DataDirectory>> open_data_directory(const config::Loaded&
   return loaded.dev ? DataDirectory::make_temporary() : DataDirectory::open(loaded.config.client.state_dir);
 }
 
-// Each connection and each task costs a descriptor.
-void raise_open_file_limit() {
+// Each connection and each task costs a descriptor. Returns the former limit, which tasks get back:
+// a high one breaks programs that use select() or close every possible descriptor.
+int64_t raise_open_file_limit() {
   rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return 0;
+  const rlim_t former = std::exchange(limit.rlim_cur, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int64_t>(former);
 }
 
 void announce(const Plan& plan) {
@@ -87,14 +90,18 @@ void announce(const Plan& plan) {
 Status serve(const Surroundings& around, const config::Sources& sources) {
   net::EventLoop& loop = around.loop;
   Agent agent;
-  bool stopping = false;
+  int signals = 0;
   const auto stop = [&] {
+    ++signals;
     if (!sources.dev) {
       log::info("stopping; tasks keep running");
       loop.stop();
-    } else if (!std::exchange(stopping, true)) {
-      log::info("stopping all tasks; a second signal ends the wait");
+    } else if (signals == 1) {
+      log::info("stopping all tasks; a second signal kills them");
       agent.stop_tasks([&loop] { loop.stop(); });
+    } else if (signals == 2) {
+      log::info("killing all tasks; a third signal ends the wait");
+      agent.kill_tasks();
     } else {
       loop.stop();
     }
@@ -129,12 +136,11 @@ Result<int> run_agent(const config::Sources& sources, cli::Console& console) {
     log::warn("{}", to_string(Diagnostic{warning.at, warning.problem, warning.hint}));
   }
 
-  raise_open_file_limit();
+  const int64_t max_open_files = raise_open_file_limit();
   net::SystemRandom random;
   net::EventLoop loop;
-  if (const Status served = serve({*plan, loop, random, !(*directory)->is_temporary()}, sources); !served) {
-    return served.error();
-  }
+  const Surroundings around{*plan, loop, random, !(*directory)->is_temporary(), max_open_files};
+  if (const Status served = serve(around, sources); !served) return served.error();
   return cli::exit_success;
 }
 

@@ -41,6 +41,15 @@ host::NameFilter filter_of(const ClientConfig& client, const std::string& subjec
           .denied = list_option(client, subject + ".denylist").value_or(Strings())};
 }
 
+// "/a/b/" and "a/b" name the same cgroup.
+std::string without_spare_slashes(std::string_view path) {
+  Strings names;
+  for (const std::string_view name : split(path, '/')) {
+    if (!name.empty()) names.emplace_back(name);
+  }
+  return join(names, "/");
+}
+
 config::Endpoint own_server(config::Endpoint listener) {
   if (listener.host == "0.0.0.0" || listener.host == "::") listener.host = "127.0.0.1";
   return listener;
@@ -91,6 +100,7 @@ client::Settings client_settings(const Plan& plan) {
   take(settings.gc_max_allocs, client.gc_max_allocs);
   take(settings.gc_interval, client.gc_interval);
   take(settings.max_kill_timeout, client.max_kill_timeout.value);
+  take(settings.cgroup_parent, without_spare_slashes(client.cgroup_parent));
   take(settings.env_denylist, list_option(client, "env.denylist"));
   take(settings.user_denylist, list_option(client, "user.denylist"));
   take(settings.user_checked_drivers, list_option(client, "user.checked_drivers"));

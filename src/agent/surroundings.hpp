@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -16,7 +17,8 @@ struct Surroundings {
   const Plan& plan;
   net::EventLoop& loop;
   Random& random;
-  bool keeps_state = true;  // False in a temporary directory, where syncing would be wasted.
+  bool keeps_state = true;              // False in a temporary directory, where syncing would be wasted.
+  int64_t original_max_open_files = 0;  // The soft limit with which the agent was started.
 };
 
 // The database in `directory`, which is made for the agent's user alone.

@@ -69,6 +69,12 @@ Status AllocRunner::restart(const std::string& task, bool all_tasks) {
   return {};
 }
 
+void AllocRunner::kill_runs() {
+  for (const auto& [name, run] : runs_) {
+    run->kill();
+  }
+}
+
 const Task& AllocRunner::task_named(const std::string& name) const {
   const Task* task = find_task(group_of(*alloc_), name);
   BERTH_ASSERT(task != nullptr);

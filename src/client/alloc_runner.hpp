@@ -40,6 +40,8 @@ class AllocRunner {
 
   Status signal(const std::string& task, int number, const std::string& signal_name);
   Status restart(const std::string& task, bool all_tasks);
+  // Only for an allocation that is stopping, or the tasks would be restarted.
+  void kill_runs();
 
   const Allocation& allocation() const { return *alloc_; }
   const AllocState& state() const { return *state_; }

@@ -162,6 +162,12 @@ void AllocTable::stop_all(std::function<void()> done) {
   tidy_soon();
 }
 
+void AllocTable::kill_all() {
+  for (const auto& [id, entry] : entries_) {
+    entry.runner->kill_runs();
+  }
+}
+
 void AllocTable::tidy_soon() {
   if (!std::exchange(tidy_is_due_, true)) surroundings_.executor().post(lifetime_.guard([this] { tidy(); }));
 }

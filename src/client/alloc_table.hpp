@@ -31,6 +31,7 @@ class AllocTable final : private AllocRunner::Owner {
   void collect(const std::string& alloc_id, Done done);
   void collect_all(Done done);
   void stop_all(std::function<void()> done);
+  void kill_all();
 
   // Soon does what the ends of allocations and the delivery of their reports make possible.
   void tidy_soon();

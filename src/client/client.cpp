@@ -105,4 +105,8 @@ void Client::stop_all(std::function<void()> done) {
   allocations_->stop_all(std::move(done));
 }
 
+void Client::kill_all() {
+  allocations_->kill_all();
+}
+
 }  // namespace berth::client

@@ -57,6 +57,8 @@ class Client {
 
   // Stops every task without shutdown delays, and starts no more. `done` runs once all are gone.
   void stop_all(std::function<void()> done);
+  // After stop_all(): kills what is left, whatever its turn and its kill_timeout.
+  void kill_all();
 
  private:
   void describe_node();

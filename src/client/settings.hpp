@@ -16,7 +16,7 @@ struct Settings {
   Duration gc_interval = 1min;
 
   Duration max_kill_timeout = 30s;
-  std::string cgroup_parent = "berth.slice";  // Only for NOMAD_PARENT_CGROUP.
+  std::string cgroup_parent = "berth.slice";  // Relative to the root of a hierarchy.
 
   // Variables of the agent's environment that tasks do not inherit.
   std::vector<std::string> env_denylist = {"AWS_ACCESS_KEY_ID",

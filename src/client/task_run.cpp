@@ -1,5 +1,6 @@
 #include "client/task_run.hpp"
 
+#include <csignal>
 #include <utility>
 
 #include "base/log.hpp"
@@ -34,6 +35,11 @@ void TaskRun::adopt(const Task& task) {
 void TaskRun::stop(int signal_number, Duration timeout) {
   cancel();
   if (run_ && !std::exchange(stopped_, true)) run_->stop(signal_number, timeout);
+}
+
+void TaskRun::kill() {
+  cancel();
+  if (run_) run_->stop(SIGKILL, 0s);
 }
 
 void TaskRun::signal(int number) {

@@ -33,6 +33,7 @@ class TaskRun {
   void cancel() { cancelled_ = true; }
   // Only the first call counts.
   void stop(int signal_number, Duration timeout);
+  void kill();
   void signal(int number);
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -13,6 +14,7 @@ struct ShimHost {
   std::string runs_dir;   // Absolute, for this driver of this agent alone. Created if missing.
   std::string boot_id;
   std::shared_ptr<const Cgroups> cgroups;
+  int64_t max_open_files = 0;  // The tasks' soft limit. Zero for the agent's own.
 };
 
 }  // namespace berth::drivers

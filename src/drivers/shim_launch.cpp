@@ -93,6 +93,7 @@ Result<Descriptor> launch_shim(const RunFiles& files, const std::string& run_id,
 
   spec.record_path = files.record_path(run_id);
   spec.boot_id = files.host().boot_id;
+  spec.max_open_files = files.host().max_open_files;
   spec.env.push_back(run_marker(run_id));
   if (const Status assigned = assign_cgroups(*files.host().cgroups, run_id, spec); !assigned) {
     return assigned.error();

@@ -1,6 +1,7 @@
 #include "host/cgroups.hpp"
 
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 #include <vector>
 
@@ -26,8 +27,10 @@ std::string scope(const std::string& parent, std::string_view name) {
   return fmt::format("{}/{}.scope", parent, name);
 }
 
+// With its parents. `path` is absolute.
 bool make_directory(const std::string& path) {
-  return mkdir(path.c_str(), 0755) == 0 || errno == EEXIST;
+  const auto make = [&] { return mkdir(path.c_str(), 0755) == 0 || errno == EEXIST; };
+  return make() || (errno == ENOENT && make_directory(std::filesystem::path(path).parent_path()) && make());
 }
 
 // The parent's directory in this hierarchy, or "" if that is of another kind or cannot be written.
@@ -88,12 +91,19 @@ class MountedCgroups final : public drivers::Cgroups {
     if (runs_.empty()) log::info("client: cgroups cannot be written here, so tasks run without them");
   }
 
-  CgroupPlace place_for_shims() const override { return shims_; }
+  // Whoever tidies up empty cgroups may have removed these, and a shim would then stay in the agent's.
+  CgroupPlace place_for_shims() const override {
+    if (!shims_.unified.empty()) make_directory(shims_.unified);
+    for (const std::string& cgroup : shims_.legacy) {
+      make_directory(cgroup);
+    }
+    return shims_;
+  }
 
   Result<CgroupPlace> create(const std::string& run_id) const override {
     if (runs_.empty()) return CgroupPlace();
     const std::string path = scope(runs_, run_id);
-    if (!make_directory(runs_) || !make_directory(path)) return drivers::os_error("create the cgroup", path);
+    if (!make_directory(path)) return drivers::os_error("create the cgroup", path);
     return unified_ ? CgroupPlace{.unified = path} : CgroupPlace{.legacy = {path}};
   }
 

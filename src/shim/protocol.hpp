@@ -33,6 +33,7 @@ struct Spec {
   int64_t gid = -1;
   std::vector<int64_t> groups;
   int64_t oom_score_adj = 0;
+  int64_t max_open_files = 0;  // The soft limit. Zero keeps the agent's.
 
   std::string alloc_root;  // Logs go to alloc/logs below it.
   std::string task;
@@ -57,6 +58,7 @@ struct Spec {
     visit("gid", self.gid);
     visit("group", self.groups);
     visit("oom_score_adj", self.oom_score_adj);
+    visit("max_open_files", self.max_open_files);
     visit("alloc_root", self.alloc_root);
     visit("task", self.task);
     visit("max_log_files", self.max_log_files);

@@ -1,5 +1,6 @@
 #include "shim/spawn.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -9,6 +10,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,6 +41,13 @@ void reset_signals() {
   }
   const uint64_t none = 0;
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &none, nullptr, kernel_mask_bytes);
+}
+
+void limit_open_files(int64_t soft_limit) {
+  rlimit limit{};
+  if (soft_limit <= 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::min(static_cast<rlim_t>(soft_limit), limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 bool become_user(const Spec& spec) {
@@ -87,6 +96,7 @@ std::string_view become_task(const Spec& spec, const TaskFiles& files, const Run
   if (!become_user(spec)) return step::user;
   if (chdir(spec.work_dir.c_str()) != 0) return step::work_dir;
   reset_signals();
+  limit_open_files(spec.max_open_files);
   execve(spec.program.c_str(), pointers_to(spec.args).data(), pointers_to(spec.env).data());
   return step::exec;
 }

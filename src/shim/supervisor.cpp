@@ -23,7 +23,9 @@ namespace berth::shim {
 namespace {
 
 constexpr size_t max_agents = 8;
-constexpr int64_t kill_round_ms = 20;
+// Each round reads all of /proc, and a process that is stuck in the kernel may outlast any number.
+constexpr int64_t first_kill_pause_ms = 20;
+constexpr int64_t max_kill_pause_ms = 1000;
 constexpr size_t copy_bytes = size_t{16} << 10;
 // Enough for the largest pipe. A process outside the task that holds the pipe cannot keep the shim.
 constexpr int max_final_copies = 1024;
@@ -59,10 +61,12 @@ Supervisor::Supervisor(Spec spec, Descriptor listener)
 
 void Supervisor::run() {
   start_task();
+  int64_t kill_pause_ms = first_kill_pause_ms;
   while (reap()) {
     if (kill_at_ && monotonic_ms() >= *kill_at_) {
       kill_tree();
-      kill_at_ = monotonic_ms() + kill_round_ms;
+      kill_at_ = monotonic_ms() + kill_pause_ms;
+      kill_pause_ms = std::min(kill_pause_ms * 2, max_kill_pause_ms);
     }
     wait_for_work();
   }

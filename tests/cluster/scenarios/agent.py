@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import resource
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 from typing import Any
 
-from jobspec import IDLE, Json, alive, boot, http, job, lines, task, wait_log
+from jobspec import IDLE, Json, alive, block, boot, http, job, lines, task, wait_log
 from rig import HUB_IP, Agent, Cluster, sh, wait_for
 
 NO_CLOUDS = 'client { options { "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean" } }'
@@ -78,6 +80,52 @@ def scenario_dev_needs_no_root_and_leaves_nothing(c: Cluster) -> None:
     finish(agent, signal.SIGINT)
     assert not alive(pid)
     assert [entry.name for entry in scratch.iterdir()] == ["pid"]
+
+
+def scenario_dev_second_signal_kills_the_tasks(c: Cluster) -> None:
+    agent = launch(c, "-dev")
+    pids = c.home / "pids"
+    deaf, patience = f"trap '' INT; echo $$ >> {pids}; {IDLE}", 'kill_timeout = "30s"'
+    sidecar = task(deaf, patience, block("lifecycle", hook="prestart", sidecar=True), name="sidecar")
+    c.submit(job("deaf", sidecar, task(deaf, patience)))
+    wait_for("both tasks", lambda: len(lines(pids)) == 2)
+    os.kill(agent.process.pid, signal.SIGINT)
+    wait_for("first signal", lambda: "stopping all tasks" in output(agent))
+    finish(agent, signal.SIGINT)
+    assert not any(map(alive, lines(pids))), "a task outlived the agent and its directory"
+
+
+def scenario_tasks_get_the_original_open_file_limit(c: Cluster) -> None:
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (300, hard))
+    client = boot(c)
+    pid = run_sleeper(c, c.home / "pid")
+    assert resource.prlimit(client.process.pid, resource.RLIMIT_NOFILE) == (hard, hard)
+    assert resource.prlimit(int(pid), resource.RLIMIT_NOFILE) == (300, hard)
+
+
+def scenario_cgroup_parent(c: Cluster) -> None:
+    climbing = write(c.home / "bad.hcl", 'client { cgroup_parent = "berth.slice/a/.." }')
+    assert "cgroup_parent cannot" in refusal(c, "-dev", "-config", climbing)
+    boot(c, 'cgroup_parent = "/berth.slice/a/b/"')
+    tidied = [*Path("/sys/fs/cgroup").glob("berth.slice/a/b/shims.scope"), *Path("/sys/fs/cgroup").glob("*/berth.slice/a/b/shims.scope")]
+    for cgroup in tidied:
+        cgroup.rmdir()
+    process = Path("/proc", run_sleeper(c, c.home / "pid"))
+    assert b"NOMAD_PARENT_CGROUP=berth.slice/a/b" in (process / "environ").read_bytes().split(b"\0")
+    if tidied:  # cgroups can be written here
+        shim = (process / "stat").read_text().rpartition(") ")[2].split()[1]
+        assert re.search(r"/a/b/[0-9a-f-]{36}\.scope", (process / "cgroup").read_text())
+        assert "/a/b/shims.scope" in Path("/proc", shim, "cgroup").read_text()
+
+
+def scenario_no_links_to_a_web_interface(c: Cluster) -> None:
+    boot(c)
+    assert c.api("/v1/agent/self")["config"]["UI"] == {"Enabled": False, "ShowCLIHints": False}
+    run_sleeper(c, c.home / "pid")
+    for command in (["job", "status", "sleeper"], ["node", "status"]):
+        done = c.run(*command)
+        assert "/ui/" not in done.stdout + done.stderr, done
 
 
 def scenario_signals(c: Cluster) -> None:
