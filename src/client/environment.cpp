@@ -54,7 +54,7 @@ void add_limits(StringMap& env, const AllocatedTask& given) {
   env["NOMAD_MEMORY_LIMIT"] = std::to_string(given.memory.memory_mb);
   if (given.memory.memory_max_mb > 0)
     env["NOMAD_MEMORY_MAX_LIMIT"] = std::to_string(given.memory.memory_max_mb);
-  if (!given.cpu.reserved_cores.empty()) env["NOMAD_CPU_CORES"] = format_cores(given.cpu.reserved_cores);
+  env["NOMAD_CPU_CORES"] = format_cores(given.cpu.reserved_cores);
 }
 
 void add_port(StringMap& env, const PortMapping& port) {
@@ -105,15 +105,32 @@ void overlay(StringMap& base, const StringMap& top) {
   }
 }
 
+// Substitutes until a whole block has grown past what the kernel would pass to a process, which then
+// fails to start. Without a bound, a small job could fill the agent's memory.
+class Expansion {
+ public:
+  std::string operator()(const std::string& text, const Variables& variables) {
+    if (bytes_ > most_bytes) return text;
+    std::string expanded = substitute(text, variables);
+    bytes_ += expanded.size();
+    return expanded;
+  }
+
+ private:
+  static constexpr size_t most_bytes = size_t{8} << 20;
+  size_t bytes_ = 0;
+};
+
 StringMap meta_variables(const Allocation& alloc, const Task& task, const Variables& variables) {
   StringMap meta = alloc.job->meta;
   overlay(meta, group_of(alloc).meta);
   overlay(meta, task.meta);
 
   StringMap env;
+  Expansion expand;
   for (const auto& [key, text] : meta) {
-    const std::string name = "NOMAD_META_" + clean_name(substitute(key, variables));
-    env[name] = substitute(text, variables);
+    const std::string name = "NOMAD_META_" + clean_name(expand(key, variables));
+    env[name] = expand(text, variables);
     env.try_emplace(to_upper(name), env[name]);
   }
   return env;
@@ -123,15 +140,17 @@ StringMap meta_variables(const Allocation& alloc, const Task& task, const Variab
 // gets the value from outside.
 StringMap own_variables(const Task& task, const Variables& outer) {
   Variables with_siblings = outer;
+  Expansion expand_from_outside;
   for (const auto& [name, text] : task.env) {
-    with_siblings.env[name] = substitute(text, outer);
+    with_siblings.env[name] = expand_from_outside(text, outer);
   }
   StringMap env;
+  Expansion expand;
   for (const auto& [name, text] : task.env) {
     auto own = with_siblings.env.extract(name);
     if (const auto inherited = outer.env.find(name); inherited != outer.env.end())
       with_siblings.env.insert(*inherited);
-    env[name] = substitute(text, with_siblings);
+    env[name] = expand(text, with_siblings);
     with_siblings.env[name] = std::move(own.mapped());
   }
   return env;

@@ -43,6 +43,14 @@ Status set_log_limits(Preparation& start) {
   return {};
 }
 
+Status set_cores(Preparation& start) {
+  if (const Ref<AllocatedResources>& resources = start.alloc->allocated_resources) {
+    const auto own = resources->tasks.find(start.task.name);
+    if (own != resources->tasks.end()) start.launch.cores = own->second.cpu.reserved_cores;
+  }
+  return {};
+}
+
 Status build_environment(Preparation& start) {
   const auto& [settings, node, dependencies] = start.surroundings;
   start.launch.host_env = inheritable_environment(dependencies.host_environment, settings);
@@ -65,9 +73,10 @@ Status resolve_driver_config(Preparation& start) {
 }  // namespace
 
 std::span<const Hook> start_hooks() {
-  static constexpr std::array<Hook, 5> hooks{
-      at_once<check_driver_and_user>, make_directories, at_once<set_log_limits>, at_once<build_environment>,
-      at_once<resolve_driver_config>,
+  static constexpr std::array<Hook, 6> hooks{
+      at_once<check_driver_and_user>, make_directories,
+      at_once<set_log_limits>,        at_once<set_cores>,
+      at_once<build_environment>,     at_once<resolve_driver_config>,
   };
   return hooks;
 }

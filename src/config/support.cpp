@@ -80,7 +80,7 @@ constexpr Support table[] = {
     {acted_on,
      "client.enabled client.servers client.server_join.retry_join client.state_dir client.alloc_dir "
      "client.node_class client.node_pool client.node_max_allocs client.meta client.max_kill_timeout "
-     "client.gc_interval client.gc_max_allocs"},
+     "client.gc_interval client.gc_max_allocs client.cgroup_parent"},
     {acted_on,
      "client.cpu_total_compute client.reservable_cores client.memory_total_mb client.disk_total_mb "
      "client.reserved client.network_interface client.network_speed client.preferred_address_family "
@@ -167,8 +167,7 @@ constexpr Support table[] = {
      "plugin plugin_dir client.common_plugin_dir client.options client.chroot_env client.users "
      "client.alloc_mounts_dir client.client_min_port client.client_max_port",
      "raw_exec is Berth's only driver, and it loads no plugins"},
-    {warns, "client.cgroup_parent plugin.raw_exec.config.no_cgroups",
-     "tasks run under berth.slice wherever cgroups can be written"},
+    {warns, "plugin.raw_exec.config.no_cgroups", "tasks get a cgroup wherever cgroups can be written"},
     {warns, "client.disk_free_mb client.fingerprint", "fingerprints do not use it"},
 };
 

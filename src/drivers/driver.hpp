@@ -31,6 +31,7 @@ struct Launch {
   StringMap host_env;      // Inherited where the driver shares the host; `env` overrides it.
   std::string alloc_root;  // Holds alloc/ and the task's directory.
   LogLimits logs;
+  std::vector<int> cores;  // The only ones that it may use; empty for any.
 };
 
 struct RunEnd {

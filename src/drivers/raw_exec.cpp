@@ -174,6 +174,7 @@ Result<shim::Spec> plan(const Launch& launch, const Policy& policy) {
   shim::Spec spec{
       .work_dir = config->work_dir.empty() ? task_dir : config->work_dir,
       .oom_score_adj = config->oom_score_adj,
+      .cores = {launch.cores.begin(), launch.cores.end()},
       .alloc_root = launch.alloc_root,
       .task = launch.task,
       .max_log_files = launch.logs.disabled ? 0 : std::max(launch.logs.max_files, 1),

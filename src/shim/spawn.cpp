@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/sched.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -48,6 +49,16 @@ void limit_open_files(int64_t soft_limit) {
   if (soft_limit <= 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = std::min(static_cast<rlim_t>(soft_limit), limit.rlim_max);
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool pin_to(const std::vector<int64_t>& cores) {
+  if (cores.empty()) return true;
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  for (const int64_t core : cores) {
+    CPU_SET(core, &allowed);
+  }
+  return sched_setaffinity(0, sizeof allowed, &allowed) == 0;
 }
 
 bool become_user(const Spec& spec) {
@@ -93,6 +104,7 @@ std::string_view become_task(const Spec& spec, const TaskFiles& files, const Run
   // Going below the agent's own score takes a privilege, which the default must not depend on.
   const bool scored = write_setting("/proc/self/oom_score_adj", std::to_string(spec.oom_score_adj));
   if (!scored && spec.oom_score_adj != 0) return step::oom_score;
+  if (!pin_to(spec.cores)) return step::cores;
   if (!become_user(spec)) return step::user;
   if (chdir(spec.work_dir.c_str()) != 0) return step::work_dir;
   reset_signals();

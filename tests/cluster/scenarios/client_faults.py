@@ -55,6 +55,15 @@ def scenario_stop_ends_the_whole_tree(c: Cluster) -> None:
     assert [e["ExitCode"] for e in events(c, alloc, "Terminated")] == [0]
 
 
+def scenario_reserved_cores_are_the_only_ones_used(c: Cluster) -> None:
+    boot(c)
+    script = "echo $NOMAD_CPU_CORES; grep Cpus_allowed_list /proc/self/status | cut -f2; echo end"
+    c.submit(job("pinned", task(script, block("resources", cores=1)), kind="batch"))
+    (alloc,) = wait_status(c, "pinned", "complete")
+    reserved, allowed, _ = wait_log(c, alloc, "end").splitlines()
+    assert reserved.isdigit() and allowed == reserved
+
+
 def scenario_kill_timeout_holds_without_the_agent(c: Cluster) -> None:
     client = boot(c, 'max_kill_timeout = "4s"')
     script = f"trap 'echo asked >> {c.home}/asked' INT; {tree(c.home / 'pids')}; {SPIN}"

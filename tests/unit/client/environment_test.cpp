@@ -98,5 +98,19 @@ TEST(Environment, HasNomadsVariables) {
   }
 }
 
+TEST(Environment, CannotGrowWithoutBound) {
+  Task task = make_task();
+  task.env["BIG"] = std::string(size_t{1} << 20, 'x');
+  for (int copy = 0; copy < 200; ++copy) {
+    task.env[fmt::format("COPY{}", copy)] = "${BIG}";
+  }
+  const Allocation alloc = make_alloc("0123456789", "service", TaskGroup{.tasks = {task}});
+  size_t bytes = 0;
+  for (const auto& [name, value] : task_environment(alloc, task, "/a", Settings(), sample_variables())) {
+    bytes += value.size();
+  }
+  EXPECT_LT(bytes, size_t{16} << 20);
+}
+
 }  // namespace
 }  // namespace berth::client::testing
