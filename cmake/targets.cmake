@@ -42,6 +42,13 @@ function(berth_library name)
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
 endfunction()
 
+# For the few sources where a profile shows that -O2 pays. The precompiled header is not built for it.
+function(berth_optimize_for_speed)
+  if(BERTH_OPTIMIZE STREQUAL "-Os")
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
+
 # berth_test(NAME SOURCES ... USES ...) builds tests/NAME_test in the build folder.
 function(berth_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})

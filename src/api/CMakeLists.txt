@@ -23,3 +23,4 @@ berth_library(api
     unbuilt_routes.cpp
   USES client runtime server
   PRIVATE_USES host jobspec deps::re2)
+berth_optimize_for_speed(allocation_views.cpp listing.cpp)

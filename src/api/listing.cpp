@@ -100,15 +100,28 @@ class Page {
   JsonWriter out_;
 };
 
+// Writes `piece` and makes the next one meanwhile. Whichever of the two ends last goes on.
 void send_pieces(Executor& executor, const std::shared_ptr<Responder>& responder,
                  const std::shared_ptr<Page>& page, std::string piece) {
-  responder->write(std::move(piece), [&executor, responder, page] {
-    if (page->finished()) return responder->end();
-    compute(
-        executor, [page] { return page->next_piece(); },
-        [&executor, responder, page](std::string next) {
-          send_pieces(executor, responder, page, std::move(next));
-        });
+  if (page->finished()) return responder->write(std::move(piece), [responder] { responder->end(); });
+  struct Progress {
+    bool written = false;
+    std::optional<std::string> next;
+  };
+  const auto progress = std::make_shared<Progress>();
+  const auto go_on = [&executor, responder, page, progress] {
+    if (progress->written && progress->next)
+      send_pieces(executor, responder, page, std::move(*progress->next));
+  };
+  compute(
+      executor, [page] { return page->next_piece(); },
+      [progress, go_on](std::string next) {
+        progress->next = std::move(next);
+        go_on();
+      });
+  responder->write(std::move(piece), [progress, go_on] {
+    progress->written = true;
+    go_on();
   });
 }
 
