@@ -1,7 +1,9 @@
 #include "api/listing.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "api/filter.hpp"
 
@@ -10,6 +12,7 @@ namespace {
 
 constexpr size_t most_rows_on_the_loop = 64;
 constexpr size_t piece_bytes = size_t{256} << 10;
+constexpr size_t pieces_ahead = 3;
 
 struct ListOptions {
   std::optional<Filter> filter;
@@ -49,7 +52,12 @@ Result<bool> passes(const Filter& filter, const Rows& rows, size_t row) {
   return filter.matches(document->root());
 }
 
-// One page of a list on its way out. Only one thread uses it at a time.
+struct Piece {
+  std::string json;
+  size_t end = 0;  // The row after its last.
+};
+
+// One page of a list on its way out. After first_piece() it no longer changes.
 class Page {
  public:
   Page(Rows rows, ListOptions options) : rows_(std::move(rows)), options_(std::move(options)) {}
@@ -76,54 +84,86 @@ class Page {
       }
       chosen_.push_back(row);
     }
-    out_.begin_array();
     return {};
   }
 
-  std::string next_piece() {
-    while (!finished() && (options_.pretty || out_.size() < piece_bytes)) {
-      rows_.form.write(out_, chosen_[written_++]);
+  // The JSON from row `first` up to row `end`, or until it has `enough_bytes`.
+  Piece write(size_t first, size_t end, size_t enough_bytes) const {
+    JsonWriter out;
+    // A later piece starts as if after a value, and so with a comma.
+    first == 0 ? out.begin_array() : out.raw("");
+    size_t row = first;
+    for (; row < end && out.size() < enough_bytes; ++row) {
+      rows_.form.write(out, chosen_[row]);
     }
-    if (finished()) out_.end_array();
-    return options_.pretty ? indent_json(out_.take()) + "\n" : out_.take();
+    if (row == size()) out.end_array();
+    return {out.take(), row};
   }
 
-  bool finished() const { return written_ == chosen_.size(); }
+  Result<Piece> first_piece() {
+    if (Status chosen = choose_rows(); !chosen) return chosen.error();
+    if (!options_.pretty) return write(0, size(), piece_bytes);
+    return Piece{indent_json(write(0, size(), SIZE_MAX).json) + "\n", size()};
+  }
+
+  size_t size() const { return chosen_.size(); }
   const std::string& next_token() const { return next_token_; }
 
  private:
   Rows rows_;
   ListOptions options_;
   std::vector<size_t> chosen_;
-  size_t written_ = 0;
   std::string next_token_;
-  JsonWriter out_;
 };
 
-// Writes `piece` and makes the next one meanwhile. Whichever of the two ends last goes on.
-void send_pieces(Executor& executor, const std::shared_ptr<Responder>& responder,
-                 const std::shared_ptr<Page>& page, std::string piece) {
-  if (page->finished()) return responder->write(std::move(piece), [responder] { responder->end(); });
-  struct Progress {
-    bool written = false;
-    std::optional<std::string> next;
-  };
-  const auto progress = std::make_shared<Progress>();
-  const auto go_on = [&executor, responder, page, progress] {
-    if (progress->written && progress->next)
-      send_pieces(executor, responder, page, std::move(*progress->next));
-  };
-  compute(
-      executor, [page] { return page->next_piece(); },
-      [progress, go_on](std::string next) {
-        progress->next = std::move(next);
-        go_on();
-      });
-  responder->write(std::move(piece), [progress, go_on] {
-    progress->written = true;
-    go_on();
-  });
-}
+// Sends a page in order while a few pieces, each of as many rows as the first, are made ahead.
+class PageStream : public std::enable_shared_from_this<PageStream> {
+ public:
+  PageStream(Executor& executor, std::shared_ptr<Responder> responder, Ref<Page> page, Piece first)
+      : executor_(executor),
+        responder_(std::move(responder)),
+        page_(std::move(page)),
+        rows_per_piece_(first.end),
+        ordered_(first.end) {
+    ready_.emplace(0, std::move(first));
+  }
+
+  void advance() {
+    while (ordered_ < page_->size() && ordered_ - sent_ <= pieces_ahead * rows_per_piece_) {
+      order_piece();
+    }
+    if (writing_) return;
+    if (sent_ == page_->size()) return responder_->end();
+    auto next = ready_.extract(sent_);
+    if (!next) return;
+    writing_ = true;
+    sent_ = next.mapped().end;
+    responder_->write(std::move(next.mapped().json), [self = shared_from_this()] {
+      self->writing_ = false;
+      self->advance();
+    });
+  }
+
+ private:
+  void order_piece() {
+    const size_t first = std::exchange(ordered_, std::min(ordered_ + rows_per_piece_, page_->size()));
+    compute(
+        executor_, [page = page_, first, end = ordered_] { return page->write(first, end, SIZE_MAX); },
+        [self = shared_from_this(), first](Piece piece) {
+          self->ready_.emplace(first, std::move(piece));
+          self->advance();
+        });
+  }
+
+  Executor& executor_;
+  std::shared_ptr<Responder> responder_;
+  Ref<Page> page_;
+  size_t rows_per_piece_;
+  size_t ordered_;  // Rows before this are written, or being written.
+  size_t sent_ = 0;
+  bool writing_ = false;
+  std::map<size_t, Piece> ready_;  // By first row.
+};
 
 void deliver(Executor& executor, const Call& call, Headers headers, const Rows& rows) {
   Result<ListOptions> options = options_of(call);
@@ -131,21 +171,18 @@ void deliver(Executor& executor, const Call& call, Headers headers, const Rows& 
   const bool quick = rows.count <= most_rows_on_the_loop && !options->filter;
   const auto page = std::make_shared<Page>(rows, std::move(*options));
 
-  const auto first_piece = [page]() -> Result<std::string> {
-    if (Status chosen = page->choose_rows(); !chosen) return chosen.error();
-    return page->next_piece();
-  };
-  auto send = [&executor, call, page, headers = std::move(headers)](Result<std::string> piece) mutable {
-    if (!piece) return call.fail(piece.error());
-    Response response = json_response(page->finished() ? std::move(*piece) : "");
+  auto send = [&executor, call, page, headers = std::move(headers)](Result<Piece> first) mutable {
+    if (!first) return call.fail(first.error());
+    const bool whole = first->end == page->size();
+    Response response = json_response(whole ? std::move(first->json) : "");
     response.headers.merge(headers);
     if (!page->next_token().empty()) response.headers["X-Nomad-NextToken"] = page->next_token();
-    if (page->finished()) return call.responder()->send(std::move(response));
+    if (whole) return call.responder()->send(std::move(response));
     call.responder()->begin(std::move(response));
-    send_pieces(executor, call.responder(), page, std::move(*piece));
+    std::make_shared<PageStream>(executor, call.responder(), page, std::move(*first))->advance();
   };
-  if (quick) return send(first_piece());
-  compute(executor, first_piece, std::move(send));
+  if (quick) return send(page->first_piece());
+  compute(executor, [page] { return page->first_piece(); }, std::move(send));
 }
 
 }  // namespace
