@@ -53,7 +53,7 @@ Result<std::string> find_shim() {
   std::error_code error;
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return failure("cannot tell where berth is installed: {}", errno_text(error.value()));
-  const std::string shim = program.parent_path() / "berth-shim";
+  std::string shim = program.parent_path() / "berth-shim";
   if (::access(shim.c_str(), X_OK) != 0) {
     return failure("a client needs the program {}: {}; install it beside berth", quote(shim), errno_text());
   }

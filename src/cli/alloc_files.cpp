@@ -51,7 +51,7 @@ Status copy_frames(const Api& api, const Target& target, Console& console, Strea
                    std::atomic<bool>& abandon) {
   FrameReader reader;
   Status decoded;
-  const Status streamed = api.stream(target, [&](std::string_view piece) {
+  Status streamed = api.stream(target, [&](std::string_view piece) {
     const auto frames = reader.feed(piece);
     if (!frames) decoded = frames.error();
     if (!frames) return false;

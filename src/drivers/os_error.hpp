@@ -2,16 +2,16 @@
 
 #include <cerrno>
 #include <string_view>
-#include <system_error>
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "runtime/descriptor.hpp"
 
 namespace berth::drivers {
 
 // "cannot WHAT: no such file or directory"
 inline Error os_error(std::string_view what, int number) {
-  return failure("cannot {}: {}", what, to_lower(std::generic_category().message(number)));
+  return failure("cannot {}: {}", what, errno_text(number));
 }
 
 // The same for errno, with the name of a file: `cannot WHAT "NAME": ...`.

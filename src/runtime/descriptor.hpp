@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cerrno>
+#include <cstring>
 #include <string>
-#include <system_error>
 #include <utility>
 
 #include <unistd.h>
@@ -34,9 +34,10 @@ class Descriptor {
   int fd_ = -1;
 };
 
-// "no such file or directory"
+// "no such file or directory". It makes no virtual call, because UBSan needs a free descriptor to
+// check one, and this must work when there is none.
 inline std::string errno_text(int code = errno) {
-  return to_lower(std::generic_category().message(code));
+  return to_lower(std::strerror(code));
 }
 
 }  // namespace berth

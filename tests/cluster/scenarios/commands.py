@@ -227,7 +227,8 @@ def scenario_alloc_and_node_actions(c: Cluster) -> None:
     assert events(c, alloc, "Restart Signaled")
 
     c.run("node", "eligibility", "-disable", node)
-    assert c.run("alloc", "stop", short, check=False).returncode == 2, "no node can take the replacement"
+    # No node can take the replacement. Nomad's command line exits with 0 here, against Nomad too.
+    berth(c, "alloc", "stop", short, code=2)
     wait_status(c, "app", "complete")
     c.run("node", "eligibility", "-enable", node)
     assert ids(c.wait_running("app")) != {alloc["ID"]}
