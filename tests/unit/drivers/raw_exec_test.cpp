@@ -1,5 +1,6 @@
 #include "drivers/raw_exec.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <optional>
