@@ -1,7 +1,5 @@
 # spdlog is used through its headers alone, and fmt through static_fmt.cpp, so that neither is loaded at start.
-berth_library(agent
-  SOURCES agent.cpp client_role.cpp commands.cpp data_directory.cpp extra_headers.cpp flags.cpp logging.cpp
-          process.cpp server_role.cpp settings.cpp surroundings.cpp
+berth_library(agent EXCEPT main.cpp static_fmt.cpp
   USES api cli client config drivers host net server sqlite)
 
 add_executable(berth main.cpp static_fmt.cpp)

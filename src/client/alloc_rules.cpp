@@ -298,6 +298,7 @@ protocol::AllocReport report_of(const std::string& alloc_id, const AllocState& s
       .id = alloc_id,
       .client_status = status,
       .client_description = description,
+      .network_status = state.network,
       .deployment_id = state.health.deployment_id,
       .healthy = state.health.healthy,
   };

@@ -69,6 +69,14 @@ Status AllocRunner::restart(const std::string& task, bool all_tasks) {
   return {};
 }
 
+Result<drivers::Run*> AllocRunner::run_of(const std::string& task) const {
+  if (task.empty()) return invalid("no task is named");
+  if (const auto running = running_tasks(*state_, task); !running) return running.error();
+  drivers::Run* const run = runs_.at(task)->driver_run();
+  if (run == nullptr) return failure("this agent lacks the driver of the task {}", quote(task));
+  return run;
+}
+
 void AllocRunner::kill_runs() {
   for (const auto& [name, run] : runs_) {
     run->kill();
@@ -115,6 +123,11 @@ void AllocRunner::on_saved(Ref<AllocState> state) {
       driver->forget(record.run_id);
     }
   }
+  for (const std::string& milestone : saved_->milestones) {
+    while (auto waiting = awaiting_milestones_.extract(milestone)) {
+      surroundings_.executor().post(lifetime_.guard(std::move(waiting.mapped())));
+    }
+  }
   owner_.on_durable(report_of(alloc_->id, *saved_));
 }
 
@@ -123,7 +136,7 @@ void AllocRunner::act() {
     const Task& task = task_named(action.task);
     switch (action.kind) {
       case Action::Kind::launch:
-        if (!runs_.contains(task.name)) add_run(task.name).launch(alloc_, task);
+        if (!runs_.contains(task.name)) add_run(task.name).launch(alloc_, task, journal_of(task.name));
         break;
       case Action::Kind::cancel:
         runs_.at(task.name)->cancel();
@@ -147,6 +160,9 @@ TaskRun& AllocRunner::add_run(const std::string& task) {
       return after_end(std::move(record), end, moment, random);
     });
   };
+  callbacks.driver.progress = [this, task](const std::string& message, const StringMap& details) {
+    note(task, events::driver_progress(message, details));
+  };
   callbacks.setup_failed = [this, task, &random](const Error& error) {
     apply(task, [&](TaskRecord record, const TaskMoment& moment) {
       return after_setup_failure(std::move(record), error, moment, random);
@@ -154,6 +170,37 @@ TaskRun& AllocRunner::add_run(const std::string& task) {
   };
   runs_[task] = std::make_unique<TaskRun>(surroundings_, state_->tasks.at(task).run_id, std::move(callbacks));
   return *runs_[task];
+}
+
+Journal AllocRunner::journal_of(const std::string& task) {
+  return {
+      .note = [this, task](TaskEvent event) { note(task, std::move(event)); },
+      .has_reached =
+          [this](const std::string& name) { return std::ranges::count(state_->milestones, name) > 0; },
+      .reach = std::bind_front(&AllocRunner::reach, this),
+      .set_network =
+          [this](AllocNetworkStatus network) {
+            AllocState state = *state_;
+            state.network = std::move(network);
+            proceed_from(std::move(state));
+          },
+  };
+}
+
+void AllocRunner::note(const std::string& task, TaskEvent event) {
+  AllocState state = *state_;
+  add_event(state.tasks.at(task).shown, std::move(event), surroundings_.executor().wall_time());
+  proceed_from(std::move(state));
+}
+
+void AllocRunner::reach(const std::string& milestone, std::function<void()> then) {
+  if (std::ranges::count(saved_->milestones, milestone) > 0) {
+    return surroundings_.executor().post(lifetime_.guard(std::move(then)));
+  }
+  awaiting_milestones_.emplace(milestone, std::move(then));
+  AllocState state = *state_;
+  if (std::ranges::count(state.milestones, milestone) == 0) state.milestones.push_back(milestone);
+  proceed_from(std::move(state));
 }
 
 void AllocRunner::apply(const std::string& task, const Outcome& outcome) {

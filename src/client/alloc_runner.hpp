@@ -40,6 +40,8 @@ class AllocRunner {
 
   Status signal(const std::string& task, int number, const std::string& signal_name);
   Status restart(const std::string& task, bool all_tasks);
+  // Good until the executor's next turn. Fails unless the task is running.
+  Result<drivers::Run*> run_of(const std::string& task) const;
   // Only for an allocation that is stopping, or the tasks would be restarted.
   void kill_runs();
 
@@ -57,6 +59,9 @@ class AllocRunner {
   void on_saved(Ref<AllocState> state);
   void act();
   TaskRun& add_run(const std::string& task);
+  Journal journal_of(const std::string& task);
+  void note(const std::string& task, TaskEvent event);
+  void reach(const std::string& milestone, std::function<void()> then);
   void apply(const std::string& task, const Outcome& outcome);
   void log_change(const std::string& task, const TaskRecord& before, const TaskRecord& after) const;
 
@@ -67,6 +72,7 @@ class AllocRunner {
   Ref<AllocState> state_;
   Ref<AllocState> saved_;  // What a crash would go back to.
   bool saving_ = false;
+  std::multimap<std::string, std::function<void()>> awaiting_milestones_;
   std::map<std::string, std::unique_ptr<TaskRun>> runs_;  // By task.
   Subscription timer_;
   Lifetime lifetime_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/json.hpp"
 #include "model/allocation.hpp"
@@ -67,9 +68,12 @@ struct AllocState {
   StopCause stop_cause = StopCause::none;
   Timestamp stopping_since;
   HealthWatch health;
+  std::vector<std::string> milestones;  // Set-up that is not to be repeated.
+  std::optional<AllocNetworkStatus> network;
   bool operator==(const AllocState&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(AllocState, (), (tasks, boot_id, has_begun, stop_cause, stopping_since, health))
+BOOST_DESCRIBE_STRUCT(AllocState, (),
+                      (tasks, boot_id, has_begun, stop_cause, stopping_since, health, milestones, network))
 
 // What the rules need to know of the moment.
 struct Situation {

@@ -27,7 +27,10 @@ Timestamp finished_at(const AllocState& state) {
 }  // namespace
 
 AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& session)
-    : surroundings_(surroundings), store_(store), session_(session) {
+    : surroundings_(surroundings),
+      store_(store),
+      session_(session),
+      releases_(surroundings.executor(), surroundings.dependencies.to_release, [this] { tidy_soon(); }) {
   store_.on_failure(lifetime_.guard([this] { advance_all(); }));
 }
 
@@ -43,6 +46,11 @@ void AllocTable::restore(LocalStore::Contents contents) {
       run_ids.insert(record.run_id);
     }
     add(std::move(alloc), std::move(state)).runner->resume();
+  }
+  for (const Releasable* kind : surroundings_.dependencies.to_release) {
+    for (const std::string& id : kind->holders()) {
+      if (!entries_.contains(id)) strays_.insert(id);
+    }
   }
   leftovers_.clear(surroundings_.dependencies.drivers, run_ids, [this] {
     advance_all();
@@ -145,7 +153,7 @@ bool AllocTable::waits_for_predecessor(const AllocRunner& runner) const {
     if (found == entries_.end() || found->second.runner.get() == &runner) return false;
     current = found->second.runner.get();
     const bool is_leaving = is_terminal(current->allocation()) || found->second.forgotten;
-    if (is_leaving && !current->has_ended()) return true;
+    if (is_leaving && !releases_.was_tried(found->first)) return true;
   }
   return false;
 }
@@ -181,6 +189,7 @@ void AllocTable::tidy() {
     if (entry.directory != Directory::removed || !entry.runner->is_saved() || !is_known) return false;
     store_.erase(id);
     session_.forget(id);
+    releases_.forget(id);
     return true;
   });
 
@@ -188,17 +197,31 @@ void AllocTable::tidy() {
   for (auto& [id, entry] : entries_) {
     if (!entry.runner->state().has_begun) entry.runner->advance();
     const bool has_ended = entry.runner->has_ended();
-    if (has_ended && entry.forgotten && entry.directory == Directory::kept) remove_directory(id, entry);
+    if (has_ended) releases_.begin(id);
+    const bool is_unwanted =
+        entry.directory == Directory::unwanted || (entry.forgotten && entry.directory == Directory::kept);
+    if (has_ended && is_unwanted) remove_directory(id, entry);
     all_ended = all_ended && has_ended;
   }
+  release_strays();
   collect_excess();
   discard_damaged();
 
-  if (!all_ended) return;
+  if (!all_ended || !releases_.all_were_tried()) return;
   for (auto& done : std::exchange(awaiting_stop_, {})) {
     // Posted, since it may destroy the client; after the save, so that drivers first forget the runs.
     const auto finish = [this, done = std::move(done)] { surroundings_.executor().post(done); };
     store_.condition() ? store_.when_durable(finish) : finish();
+  }
+}
+
+// Not before their processes are gone.
+void AllocTable::release_strays() {
+  if (leftovers_.any()) return;
+  for (const std::string& id : std::exchange(strays_, {})) {
+    if (entries_.contains(id)) continue;
+    releases_.begin(id);
+    releases_.forget(id);
   }
 }
 
@@ -219,7 +242,7 @@ void AllocTable::collect_excess() {
 
 // Those that the server has not asked for.
 void AllocTable::discard_damaged() {
-  if (!heard_all_ || leftovers_.any()) return;
+  if (!heard_all_ || leftovers_.any() || !releases_.all_were_tried()) return;
   for (const std::string& id : std::exchange(damaged_, {})) {
     surroundings_.dependencies.directories.remove(id, lifetime_.guard([this, id](const Status& status) {
       if (status && !entries_.contains(id)) store_.erase(id);
@@ -260,10 +283,16 @@ void AllocTable::collect_all(Done done) {
 }
 
 void AllocTable::remove_directory(const std::string& alloc_id, Entry& entry) {
+  if (!releases_.was_tried(alloc_id)) {
+    entry.directory = Directory::unwanted;
+    return releases_.begin(alloc_id);
+  }
   entry.directory = Directory::removing;
-  surroundings_.dependencies.directories.remove(
-      alloc_id,
-      lifetime_.guard([this, alloc_id](const Status& status) { on_directory_removed(alloc_id, status); }));
+  auto done =
+      lifetime_.guard([this, alloc_id](const Status& status) { on_directory_removed(alloc_id, status); });
+  const Status released = releases_.outcome(alloc_id);
+  if (!released) return surroundings_.executor().post([done, released]() mutable { done(released); });
+  surroundings_.dependencies.directories.remove(alloc_id, std::move(done));
 }
 
 void AllocTable::on_directory_removed(const std::string& alloc_id, const Status& status) {

@@ -10,6 +10,7 @@
 #include "client/alloc_runner.hpp"
 #include "client/leftovers.hpp"
 #include "client/local_store.hpp"
+#include "client/releases.hpp"
 #include "client/session.hpp"
 #include "client/surroundings.hpp"
 
@@ -37,7 +38,7 @@ class AllocTable final : private AllocRunner::Owner {
   void tidy_soon();
 
  private:
-  enum class Directory : uint8_t { kept, removing, stuck, removed };
+  enum class Directory : uint8_t { kept, unwanted, removing, stuck, removed };
 
   struct Entry {
     std::unique_ptr<AllocRunner> runner;
@@ -58,6 +59,7 @@ class AllocTable final : private AllocRunner::Owner {
   void advance_all();
 
   void tidy();
+  void release_strays();
   void collect_excess();
   void discard_damaged();
   void remove_directory(const std::string& alloc_id, Entry& entry);
@@ -71,7 +73,9 @@ class AllocTable final : private AllocRunner::Owner {
   std::map<std::string, Entry> entries_;
   std::set<std::string> damaged_;  // Stored, but not readable.
   Leftovers leftovers_;
-  bool heard_all_ = false;  // A complete list has come from a server.
+  Releases releases_;
+  std::set<std::string> strays_;  // Hold something on the machine, and have no record.
+  bool heard_all_ = false;        // A complete list has come from a server.
 
   bool stopping_all_ = false;
   std::vector<std::function<void()>> awaiting_stop_;

@@ -14,11 +14,27 @@ Error no_such_allocation(const std::string& alloc_id) {
   return not_found("this node has no allocation {}", quote(alloc_id));
 }
 
+void describe_driver(Node& node, const drivers::Driver& driver, Timestamp now) {
+  const auto [known, is_new] = node.drivers.try_emplace(std::string(driver.name()));
+  DriverInfo info = driver.fingerprint();
+  info.update_time = known->second.update_time;
+  if (!is_new && info == known->second) return;
+
+  for (const auto& [name, value] : known->second.attributes) {
+    node.attributes.erase(name);
+  }
+  for (const auto& [name, value] : info.attributes) {
+    node.attributes[name] = value;
+  }
+  info.update_time = now;
+  known->second = std::move(info);
+}
+
 }  // namespace
 
 Client::Client(Settings settings, Node node, Dependencies dependencies)
     : settings_(std::move(settings)), node_(std::move(node)), dependencies_(std::move(dependencies)) {
-  const Surroundings surroundings{settings_, node_, dependencies_};
+  const Surroundings surroundings{settings_, node_, dependencies_, server_};
   store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage);
   Session::Callbacks callbacks{
       .assigned = [this](const protocol::Assignments& assignments) { allocations_->assign(assignments); },
@@ -49,14 +65,19 @@ void Client::connect() {
 void Client::describe_node() {
   node_.id = store_->identity().node_id;
   node_.secret_id = store_->identity().secret_id;
-  for (const drivers::Driver* driver : dependencies_.drivers) {
-    DriverInfo info = driver->fingerprint();
-    info.update_time = dependencies_.executor.wall_time();
-    for (const auto& [name, value] : info.attributes) {
-      node_.attributes[name] = value;
-    }
-    node_.drivers[std::string(driver->name())] = std::move(info);
+  for (drivers::Driver* driver : dependencies_.drivers) {
+    const auto describe = [this, driver](Node& node) {
+      describe_driver(node, *driver, dependencies_.executor.wall_time());
+    };
+    describe(node_);
+    driver_watches_.push_back(driver->watch([this, describe] { update_node(describe); }));
   }
+}
+
+void Client::update_node(const std::function<void(Node&)>& change) {
+  const Node before = node_;
+  change(node_);
+  if (node_ != before) session_->announce();
 }
 
 std::string Client::connected_server() const {
@@ -74,6 +95,7 @@ std::optional<LocalAllocation> Client::find(const std::string& alloc_id) const {
   Allocation alloc = runner->allocation();
   alloc.client_status = report.client_status;
   alloc.client_description = std::move(report.client_description);
+  if (report.network_status) alloc.network_status = share(*std::move(report.network_status));
   alloc.task_states = share(std::move(report.task_states));
   return LocalAllocation{share(std::move(alloc)), dependencies_.directories.root_of(alloc_id)};
 }
@@ -91,6 +113,12 @@ Status Client::restart(const std::string& alloc_id, const std::string& task, boo
   AllocRunner* runner = allocations_->find(alloc_id);
   if (runner == nullptr) return no_such_allocation(alloc_id);
   return runner->restart(task, all_tasks);
+}
+
+Result<drivers::Run*> Client::run_of(const std::string& alloc_id, const std::string& task) const {
+  const AllocRunner* runner = allocations_->find(alloc_id);
+  if (runner == nullptr) return no_such_allocation(alloc_id);
+  return runner->run_of(task);
 }
 
 void Client::collect(const std::string& alloc_id, std::function<void(Status)> done) {

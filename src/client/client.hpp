@@ -34,6 +34,8 @@ class Client {
   Status start();
 
   const Node& node() const { return node_; }
+  // Tells the server, if `change` changes anything.
+  void update_node(const std::function<void(Node&)>& change);
 
   // The address of the server that has accepted this node, or "".
   std::string connected_server() const;
@@ -51,6 +53,9 @@ class Client {
   // An empty `task` means every running task. `all_tasks` also runs finished ones again, in lifecycle order.
   Status restart(const std::string& alloc_id, const std::string& task, bool all_tasks);
 
+  // For exec and statistics. Good until the executor's next turn. Fails unless the task is running.
+  Result<drivers::Run*> run_of(const std::string& alloc_id, const std::string& task) const;
+
   // Deletes the directory of one ended allocation, or of all. `done` runs later.
   void collect(const std::string& alloc_id, std::function<void(Status)> done);
   void collect_all(std::function<void(Status)> done);
@@ -67,9 +72,11 @@ class Client {
   Settings settings_;
   Node node_;
   Dependencies dependencies_;
+  Handler server_ = std::bind_front(&Client::forward, this);
   std::unique_ptr<LocalStore> store_;
   std::unique_ptr<Session> session_;
   std::unique_ptr<AllocTable> allocations_;
+  std::vector<Subscription> driver_watches_;
 };
 
 }  // namespace berth::client

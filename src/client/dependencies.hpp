@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "base/values.hpp"
 #include "client/directories.hpp"
+#include "client/releasable.hpp"
 #include "drivers/driver.hpp"
 #include "runtime/exchange.hpp"
 #include "runtime/executor.hpp"
@@ -13,6 +14,11 @@
 #include "runtime/storage.hpp"
 
 namespace berth::client {
+
+class Artifacts;
+class DiskTransfers;
+class HostVolumes;
+class Networks;
 
 // All that a client knows of the world. Whatever is referred to here outlives the client.
 struct Dependencies {
@@ -26,6 +32,14 @@ struct Dependencies {
   StringMap host_environment;
   std::string boot_id;
   Handler api;  // Answers the requests that a server passes on to this node.
+
+  // Without one of these, the start of a task that needs it fails.
+  Networks* networks = nullptr;
+  HostVolumes* host_volumes = nullptr;
+  Artifacts* artifacts = nullptr;
+  DiskTransfers* disk_transfers = nullptr;
+
+  std::vector<Releasable*> to_release;  // In this order.
 };
 
 }  // namespace berth::client

@@ -158,6 +158,12 @@ StringMap own_variables(const Task& task, const Variables& outer) {
 
 }  // namespace
 
+TaskPaths task_paths(drivers::FileView view, const std::string& alloc_root, const std::string& task) {
+  if (view != drivers::FileView::host) return {"/alloc", "/local", "/secrets"};
+  return {alloc_root + "/alloc", fmt::format("{}/{}/local", alloc_root, task),
+          fmt::format("{}/{}/secrets", alloc_root, task)};
+}
+
 StringMap inheritable_environment(StringMap host_environment, const Settings& settings) {
   for (const std::string& name : settings.env_denylist) {
     host_environment.erase(name);
@@ -165,15 +171,12 @@ StringMap inheritable_environment(StringMap host_environment, const Settings& se
   return host_environment;
 }
 
-StringMap task_environment(const Allocation& alloc, const Task& task, const std::string& alloc_root,
+StringMap task_environment(const Allocation& alloc, const Task& task, const TaskPaths& paths,
                            const Settings& settings, const Variables& outer) {
   StringMap env{
-      {"NOMAD_ALLOC_DIR", alloc_root + "/alloc"},
-      {"NOMAD_TASK_DIR", fmt::format("{}/{}/local", alloc_root, task.name)},
-      {"NOMAD_SECRETS_DIR", fmt::format("{}/{}/secrets", alloc_root, task.name)},
-      {"NOMAD_DC", substitute("${node.datacenter}", outer)},
-      {"NOMAD_REGION", settings.region},
-      {"NOMAD_PARENT_CGROUP", settings.cgroup_parent},
+      {"NOMAD_ALLOC_DIR", paths.shared},    {"NOMAD_TASK_DIR", paths.local},
+      {"NOMAD_SECRETS_DIR", paths.secrets}, {"NOMAD_DC", substitute("${node.datacenter}", outer)},
+      {"NOMAD_REGION", settings.region},    {"NOMAD_PARENT_CGROUP", settings.cgroup_parent},
   };
   add_identity(env, alloc, task);
   if (alloc.allocated_resources) add_resources(env, *alloc.allocated_resources, task);

@@ -4,16 +4,26 @@
 
 #include "client/interpolation.hpp"
 #include "client/settings.hpp"
+#include "drivers/driver.hpp"
 #include "model/allocation.hpp"
 
 namespace berth::client {
+
+// A task's directories, as it sees them.
+struct TaskPaths {
+  std::string shared;
+  std::string local;
+  std::string secrets;
+};
+
+TaskPaths task_paths(drivers::FileView view, const std::string& alloc_root, const std::string& task);
 
 // The agent's environment without what the deny list names.
 StringMap inheritable_environment(StringMap host_environment, const Settings& settings);
 
 // The NOMAD_ variables and the task's `env`, with references resolved. `outer` holds the node's
 // variables and the inherited environment; the result does not repeat those.
-StringMap task_environment(const Allocation& alloc, const Task& task, const std::string& alloc_root,
+StringMap task_environment(const Allocation& alloc, const Task& task, const TaskPaths& paths,
                            const Settings& settings, const Variables& outer);
 
 }  // namespace berth::client

@@ -43,20 +43,59 @@ Status set_log_limits(Preparation& start) {
   return {};
 }
 
-Status set_cores(Preparation& start) {
-  if (const Ref<AllocatedResources>& resources = start.alloc->allocated_resources) {
-    const auto own = resources->tasks.find(start.task.name);
-    if (own != resources->tasks.end()) start.launch.cores = own->second.cpu.reserved_cores;
+Status set_origin(Preparation& start) {
+  const Allocation& alloc = *start.alloc;
+  start.launch.origin = {.alloc_id = alloc.id,
+                         .namespace_ = alloc.namespace_,
+                         .job_id = alloc.job_id,
+                         .job_name = alloc.job->name.value_or(alloc.job_id),
+                         .parent_job_id = alloc.job->parent_id.value_or(""),
+                         .group = alloc.task_group,
+                         .node_id = start.surroundings.node.id,
+                         .node_name = start.surroundings.node.name};
+  return {};
+}
+
+List<PortMapping> ports_of(const AllocatedTask& given) {
+  List<PortMapping> mappings;
+  for (const NetworkResource& network : given.networks) {
+    for (const List<Port>* ports : {&network.reserved_ports, &network.dynamic_ports}) {
+      for (const Port& port : *ports) {
+        mappings.push_back({.label = port.label, .value = port.value, .to = port.to, .host_ip = network.ip});
+      }
+    }
   }
+  return mappings;
+}
+
+Status set_resources(Preparation& start) {
+  const Ref<AllocatedResources>& resources = start.alloc->allocated_resources;
+  if (!resources) return {};
+  start.launch.network.group_ports = resources->shared.ports;
+  const auto own = resources->tasks.find(start.task.name);
+  if (own == resources->tasks.end()) return {};
+
+  const AllocatedTask& given = own->second;
+  const NodeCpu& node_cpu = start.surroundings.node.node_resources.cpu;
+  start.launch.network.task_ports = ports_of(given);
+  start.launch.limits = {.cpu_mhz = given.cpu.cpu_shares,
+                         .node_cpu_mhz = node_cpu.cpu_shares,
+                         .node_cores = node_cpu.total_cpu_cores,
+                         .cores = given.cpu.reserved_cores,
+                         .memory_mb = given.memory.memory_mb,
+                         .memory_max_mb = given.memory.memory_max_mb};
   return {};
 }
 
 Status build_environment(Preparation& start) {
-  const auto& [settings, node, dependencies] = start.surroundings;
-  start.launch.host_env = inheritable_environment(dependencies.host_environment, settings);
+  const auto& [settings, node, dependencies, server] = start.surroundings;
+  const drivers::FileView view = start.driver().file_view();
+  if (view != drivers::FileView::image) {
+    start.launch.host_env = inheritable_environment(dependencies.host_environment, settings);
+  }
   start.variables = {node_variables(node, settings.region), start.launch.host_env};
-  start.launch.env =
-      task_environment(*start.alloc, start.task, start.launch.alloc_root, settings, start.variables);
+  const TaskPaths paths = task_paths(view, start.launch.alloc_root, start.task.name);
+  start.launch.env = task_environment(*start.alloc, start.task, paths, settings, start.variables);
   for (const auto& [name, value] : start.launch.env) {
     start.variables.env[name] = value;
   }
@@ -73,11 +112,17 @@ Status resolve_driver_config(Preparation& start) {
 }  // namespace
 
 std::span<const Hook> start_hooks() {
-  static constexpr std::array<Hook, 6> hooks{
-      at_once<check_driver_and_user>, make_directories,
-      at_once<set_log_limits>,        at_once<set_cores>,
-      at_once<build_environment>,     at_once<resolve_driver_config>,
-  };
+  // clang-format off
+  static constexpr auto hooks = std::to_array<Hook>({
+      at_once<check_driver_and_user>,
+      at_once<set_origin>,
+      at_once<set_log_limits>,
+      at_once<set_resources>,
+      make_directories,
+      at_once<build_environment>,
+      at_once<resolve_driver_config>,
+  });
+  // clang-format on
   return hooks;
 }
 

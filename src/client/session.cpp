@@ -73,6 +73,11 @@ void Session::greet(std::unique_ptr<Link> link) {
   };
   channel_ = std::make_unique<protocol::Channel>(std::move(link), std::move(callbacks));
   expect_answer();
+  announce();
+}
+
+void Session::announce() {
+  if (!channel_) return;
   channel_->send(protocol::Hello{
       .region = surroundings_.settings.region,
       .cluster_id = store_.identity().cluster_id,

@@ -26,6 +26,8 @@ class Session {
   Session(Surroundings surroundings, LocalStore& store, Callbacks callbacks);
 
   void start();
+  // Tells the server of the node as it is now.
+  void announce();
 
   void report(protocol::AllocReport report);
   void forget(const std::string& alloc_id) { outbox_.forget(alloc_id); }

@@ -13,6 +13,7 @@ struct Surroundings {
   const Settings& settings;
   const Node& node;
   const Dependencies& dependencies;
+  const Handler& server;  // Answers API requests, or fails with 503 while there is none.
 
   Executor& executor() const { return dependencies.executor; }
 

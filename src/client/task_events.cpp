@@ -61,8 +61,13 @@ TaskEvent started() {
   return plain("Started", "The task has started");
 }
 
-TaskEvent exited(int exit_code, int signal) {
-  return terminated(exit_code, signal);
+TaskEvent exited(int exit_code, int signal, bool out_of_memory) {
+  TaskEvent event = terminated(exit_code, signal);
+  if (!out_of_memory) return event;
+  event.details["oom_killed"] = "true";
+  event.details["exit_message"] = event.message = "OOM Killed";
+  event.display_message += ". OOM Killed: the task ran out of memory; raise its resources.memory";
+  return event;
 }
 
 TaskEvent vanished(const std::string& why) {
@@ -77,6 +82,12 @@ TaskEvent setup_failure(const Error& error) {
     return with_text("Failed Validation", "validation_error", &TaskEvent::validation_error, error.message);
   }
   return with_text("Setup Failure", "setup_error", &TaskEvent::setup_error, error.message);
+}
+
+TaskEvent driver_progress(const std::string& message, const StringMap& details) {
+  TaskEvent event = with_text("Driver", "driver_message", &TaskEvent::driver_message, message);
+  event.details.insert(details.begin(), details.end());
+  return event;
 }
 
 TaskEvent driver_failure(const std::string& why) {

@@ -20,10 +20,11 @@ namespace events {
 TaskEvent received();
 TaskEvent building_directory();
 TaskEvent started();
-TaskEvent exited(int exit_code, int signal);
+TaskEvent exited(int exit_code, int signal, bool out_of_memory);
 TaskEvent vanished(const std::string& why);
 
 TaskEvent setup_failure(const Error& error);
+TaskEvent driver_progress(const std::string& message, const StringMap& details);
 TaskEvent driver_failure(const std::string& why);
 TaskEvent restore_failed();
 

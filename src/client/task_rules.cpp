@@ -120,11 +120,11 @@ TaskRecord after_end(TaskRecord record, const RunEnd& end, const TaskMoment& mom
     verdict = Verdict::not_tried;
   } else if (ended_by_reboot(record, end, moment)) {
     if (end.kind == RunEnd::Kind::exited) {
-      add_event(record.shown, events::exited(end.exit_code, end.signal), end.time);
+      add_event(record.shown, events::exited(end.exit_code, end.signal, end.out_of_memory), end.time);
     }
     verdict = Verdict::interrupted;
   } else if (end.kind == RunEnd::Kind::exited) {
-    add_event(record.shown, events::exited(end.exit_code, end.signal), end.time);
+    add_event(record.shown, events::exited(end.exit_code, end.signal, end.out_of_memory), end.time);
     if (end.exit_code == 0) verdict = Verdict::succeeded;
   } else if (end.kind == RunEnd::Kind::failed_to_start) {
     add_event(record.shown, events::driver_failure(end.problem), now);

@@ -11,14 +11,33 @@ namespace berth::client {
 TaskRun::TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks)
     : surroundings_(surroundings), run_id_(std::move(run_id)), callbacks_(std::move(callbacks)) {}
 
-void TaskRun::launch(Ref<Allocation> alloc, const Task& task) {
+void TaskRun::launch(Ref<Allocation> alloc, const Task& task, const Journal& journal) {
   preparation_ = std::make_shared<Preparation>(Preparation{
       .surroundings = surroundings_,
       .alloc = std::move(alloc),
       .task = task,
+      .journal = while_alive(journal),
       .launch = {.run_id = run_id_, .task = task.name},
   });
   surroundings_.executor().post(lifetime_.guard([this] { run_hook(0); }));
+}
+
+Journal TaskRun::while_alive(const Journal& journal) const {
+  const auto look_up =
+      lifetime_.guard([has_reached = journal.has_reached](const std::string& name, bool& answer) {
+        answer = has_reached(name);
+      });
+  return {
+      .note = lifetime_.guard(journal.note),
+      .has_reached =
+          [look_up = std::function<void(const std::string&, bool&)>(look_up)](const std::string& name) {
+            bool answer = false;
+            look_up(name, answer);
+            return answer;
+          },
+      .reach = lifetime_.guard(journal.reach),
+      .set_network = lifetime_.guard(journal.set_network),
+  };
 }
 
 void TaskRun::adopt(const Task& task) {
@@ -30,6 +49,13 @@ void TaskRun::adopt(const Task& task) {
     return;
   }
   run_ = driver->adopt(run_id_, std::move(callbacks_.driver));
+}
+
+void TaskRun::cancel() {
+  if (std::exchange(cancelled_, true)) return;
+  surroundings_.executor().post(lifetime_.guard([this] {
+    if (preparation_ && preparation_->interrupt) std::exchange(preparation_->interrupt, nullptr)();
+  }));
 }
 
 void TaskRun::stop(int signal_number, Duration timeout) {
@@ -62,7 +88,8 @@ void TaskRun::run_hook(size_t index) {
 }
 
 void TaskRun::after_hook(size_t index, const Status& status) {
-  if (status) return run_hook(index + 1);
+  preparation_->interrupt = nullptr;
+  if (status || cancelled_) return run_hook(index + 1);
   const auto setup_failed = std::move(callbacks_.setup_failed);
   setup_failed(status.error());
 }

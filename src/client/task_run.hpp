@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "client/journal.hpp"
 #include "client/surroundings.hpp"
 #include "drivers/driver.hpp"
 #include "model/allocation.hpp"
@@ -26,17 +27,21 @@ class TaskRun {
   TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks);
 
   // One or the other, once.
-  void launch(Ref<Allocation> alloc, const Task& task);
+  void launch(Ref<Allocation> alloc, const Task& task, const Journal& journal);
   void adopt(const Task& task);
 
-  // If it is still being set up, it ends as never launched once the present hook is done.
-  void cancel() { cancelled_ = true; }
+  // If it is still being set up, it ends as never launched once the present hook has stopped.
+  void cancel();
   // Only the first call counts.
   void stop(int signal_number, Duration timeout);
   void kill();
   void signal(int number);
 
+  // Null until the driver has it.
+  drivers::Run* driver_run() const { return run_.get(); }
+
  private:
+  Journal while_alive(const Journal& journal) const;
   void run_hook(size_t index);
   void after_hook(size_t index, const Status& status);
 

@@ -9,30 +9,16 @@
 
 #include "base/time.hpp"
 #include "base/values.hpp"
+#include "drivers/command.hpp"
+#include "drivers/launch.hpp"
+#include "drivers/usage.hpp"
 #include "model/node.hpp"
+#include "runtime/lifetime.hpp"
 
 // A run is one attempt at a task, from its start to the end of its last process. The client chooses the
 // run's ID and stores it before it calls start(), so after a crash at any instant adopt() can tell what
 // became of it. Everything here is called, and calls back, on the executor's thread.
 namespace berth::drivers {
-
-struct LogLimits {
-  bool disabled = false;
-  int max_files = 10;
-  int64_t max_file_bytes = int64_t{10} << 20;
-};
-
-struct Launch {
-  std::string run_id;  // A UUID, never used twice.
-  std::string task;
-  std::string user;        // Empty for the driver's default.
-  RawJson config;          // With every ${...} resolved.
-  StringMap env;           // The task's own variables.
-  StringMap host_env;      // Inherited where the driver shares the host; `env` overrides it.
-  std::string alloc_root;  // Holds alloc/ and the task's directory.
-  LogLimits logs;
-  std::vector<int> cores;  // The only ones that it may use; empty for any.
-};
 
 struct RunEnd {
   enum class Kind {
@@ -45,15 +31,18 @@ struct RunEnd {
   Kind kind = Kind::exited;
   int exit_code = 0;  // 128 plus the signal, if one ended it.
   int signal = 0;
-  Timestamp time;         // When it exited.
-  std::string problem;    // Why it failed to start or vanished.
-  bool may_heal = false;  // Whether another attempt to start could go better.
+  bool out_of_memory = false;  // The kernel killed it for passing its limit.
+  Timestamp time;              // When it exited.
+  std::string problem;         // Why it failed to start or vanished.
+  bool may_heal = false;       // Whether another attempt to start could go better.
 };
 
-// Neither runs inside a call to the driver. The Run may be destroyed from inside either.
+// None runs inside a call to the driver. The Run may be destroyed from inside `started` and `ended`.
 struct RunCallbacks {
   std::function<void(Timestamp)> started;  // At most once; after adopt() it repeats what is past.
   std::function<void(RunEnd)> ended;       // Once, last, and only when no process of the run is left.
+  // May be null. Tells the user of a slow step, such as a pull, as a task event.
+  std::function<void(std::string message, StringMap details)> progress;
 };
 
 // Destroying it ends the callbacks and leaves the task alone.
@@ -66,7 +55,23 @@ class Run {
 
   // Signals the main process, and kills all processes after `timeout`, even if the agent is gone by
   // then. A repeat sends no second signal and can only bring the deadline forward.
+  // Before `started` it may instead give up on the start, which then ends as never launched.
   virtual void stop(int signal_number, Duration timeout) = 0;
+
+  // For a started task without reserved cores, when others reserve or free some. Never empty.
+  virtual void move_to_cores(std::vector<int> cores) = 0;
+
+  // These two are for after `started`. They answer later. A measurement is dropped with the Run, but a
+  // command outlives that object and ends with the task.
+  virtual std::unique_ptr<CommandRun> exec(Command command, CommandCallbacks callbacks) = 0;
+  virtual void measure(std::function<void(Result<Usage>)> done) = 0;
+};
+
+// The files that a driver's tasks see.
+enum class FileView : uint8_t {
+  host,    // The node's own, so no volume can be mounted.
+  chroot,  // Chosen parts of the node's, with /alloc, /local and /secrets.
+  image,   // An image's, with the same three. Nothing of the agent's environment is inherited.
 };
 
 class Driver {
@@ -75,8 +80,12 @@ class Driver {
 
   virtual std::string_view name() const = 0;
 
-  // Its `attributes` go to the node as they are.
+  virtual FileView file_view() const = 0;
+
+  // What is known now; it does not wait. Its `attributes` go to the node as they are.
   virtual DriverInfo fingerprint() const = 0;
+  // `changed` runs whenever fingerprint() may have a new answer. One watcher at a time.
+  virtual Subscription watch(std::function<void()> /*changed*/) { return {}; }
 
   virtual std::unique_ptr<Run> start(Launch launch, RunCallbacks callbacks) = 0;
 

@@ -174,7 +174,7 @@ Result<shim::Spec> plan(const Launch& launch, const Policy& policy) {
   shim::Spec spec{
       .work_dir = config->work_dir.empty() ? task_dir : config->work_dir,
       .oom_score_adj = config->oom_score_adj,
-      .cores = {launch.cores.begin(), launch.cores.end()},
+      .cores = {launch.limits.cores.begin(), launch.limits.cores.end()},
       .alloc_root = launch.alloc_root,
       .task = launch.task,
       .max_log_files = launch.logs.disabled ? 0 : std::max(launch.logs.max_files, 1),
@@ -213,6 +213,7 @@ class RawExec final : public Driver {
         shim_path_(std::move(shim_path)) {}
 
   std::string_view name() const override { return "raw_exec"; }
+  FileView file_view() const override { return FileView::host; }
 
   DriverInfo fingerprint() const override {
     if (!policy_->enabled) return {.health_description = "disabled"};

@@ -76,6 +76,10 @@ class ShimRun final : public Run {
           .timeout_ms = std::chrono::ceil<std::chrono::milliseconds>(timeout).count()});
   }
 
+  std::unique_ptr<CommandRun> exec(Command, CommandCallbacks) override { return nullptr; }  // SCAFFOLD
+  void move_to_cores(std::vector<int>) override {}                                          // SCAFFOLD
+  void measure(std::function<void(Result<Usage>)>) override {}                              // SCAFFOLD
+
  private:
   void on_launched(Result<Launched> launched) {
     if (!launched) {

@@ -77,7 +77,8 @@ struct Allocation {
 
   ClientStatus client_status = ClientStatus::pending;
   std::string client_description;
-  Ref<TaskStates> task_states;  // Null until the client first reports.
+  Ref<TaskStates> task_states;             // Null until the client first reports.
+  Ref<AllocNetworkStatus> network_status;  // Null on the host's network.
 
   std::string deployment_id;
   std::optional<AllocDeploymentStatus> deployment_status;
@@ -96,10 +97,10 @@ struct Allocation {
 BOOST_DESCRIBE_STRUCT(Allocation, (),
                       (id, namespace_, eval_id, name, node_id, node_name, job_id, task_group, job,
                        job_spec_index, allocated_resources, metrics, desired_status, desired_description,
-                       desired_transition, client_status, client_description, task_states, deployment_id,
-                       deployment_status, previous_allocation, next_allocation, followup_eval_id,
-                       reschedule_tracker, create_index, modify_index, alloc_modify_index, create_time,
-                       modify_time))
+                       desired_transition, client_status, client_description, task_states, network_status,
+                       deployment_id, deployment_status, previous_allocation, next_allocation,
+                       followup_eval_id, reschedule_tracker, create_index, modify_index, alloc_modify_index,
+                       create_time, modify_time))
 BERTH_FIELD(Allocation, job, .api_only = true)
 BERTH_FIELD(Allocation, job_spec_index, .internal = true)
 BERTH_FIELD(Allocation, create_time, .unix_nanos = true)

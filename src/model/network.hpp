@@ -51,4 +51,15 @@ BOOST_DESCRIBE_STRUCT(NetworkResource, (),
 BERTH_FIELD(NetworkResource, mbits, .wire = "MBits")
 BERTH_DECLARE_JSON(NetworkResource);
 
+// An allocation's own network, as its node has set it up.
+struct AllocNetworkStatus {
+  std::string interface_name;
+  std::string address;
+  std::string address_ipv6;
+  std::optional<DnsConfig> dns;
+  bool operator==(const AllocNetworkStatus&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(AllocNetworkStatus, (), (interface_name, address, address_ipv6, dns))
+BERTH_FIELD(AllocNetworkStatus, address_ipv6, .wire = "AddressIPv6")
+
 }  // namespace berth

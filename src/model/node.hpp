@@ -109,6 +109,16 @@ struct HostNetworkInfo {
 };
 BOOST_DESCRIBE_STRUCT(HostNetworkInfo, (), (name, cidr, interface, reserved_ports))
 
+// A directory of the node that jobs may mount.
+struct HostVolumeInfo {
+  std::string name;
+  std::string path;
+  bool read_only = false;
+  std::string id;  // Empty for one that the agent's configuration declares.
+  bool operator==(const HostVolumeInfo&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(HostVolumeInfo, (), (name, path, read_only, id))
+
 struct NodeEvent {
   std::string message;
   std::string subsystem;
@@ -136,6 +146,7 @@ struct Node {
   ReservedResources reserved_resources;
   Map<DriverInfo> drivers;
   Map<HostNetworkInfo> host_networks;
+  Map<HostVolumeInfo> host_volumes;
   int node_max_allocs = 0;  // 0 for no limit.
 
   // The server keeps these.
@@ -153,8 +164,8 @@ struct Node {
 BOOST_DESCRIBE_STRUCT(Node, (),
                       (id, secret_id, name, datacenter, node_class, node_pool, http_addr, tls_enabled,
                        attributes, meta, links, node_resources, reserved_resources, drivers, host_networks,
-                       node_max_allocs, status, status_description, status_updated_at, scheduling_eligibility,
-                       drain, events, create_index, modify_index))
+                       host_volumes, node_max_allocs, status, status_description, status_updated_at,
+                       scheduling_eligibility, drain, events, create_index, modify_index))
 BERTH_FIELD(Node, secret_id, .internal = true)
 BERTH_DECLARE_JSON(Node);
 
@@ -177,6 +188,7 @@ struct NodeStub {
   NodeStatus status = NodeStatus::initializing;
   std::string status_description;
   Map<DriverInfo> drivers;
+  Map<HostVolumeInfo> host_volumes;
   std::optional<NodeResources> node_resources;
   std::optional<ReservedResources> reserved_resources;
   uint64_t create_index = 0;
@@ -184,8 +196,8 @@ struct NodeStub {
 };
 BOOST_DESCRIBE_STRUCT(NodeStub, (),
                       (address, id, attributes, datacenter, name, node_class, node_pool, version, drain,
-                       scheduling_eligibility, status, status_description, drivers, node_resources,
-                       reserved_resources, create_index, modify_index))
+                       scheduling_eligibility, status, status_description, drivers, host_volumes,
+                       node_resources, reserved_resources, create_index, modify_index))
 BERTH_FIELD(NodeStub, attributes, .omit_empty = true)
 BERTH_FIELD(NodeStub, node_resources, .omit_empty = true)
 BERTH_FIELD(NodeStub, reserved_resources, .omit_empty = true)

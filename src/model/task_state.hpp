@@ -23,6 +23,7 @@ struct TaskEvent {
   std::string setup_error;
   std::string driver_error;
   std::string driver_message;
+  std::string download_error;
   std::string validation_error;
   std::string kill_reason;
   Duration kill_timeout{};
@@ -34,7 +35,7 @@ struct TaskEvent {
 };
 BOOST_DESCRIBE_STRUCT(TaskEvent, (),
                       (type, time, display_message, message, details, fails_task, exit_code, signal,
-                       restart_reason, start_delay, setup_error, driver_error, driver_message,
+                       restart_reason, start_delay, setup_error, driver_error, driver_message, download_error,
                        validation_error, kill_reason, kill_timeout, kill_error, failed_sibling, task_signal,
                        task_signal_reason))
 BERTH_FIELD(TaskEvent, time, .unix_nanos = true)

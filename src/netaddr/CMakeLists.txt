@@ -1,4 +1,1 @@
-berth_library(netaddr
-  SOURCES functions.cpp interface.cpp network.cpp template.cpp
-  USES base
-  PRIVATE_USES deps::re2)
+berth_library(netaddr USES base PRIVATE_USES deps::re2)

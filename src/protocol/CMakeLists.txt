@@ -1,1 +1,1 @@
-berth_library(protocol SOURCES channel.cpp codec.cpp tunnel.cpp USES model runtime)
+berth_library(protocol USES model runtime)

@@ -72,12 +72,14 @@ struct AllocReport {
   ClientStatus client_status = ClientStatus::pending;
   std::string client_description;
   TaskStates task_states;
+  std::optional<AllocNetworkStatus> network_status;
   std::string deployment_id;  // The deployment that `healthy` speaks of.
   std::optional<bool> healthy;
   bool operator==(const AllocReport&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(AllocReport, (),
-                      (id, client_status, client_description, task_states, deployment_id, healthy))
+                      (id, client_status, client_description, task_states, network_status, deployment_id,
+                       healthy))
 
 // Client: one at a time. What changes meanwhile waits for the answer, which coalesces it under load.
 struct Reports {

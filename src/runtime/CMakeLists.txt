@@ -1,1 +1,1 @@
-berth_library(runtime SOURCES exchange.cpp USES base)
+berth_library(runtime USES base)

@@ -31,6 +31,10 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
   if (!stored->task_states || *stored->task_states != report.task_states) {
     alloc.task_states = share(std::move(report.task_states));
   }
+  if (report.network_status &&
+      (!stored->network_status || *stored->network_status != report.network_status)) {
+    alloc.network_status = share(*std::move(report.network_status));
+  }
   const bool awaits_verdict = !alloc.deployment_id.empty() && !health_of(alloc) && !is_terminal(*stored);
   if (awaits_verdict && alloc.client_status == ClientStatus::failed) {
     set_health(edit, alloc, false);
@@ -38,9 +42,9 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
     set_health(edit, alloc, *report.healthy);
   }
 
-  const bool unchanged = alloc.client_status == stored->client_status &&
-                         alloc.task_states == stored->task_states &&
-                         alloc.deployment_status == stored->deployment_status;
+  const bool unchanged =
+      alloc.client_status == stored->client_status && alloc.task_states == stored->task_states &&
+      alloc.network_status == stored->network_status && alloc.deployment_status == stored->deployment_status;
   if (unchanged) return;
   if (leaves_a_gap(alloc) && !has_ended(*stored)) evaluate_job_of(edit, alloc, Trigger::alloc_failure);
   edit.put_quietly(std::move(alloc));

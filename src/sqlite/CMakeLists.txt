@@ -1,4 +1,1 @@
-berth_library(sqlite
-  SOURCES connection.cpp database_file.cpp storage.cpp tables.cpp
-  USES runtime
-  PRIVATE_USES deps::sqlite3 m)
+berth_library(sqlite USES runtime PRIVATE_USES deps::sqlite3 m)

@@ -1,1 +1,1 @@
-berth_test(agent SOURCES settings_test.cpp USES agent)
+berth_test(agent USES agent)

@@ -1,5 +1,1 @@
-berth_test(api
-  SOURCES
-    file_routes_test.cpp
-    filter_test.cpp
-  USES api host support)
+berth_test(api USES api host support)

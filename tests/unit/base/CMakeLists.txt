@@ -1,1 +1,1 @@
-berth_test(base SOURCES json_test.cpp text_test.cpp USES base)
+berth_test(base USES base)

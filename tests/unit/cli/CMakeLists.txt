@@ -1,1 +1,1 @@
-berth_test(cli SOURCES dispatch_test.cpp remote_test.cpp text_test.cpp views_test.cpp USES cli)
+berth_test(cli USES cli)

@@ -34,6 +34,19 @@ class FakeRun final : public drivers::Run {
         });
   }
 
+  std::unique_ptr<drivers::CommandRun> exec(drivers::Command command, drivers::CommandCallbacks) override {
+    process_->commands.push_back(std::move(command));
+    return nullptr;
+  }
+
+  void move_to_cores(std::vector<int> cores) override {
+    process_->launch.limits.shared_cores = std::move(cores);
+  }
+
+  void measure(std::function<void(Result<drivers::Usage>)> done) override {
+    executor_.post(lifetime_.guard([this, done = std::move(done)] { done(process_->usage); }));
+  }
+
  private:
   void look_soon() {
     executor_.post(lifetime_.guard([this] { look(); }));

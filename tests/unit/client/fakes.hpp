@@ -25,6 +25,8 @@ struct FakeProcess {
   drivers::Launch launch;
   std::optional<drivers::RunEnd> end;
   std::vector<int> signals;
+  std::vector<drivers::Command> commands;
+  drivers::Usage usage;
   std::optional<Duration> kill_timeout;
   Timestamp started_at;
   bool forgotten = false;
@@ -38,6 +40,7 @@ class FakeHost final : public drivers::Driver, public Directories {
   explicit FakeHost(Executor& executor) : executor_(executor) {}
 
   std::string_view name() const override { return "fake"; }
+  drivers::FileView file_view() const override { return view; }
   DriverInfo fingerprint() const override;
   std::unique_ptr<drivers::Run> start(drivers::Launch launch, drivers::RunCallbacks callbacks) override;
   std::unique_ptr<drivers::Run> adopt(const std::string& run_id, drivers::RunCallbacks callbacks) override;
@@ -59,6 +62,7 @@ class FakeHost final : public drivers::Driver, public Directories {
   std::vector<std::string> starts() const;
   std::vector<std::string> alive() const;
 
+  drivers::FileView view = drivers::FileView::host;
   std::set<std::string> stubborn;     // Tasks that ignore their kill signal.
   std::set<std::string> short_lived;  // Tasks that succeed at once.
   std::optional<drivers::RunEnd> start_failure;

@@ -1,1 +1,1 @@
-berth_test(config SOURCES load_test.cpp support_test.cpp USES config)
+berth_test(config USES config)

@@ -1,6 +1,1 @@
-berth_test(model
-  SOURCES
-    job_defaults_test.cpp
-    job_syntax_test.cpp
-    support_test.cpp
-  USES model)
+berth_test(model USES model)

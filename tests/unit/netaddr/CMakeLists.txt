@@ -1,1 +1,1 @@
-berth_test(netaddr SOURCES template_test.cpp USES netaddr)
+berth_test(netaddr USES netaddr)

@@ -1,1 +1,1 @@
-berth_test(protocol SOURCES channel_test.cpp USES protocol support)
+berth_test(protocol USES protocol support)

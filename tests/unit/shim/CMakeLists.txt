@@ -1,1 +1,1 @@
-berth_test(shim SOURCES shim_test.cpp USES shim support)
+berth_test(shim USES shim support)

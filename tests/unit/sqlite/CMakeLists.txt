@@ -1,1 +1,1 @@
-berth_test(sqlite SOURCES storage_test.cpp USES sqlite support)
+berth_test(sqlite USES sqlite support)

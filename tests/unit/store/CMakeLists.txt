@@ -1,1 +1,1 @@
-berth_test(store SOURCES store_test.cpp USES store support)
+berth_test(store USES store support)

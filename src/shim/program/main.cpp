@@ -7,9 +7,9 @@
 
 #include "shim/descriptor.hpp"
 #include "shim/fields.hpp"
+#include "shim/program/spawn.hpp"
+#include "shim/program/supervisor.hpp"
 #include "shim/protocol.hpp"
-#include "shim/spawn.hpp"
-#include "shim/supervisor.hpp"
 
 namespace berth::shim {
 namespace {

@@ -1,4 +1,4 @@
-#include "shim/spawn.hpp"
+#include "shim/program/spawn.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "shim/supervisor.hpp"
+#include "shim/program/supervisor.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -17,7 +17,7 @@
 
 #include "shim/fields.hpp"
 #include "shim/processes.hpp"
-#include "shim/spawn.hpp"
+#include "shim/program/spawn.hpp"
 
 namespace berth::shim {
 namespace {
