@@ -17,7 +17,7 @@
 
 namespace berth::net {
 
-struct HttpLimits {
+struct CallLimits {
   Duration connect_time = 10s;
   // From the start until the status and headers have come.
   Duration head_time = Duration::max();
@@ -75,10 +75,10 @@ class AsyncHttpClient {
                                         const std::optional<TlsOptions>& tls = {});
 
   // Gathers the answer. `done` runs once, later, unless the subscription ends first.
-  Subscription send(Request request, const HttpLimits& limits,
+  Subscription send(Request request, const CallLimits& limits,
                     std::function<void(Result<Response>)> done) const;
 
-  [[nodiscard]] std::unique_ptr<HttpCall> open(Request request, const HttpLimits& limits,
+  [[nodiscard]] std::unique_ptr<HttpCall> open(Request request, const CallLimits& limits,
                                                HttpCallbacks callbacks,
                                                HttpSends sends = HttpSends::nothing) const;
 
