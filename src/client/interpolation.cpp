@@ -1,38 +1,19 @@
 #include "client/interpolation.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <vector>
 
 #include "base/json.hpp"
 #include "base/suggest.hpp"
 #include "client/hcl_templates.hpp"
+#include "model/references.hpp"
 
 namespace berth::client {
 namespace {
 
 constexpr size_t max_resolved_bytes = size_t{8} << 20;
 
-bool is_name_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.';
-}
-
-// NAME if `text` begins with ${NAME}, and "" otherwise.
-std::string_view leading_reference(std::string_view text) {
-  if (!text.starts_with("${")) return "";
-  text.remove_prefix(2);
-  const auto length = static_cast<size_t>(std::ranges::find_if_not(text, is_name_character) - text.begin());
-  return length < text.size() && text[length] == '}' ? text.substr(0, length) : "";
-}
-
-bool begins_with_directive(std::string_view text) {
-  if (!text.starts_with("%{")) return false;
-  text.remove_prefix(std::min(text.find_first_not_of("~ ", 2), text.size()));
-  return text.starts_with("if ") || text.starts_with("for ");
-}
-
 Error undefined(std::string_view name, const Variables& variables) {
-  const bool is_of_node = name.starts_with("attr.") || name.starts_with("meta.") || name.starts_with("node.");
+  const bool is_of_node = is_node_variable(name);
   std::vector<std::string_view> names;
   for (const auto& [known, value] : is_of_node ? variables.node : variables.env) {
     names.push_back(known);
@@ -46,26 +27,23 @@ Error undefined(std::string_view name, const Variables& variables) {
 
 // Plain references are resolved here, since names such as attr.driver.docker and attr.driver.docker.version
 // can both have values, which HCL's objects cannot express.
+Result<std::string> resolve_piece(const TemplatePiece& piece, const Variables& variables) {
+  if (piece.kind == TemplatePiece::Kind::literal) return std::string(piece.text);
+  if (piece.kind == TemplatePiece::Kind::expression) return evaluate_template(piece.text, variables);
+  const std::string* value =
+      variables.find(piece.text.starts_with("env.") ? piece.text.substr(4) : piece.text);
+  if (value == nullptr) return undefined(piece.text, variables);
+  return *value;
+}
+
 Result<std::string> resolve_text(std::string_view whole, const Variables& variables) {
   std::string resolved;
   for (std::string_view rest = whole; !rest.empty();) {
-    const std::string_view name = leading_reference(rest);
-    if (rest.starts_with("$${") || rest.starts_with("%%{")) {
-      resolved += rest.substr(1, 2);
-      rest.remove_prefix(3);
-    } else if (!name.empty() && !parse_number(name)) {
-      const std::string* value = variables.find(name.starts_with("env.") ? name.substr(4) : name);
-      if (value == nullptr) return undefined(name, variables);
-      resolved += *value;
-      rest.remove_prefix(name.size() + 3);
-    } else if (rest.starts_with("${") || begins_with_directive(rest)) {
-      Result<std::string> tail = evaluate_template(rest, variables);
-      if (!tail) return tail;
-      return resolved + *tail;
-    } else {
-      resolved += rest.front();
-      rest.remove_prefix(1);
-    }
+    const TemplatePiece piece = first_piece(rest);
+    const Result<std::string> value = resolve_piece(piece, variables);
+    if (!value) return value.error();
+    resolved += *value;
+    rest.remove_prefix(piece.length);
     if (resolved.size() > max_resolved_bytes)
       return invalid("it grows past {} MiB", max_resolved_bytes >> 20);
   }

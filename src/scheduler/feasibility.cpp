@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "model/references.hpp"
 
 namespace berth::scheduler {
 namespace {
@@ -62,6 +63,7 @@ Feasibility::Feasibility(const Job& job, const TaskGroup& group) {
   for (const Task& task : group.tasks) {
     require_constraints(task.constraints, job);
     require_driver(task.driver);
+    require_node_variables(task, job);
     require_host_networks(task.resources->networks, job);
     if (!task.kill_signal.empty()) require_signal(task.kill_signal);
   }
@@ -99,6 +101,17 @@ void Feasibility::require_driver(const std::string& driver) {
     return found != node.drivers.end() && found->second.detected && found->second.healthy;
   };
   abilities_.push_back({fmt::format("missing drivers: {}", driver), is_met});
+}
+
+void Feasibility::require_node_variables(const Task& task, const Job& job) {
+  for (const auto& [variable, field] : node_needs(task)) {
+    const std::string reference = fmt::format("${{{}}}", variable);
+    const auto is_met = [reference, &job](const Node& node) {
+      return Target(reference, job).on(node).has_value();
+    };
+    abilities_.push_back(
+        {fmt::format("missing {} for {} of task {}", reference, field, quote(task.name)), is_met});
+  }
 }
 
 void Feasibility::require_signal(std::string_view signal) {
