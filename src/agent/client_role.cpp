@@ -107,6 +107,7 @@ Status ClientRole::start(const Surroundings& around) {
                                     .host_environment = process_environment(),
                                     .boot_id = host::boot_id(),
                                     .api = std::bind_front(&api::Router::handle, &router_)};
+  dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),
                                              std::move(dependencies));
   router_.add(api::client_routes(*client_, around.loop));

@@ -98,6 +98,8 @@ client::Settings client_settings(const Plan& plan) {
   client::Settings settings{.servers = plan.addresses.servers, .region = plan.config().region};
   if (plan.config().server.enabled) settings.servers = {to_string(own_server(plan.addresses.rpc))};
   take(settings.gc_max_allocs, client.gc_max_allocs);
+  take(settings.gc_disk_usage_threshold, client.gc_disk_usage_threshold);
+  take(settings.gc_inode_usage_threshold, client.gc_inode_usage_threshold);
   take(settings.gc_interval, client.gc_interval);
   take(settings.max_kill_timeout, client.max_kill_timeout.value);
   take(settings.cgroup_parent, without_spare_slashes(client.cgroup_parent));

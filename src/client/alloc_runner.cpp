@@ -147,6 +147,9 @@ void AllocRunner::act() {
         break;
     }
   }
+  for (const auto& [name, run] : runs_) {
+    if (task_named(name).resources->cores.value_or(0) == 0) run->share_cores(owner_.shared_cores());
+  }
 }
 
 TaskRun& AllocRunner::add_run(const std::string& task) {

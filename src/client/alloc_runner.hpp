@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "client/alloc_rules.hpp"
 #include "client/local_store.hpp"
@@ -21,6 +22,7 @@ class AllocRunner {
    public:
     virtual ~Owner() = default;
     virtual Situation situation_of(const AllocRunner& runner) const = 0;
+    virtual const std::vector<int>& shared_cores() const = 0;
     virtual void on_durable(const protocol::AllocReport& report) = 0;
     // No process of it is left, and none will start. That may not be durable yet.
     virtual void on_ended() = 0;

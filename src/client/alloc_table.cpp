@@ -1,9 +1,11 @@
 #include "client/alloc_table.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/log.hpp"
+#include "client/shared_cores.hpp"
 
 namespace berth::client {
 namespace {
@@ -57,6 +59,7 @@ void AllocTable::restore(LocalStore::Contents contents) {
     tidy_soon();
   });
   if (!entries_.empty()) log::info("client: restored {}", count_of(std::ssize(entries_), "allocation"));
+  divide_cores();
   advance_all();
   retry_periodically();
 }
@@ -80,6 +83,7 @@ void AllocTable::assign(const protocol::Assignments& assignments) {
     found->second.forgotten = true;
     affected.insert(id);
   }
+  divide_cores();
   for (const std::string& id : affected) {
     entries_.at(id).runner->advance();
   }
@@ -125,6 +129,15 @@ void AllocTable::advance_all() {
   for (const auto& [id, entry] : entries_) {
     entry.runner->advance();
   }
+}
+
+void AllocTable::divide_cores() {
+  SharedCores cores(surroundings_.node);
+  for (const auto& [id, entry] : entries_) {
+    cores.count(entry.runner->allocation(), entry.runner->has_ended());
+  }
+  const std::vector<int> before = std::exchange(shared_cores_, cores.result());
+  if (before != shared_cores_) advance_all();
 }
 
 Situation AllocTable::present() const {
@@ -182,6 +195,7 @@ void AllocTable::tidy_soon() {
 
 void AllocTable::tidy() {
   tidy_is_due_ = false;
+  divide_cores();
   // A record outlives its directory until the server knows of the end; without it the task could run again.
   std::erase_if(entries_, [this](const auto& item) {
     const auto& [id, entry] = item;
@@ -205,6 +219,7 @@ void AllocTable::tidy() {
   }
   release_strays();
   collect_excess();
+  relieve_disk();
   discard_damaged();
 
   if (!all_ended || !releases_.all_were_tried()) return;
@@ -225,19 +240,47 @@ void AllocTable::release_strays() {
   }
 }
 
-void AllocTable::collect_excess() {
+// Those whose directories may go to make room, oldest first.
+std::vector<std::string> AllocTable::collectable() const {
   std::vector<std::pair<Timestamp, std::string>> ended;
-  int64_t excess = -int64_t{surroundings_.settings.gc_max_allocs};
   for (const auto& [id, entry] : entries_) {
-    if (entry.directory != Directory::kept) continue;
-    ++excess;
-    if (entry.runner->has_ended()) ended.emplace_back(finished_at(entry.runner->state()), id);
+    if (entry.directory != Directory::kept || !entry.runner->has_ended()) continue;
+    ended.emplace_back(finished_at(entry.runner->state()), id);
   }
   std::ranges::sort(ended);
-  ended.resize(static_cast<size_t>(std::clamp<int64_t>(excess, 0, std::ssize(ended))));
-  for (const auto& [time, id] : ended) {
-    remove_directory(id, entries_.at(id));
+  const auto ids = std::views::values(ended);
+  return {ids.begin(), ids.end()};
+}
+
+void AllocTable::collect_excess() {
+  const auto is_kept = [](const auto& item) { return item.second.directory == Directory::kept; };
+  int64_t excess = std::ranges::count_if(entries_, is_kept) - surroundings_.settings.gc_max_allocs;
+  if (excess <= 0) return;
+  for (const std::string& id : collectable()) {
+    if (excess-- > 0) remove_directory(id, entries_.at(id));
   }
+}
+
+// One directory for each measurement, so that no more go than must.
+void AllocTable::relieve_disk() {
+  const bool is_making_room = std::ranges::any_of(entries_, [](const auto& item) {
+    return item.second.directory == Directory::unwanted || item.second.directory == Directory::removing;
+  });
+  if (is_making_room || measuring_disk_ || collectable().empty()) return;
+  measuring_disk_ = true;
+  surroundings_.dependencies.directories.measure(lifetime_.guard([this](DiskUse use) {
+    measuring_disk_ = false;
+    const Settings& settings = surroundings_.settings;
+    if (use.bytes <= settings.gc_disk_usage_threshold && use.inodes <= settings.gc_inode_usage_threshold)
+      return;
+    const std::vector<std::string> ids = collectable();
+    if (ids.empty()) return;
+    log::info(
+        "client: deleting the directory of allocation {}, since {:.0f}% of the disk and {:.0f}% of its "
+        "inodes are in use",
+        short_id(ids.front()), use.bytes, use.inodes);
+    remove_directory(ids.front(), entries_.at(ids.front()));
+  }));
 }
 
 // Those that the server has not asked for.

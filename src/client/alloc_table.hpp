@@ -49,6 +49,7 @@ class AllocTable final : private AllocRunner::Owner {
   };
 
   Situation situation_of(const AllocRunner& runner) const override;
+  const std::vector<int>& shared_cores() const override { return shared_cores_; }
   void on_durable(const protocol::AllocReport& report) override;
   void on_ended() override { tidy_soon(); }
 
@@ -57,10 +58,13 @@ class AllocTable final : private AllocRunner::Owner {
   Entry& add(Ref<Allocation> alloc, AllocState state);
   bool take_in(const Allocation& alloc);
   void advance_all();
+  void divide_cores();
 
   void tidy();
   void release_strays();
+  std::vector<std::string> collectable() const;
   void collect_excess();
+  void relieve_disk();
   void discard_damaged();
   void remove_directory(const std::string& alloc_id, Entry& entry);
   void on_directory_removed(const std::string& alloc_id, const Status& status);
@@ -76,6 +80,9 @@ class AllocTable final : private AllocRunner::Owner {
   Releases releases_;
   std::set<std::string> strays_;  // Hold something on the machine, and have no record.
   bool heard_all_ = false;        // A complete list has come from a server.
+
+  std::vector<int> shared_cores_;
+  bool measuring_disk_ = false;
 
   bool stopping_all_ = false;
   std::vector<std::function<void()>> awaiting_stop_;

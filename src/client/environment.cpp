@@ -49,11 +49,11 @@ void add_identity(StringMap& env, const Allocation& alloc, const Task& task) {
   if (job.parent_id && !job.parent_id->empty()) env["NOMAD_JOB_PARENT_ID"] = *job.parent_id;
 }
 
-void add_limits(StringMap& env, const AllocatedTask& given) {
+void add_limits(StringMap& env, const AllocatedTask& given, const Task& task) {
+  const AllocatedMemory memory = memory_limits(given, task);
   env["NOMAD_CPU_LIMIT"] = std::to_string(given.cpu.cpu_shares);
-  env["NOMAD_MEMORY_LIMIT"] = std::to_string(given.memory.memory_mb);
-  if (given.memory.memory_max_mb > 0)
-    env["NOMAD_MEMORY_MAX_LIMIT"] = std::to_string(given.memory.memory_max_mb);
+  env["NOMAD_MEMORY_LIMIT"] = std::to_string(memory.memory_mb);
+  if (memory.memory_max_mb > 0) env["NOMAD_MEMORY_MAX_LIMIT"] = std::to_string(memory.memory_max_mb);
   env["NOMAD_CPU_CORES"] = format_cores(given.cpu.reserved_cores);
 }
 
@@ -95,7 +95,7 @@ void add_resources(StringMap& env, const AllocatedResources& resources, const Ta
   }
   if (const auto own = resources.tasks.find(task.name); own != resources.tasks.end()) {
     add_task_ports(env, own->second, "");
-    add_limits(env, own->second);
+    add_limits(env, own->second, task);
   }
 }
 
@@ -157,6 +157,14 @@ StringMap own_variables(const Task& task, const Variables& outer) {
 }
 
 }  // namespace
+
+AllocatedMemory memory_limits(const AllocatedTask& given, const Task& task) {
+  const int secrets_mb = task.resources->secrets_mb.value_or(0);
+  AllocatedMemory memory = given.memory;
+  memory.memory_mb -= secrets_mb;
+  if (memory.memory_max_mb > 0) memory.memory_max_mb -= secrets_mb;
+  return memory;
+}
 
 TaskPaths task_paths(drivers::FileView view, const std::string& alloc_root, const std::string& task) {
   if (view != drivers::FileView::host) return {"/alloc", "/local", "/secrets"};

@@ -34,6 +34,12 @@ void make_directories(const std::shared_ptr<Preparation>& start, std::function<v
   directories.create(start->alloc->id, start->task.name, start->task.user, std::move(done));
 }
 
+void hold_secrets(const std::shared_ptr<Preparation>& start, std::function<void(Status)> done) {
+  const int size_mb = std::max(start->task.resources->secrets_mb.value_or(0), 1);
+  Directories& directories = start->surroundings.dependencies.directories;
+  directories.hold_secrets(start->alloc->id, start->task.name, size_mb, std::move(done));
+}
+
 Status set_log_limits(Preparation& start) {
   const LogConfig config = start.task.log_config.value_or(LogConfig());
   drivers::LogLimits& limits = start.launch.logs;
@@ -76,14 +82,15 @@ Status set_resources(Preparation& start) {
   if (own == resources->tasks.end()) return {};
 
   const AllocatedTask& given = own->second;
+  const AllocatedMemory memory = memory_limits(given, start.task);
   const NodeCpu& node_cpu = start.surroundings.node.node_resources.cpu;
   start.launch.network.task_ports = ports_of(given);
   start.launch.limits = {.cpu_mhz = given.cpu.cpu_shares,
                          .node_cpu_mhz = node_cpu.cpu_shares,
                          .node_cores = node_cpu.total_cpu_cores,
                          .cores = given.cpu.reserved_cores,
-                         .memory_mb = given.memory.memory_mb,
-                         .memory_max_mb = given.memory.memory_max_mb};
+                         .memory_mb = memory.memory_mb,
+                         .memory_max_mb = memory.memory_max_mb};
   return {};
 }
 
@@ -119,6 +126,7 @@ std::span<const Hook> start_hooks() {
       at_once<set_log_limits>,
       at_once<set_resources>,
       make_directories,
+      hold_secrets,
       at_once<build_environment>,
       at_once<resolve_driver_config>,
   });

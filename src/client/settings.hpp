@@ -13,6 +13,9 @@ struct Settings {
 
   // Ended allocations are deleted, oldest first, while the node holds more than this many in all.
   int gc_max_allocs = 50;
+  // Likewise while their file system is fuller than either of these, in percent.
+  double gc_disk_usage_threshold = 80;
+  double gc_inode_usage_threshold = 70;
   Duration gc_interval = 1min;
 
   Duration max_kill_timeout = 30s;

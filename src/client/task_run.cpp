@@ -48,7 +48,16 @@ void TaskRun::adopt(const Task& task) {
                quote(task.name), quote(task.driver));
     return;
   }
-  run_ = driver->adopt(run_id_, std::move(callbacks_.driver));
+  run_ = driver->adopt(run_id_, take_driver_callbacks());
+}
+
+drivers::RunCallbacks TaskRun::take_driver_callbacks() {
+  drivers::RunCallbacks callbacks = std::move(callbacks_.driver);
+  callbacks.started = [this, started = std::move(callbacks.started)](Timestamp time) {
+    has_started_ = true;
+    started(time);
+  };
+  return callbacks;
 }
 
 void TaskRun::cancel() {
@@ -72,6 +81,12 @@ void TaskRun::signal(int number) {
   if (run_) run_->signal(number);
 }
 
+void TaskRun::share_cores(const std::vector<int>& cores) {
+  if (cores.empty() || cores == shared_cores_ || (run_ && !has_started_)) return;
+  shared_cores_ = cores;
+  if (run_) run_->move_to_cores(cores);
+}
+
 void TaskRun::run_hook(size_t index) {
   if (cancelled_) {
     const auto ended = std::move(callbacks_.driver.ended);
@@ -84,7 +99,8 @@ void TaskRun::run_hook(size_t index) {
   }
   preparation_.reset();
   drivers::Driver* const driver = surroundings_.driver(preparation->task.driver);
-  run_ = driver->start(std::move(preparation->launch), std::move(callbacks_.driver));
+  preparation->launch.limits.shared_cores = shared_cores_;
+  run_ = driver->start(std::move(preparation->launch), take_driver_callbacks());
 }
 
 void TaskRun::after_hook(size_t index, const Status& status) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "client/journal.hpp"
 #include "client/surroundings.hpp"
@@ -36,12 +37,15 @@ class TaskRun {
   void stop(int signal_number, Duration timeout);
   void kill();
   void signal(int number);
+  // For a task that has reserved no cores. Empty leaves it where it is.
+  void share_cores(const std::vector<int>& cores);
 
   // Null until the driver has it.
   drivers::Run* driver_run() const { return run_.get(); }
 
  private:
   Journal while_alive(const Journal& journal) const;
+  drivers::RunCallbacks take_driver_callbacks();
   void run_hook(size_t index);
   void after_hook(size_t index, const Status& status);
 
@@ -50,6 +54,8 @@ class TaskRun {
   Callbacks callbacks_;
   std::shared_ptr<Preparation> preparation_;
   std::unique_ptr<drivers::Run> run_;
+  std::vector<int> shared_cores_;  // What the driver has been told, or is to be told at the start.
+  bool has_started_ = false;
   bool cancelled_ = false;
   bool stopped_ = false;
   Lifetime lifetime_;

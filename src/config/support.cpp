@@ -80,7 +80,10 @@ constexpr Support table[] = {
     {acted_on,
      "client.enabled client.servers client.server_join.retry_join client.state_dir client.alloc_dir "
      "client.node_class client.node_pool client.node_max_allocs client.meta client.max_kill_timeout "
-     "client.gc_interval client.gc_max_allocs client.cgroup_parent"},
+     "client.cgroup_parent"},
+    {acted_on,
+     "client.gc_interval client.gc_max_allocs client.gc_disk_usage_threshold "
+     "client.gc_inode_usage_threshold client.gc_parallel_destroys"},
     {acted_on,
      "client.cpu_total_compute client.reservable_cores client.memory_total_mb client.disk_total_mb "
      "client.reserved client.network_interface client.network_speed client.preferred_address_family "
@@ -152,8 +155,6 @@ constexpr Support table[] = {
      "server.acl_token_gc_threshold server.root_key_gc_interval server.root_key_gc_threshold "
      "server.root_key_rotation_threshold",
      "Berth has no such objects to collect"},
-    {warns, "client.gc_disk_usage_threshold client.gc_inode_usage_threshold client.gc_parallel_destroys",
-     "ended allocations are collected by their number alone"},
     {warns,
      "client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc",
      "Berth has no volumes"},

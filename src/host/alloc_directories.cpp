@@ -1,13 +1,17 @@
 #include "host/alloc_directories.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <deque>
 #include <filesystem>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
@@ -15,6 +19,7 @@
 #include "drivers/accounts.hpp"
 #include "drivers/os_error.hpp"
 #include "host/remove_tree.hpp"
+#include "host/secret_mounts.hpp"
 #include "shim/descriptor.hpp"
 
 namespace berth::host {
@@ -76,6 +81,19 @@ Status ensure_with(const Descriptor& parent, const Entry& top, std::initializer_
   return {};
 }
 
+// What only root may take counts as neither used nor free.
+double percent_used(uint64_t total, uint64_t free, uint64_t available) {
+  const auto used = static_cast<double>(total - std::min(free, total));
+  return used == 0 ? 0 : 100 * used / (used + static_cast<double>(available));
+}
+
+client::DiskUse disk_use(const std::string& path) {
+  struct statvfs disk{};
+  if (statvfs(path.c_str(), &disk) != 0) return {};
+  return {percent_used(disk.f_blocks, disk.f_bfree, disk.f_bavail),
+          percent_used(disk.f_files, disk.f_ffree, disk.f_favail)};
+}
+
 struct Layout {
   std::string alloc_dir;
   std::optional<Account> nobody;  // Set only if the agent can give files away.
@@ -122,6 +140,30 @@ class AllocDirectories final : public client::Directories {
     compute(
         executor_, [layout = layout_, alloc_id, task, user] { return layout->create(alloc_id, task, user); },
         std::move(done));
+  }
+
+  void hold_secrets(const std::string& alloc_id, const std::string& task, int size_mb, Done done) override {
+    const auto work = [root = root_of(alloc_id), task, size_mb] {
+      return mount_secrets(root, task, size_mb);
+    };
+    compute(executor_, work, std::move(done));
+  }
+
+  void release(const std::string& alloc_id, Done done) override {
+    const auto work = [root = root_of(alloc_id), alloc_id] {
+      return is_plain_name(alloc_id) ? unmount_secrets(root) : Status();
+    };
+    compute(executor_, work, std::move(done));
+  }
+
+  std::vector<std::string> holders() const override {
+    std::vector<std::string> ids = shim::list_directory(shim::open_directory(layout_->alloc_dir));
+    std::erase_if(ids, [this](const std::string& id) { return !has_secret_mounts(root_of(id)); });
+    return ids;
+  }
+
+  void measure(std::function<void(client::DiskUse)> done) override {
+    compute(executor_, [layout = layout_] { return disk_use(layout->alloc_dir); }, std::move(done));
   }
 
   void remove(const std::string& alloc_id, Done done) override {

@@ -115,6 +115,31 @@ void FakeHost::create(const std::string& alloc_id, const std::string&, const std
   executor_.post([done = std::move(done)] { done({}); });
 }
 
+void FakeHost::hold_secrets(const std::string& alloc_id, const std::string&, int size_mb, Done done) {
+  secrets_mb[alloc_id] = size_mb;
+  executor_.post([done = std::move(done)] { done({}); });
+}
+
+void FakeHost::release(const std::string& alloc_id, Done done) {
+  if (!release_fault) secrets_mb.erase(alloc_id);
+  executor_.post(
+      [done = std::move(done), status = release_fault ? Status(*release_fault) : Status()] { done(status); });
+}
+
+std::vector<std::string> FakeHost::holders() const {
+  std::vector<std::string> ids;
+  for (const auto& [id, size] : secrets_mb) {
+    ids.push_back(id);
+  }
+  return ids;
+}
+
+void FakeHost::measure(std::function<void(DiskUse)> done) {
+  const auto count = static_cast<double>(directories.size());
+  const DiskUse use{count * use_per_directory.bytes, count * use_per_directory.inodes};
+  executor_.post([done = std::move(done), use] { done(use); });
+}
+
 void FakeHost::remove(const std::string& alloc_id, Done done) {
   if (!removal_fault) directories.erase(alloc_id);
   executor_.post(
@@ -223,7 +248,6 @@ World::World() {
 
 Status World::boot() {
   storage = std::make_unique<FakeStorage>(executor, disk);
-  const Node node{.name = "n1", .datacenter = "dc1", .meta = {{"rack", "r7"}}};
   client = std::make_unique<Client>(
       settings, node,
       Dependencies{.executor = executor,
@@ -234,7 +258,8 @@ Status World::boot() {
                    .drivers = {&host},
                    .host_environment = {{"HOME", "/root"}, {"VAULT_TOKEN", "secret"}},
                    .boot_id = boot_id,
-                   .api = [](const Request&, const auto& to) { to->send({}); }});
+                   .api = [](const Request&, const auto& to) { to->send({}); },
+                   .to_release = {&host}});
   return client->start();
 }
 

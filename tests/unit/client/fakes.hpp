@@ -50,7 +50,11 @@ class FakeHost final : public drivers::Driver, public Directories {
   std::string root_of(const std::string& alloc_id) const override { return "/allocs/" + alloc_id; }
   void create(const std::string& alloc_id, const std::string& task, const std::string& user,
               Done done) override;
+  void hold_secrets(const std::string& alloc_id, const std::string& task, int size_mb, Done done) override;
+  void release(const std::string& alloc_id, Done done) override;
+  std::vector<std::string> holders() const override;
   void remove(const std::string& alloc_id, Done done) override;
+  void measure(std::function<void(DiskUse)> done) override;
 
   // The latest run of a task of that name.
   FakeProcess& process(const std::string& task);
@@ -67,6 +71,9 @@ class FakeHost final : public drivers::Driver, public Directories {
   std::set<std::string> short_lived;  // Tasks that succeed at once.
   std::optional<drivers::RunEnd> start_failure;
   std::set<std::string> directories;
+  std::map<std::string, int> secrets_mb;  // By allocation.
+  DiskUse use_per_directory;
+  std::optional<Error> release_fault;
   std::optional<Error> removal_fault;
 
  private:
@@ -115,6 +122,7 @@ struct World {
   std::vector<std::string> event_types(const std::string& name = "main", const std::string& alloc_id = "a1");
 
   Settings settings{.servers = {"one:4647"}};
+  Node node{.name = "n1", .datacenter = "dc1", .meta = {{"rack", "r7"}}};
   std::string boot_id = "boot-1";
   FakeExecutor executor;
   SeededRandom random{1};
