@@ -1,11 +1,8 @@
 #include "drivers/raw_exec_config.hpp"
 
-#include <optional>
-
 #include "base/fields.hpp"
-#include "base/json_reader.hpp"
-#include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "drivers/config_reader.hpp"
 
 namespace berth::drivers {
 
@@ -15,48 +12,7 @@ BOOST_DESCRIBE_STRUCT(RawExecConfig, (),
 
 namespace {
 
-using Kind = JsonNode::Kind;
-
 constexpr int64_t max_oom_score_adj = 1000;
-
-void read(JsonNode node, std::string& text) {
-  const bool is_scalar = node.kind() == Kind::number || node.kind() == Kind::boolean;
-  text = is_scalar ? node.to_raw().text : std::string(node.as_string());
-}
-
-void read(JsonNode node, int64_t& number) {
-  const std::optional<int64_t> written =
-      node.kind() == Kind::string ? parse_integer(node.as_string()) : std::nullopt;
-  number = written ? *written : node.as_integer();
-}
-
-void read(JsonNode node, std::vector<std::string>& list) {
-  node.for_each_item([&](JsonNode item) { read(item, list.emplace_back()); });
-}
-
-// Written as a block, a map arrives as a list of maps.
-void read(JsonNode node, StringMap& map) {
-  if (node.kind() == Kind::array) return node.for_each_item([&](JsonNode item) { read(item, map); });
-  node.for_each_member([&](std::string_view key, JsonNode item) { read(item, map[std::string(key)]); });
-}
-
-Status read_option(std::string_view key, JsonNode value, RawExecConfig& config) {
-  std::vector<std::string_view> names;
-  bool known = false;
-  try {
-    for_each_field<RawExecConfig>([&](auto field) {
-      names.emplace_back(field.name);
-      if (key != field.name) return;
-      known = true;
-      if (!value.is_null()) read(value, config.*field.pointer);
-    });
-  } catch (const JsonMismatch& mismatch) {
-    return invalid("config.{}: {}", key, mismatch.what());
-  }
-  if (known) return {};
-  const std::string hint = did_you_mean(key, names);
-  return invalid("raw_exec has no option {}{}{}", quote(key), hint.empty() ? "" : "; ", hint);
-}
 
 Status check(const RawExecConfig& config) {
   if (config.command.empty()) return invalid("config.command is missing or empty");
@@ -76,17 +32,9 @@ Status check(const RawExecConfig& config) {
 }  // namespace
 
 Result<RawExecConfig> parse_raw_exec_config(const RawJson& json) {
-  const auto document = JsonDocument::parse(json.text.empty() ? std::string_view("{}") : json.text);
-  if (!document || document->root().kind() != Kind::object)
-    return invalid("config must be a block of options");
-
-  RawExecConfig config;
-  Status status;
-  document->root().for_each_member([&](std::string_view key, JsonNode value) {
-    if (status) status = read_option(key, value, config);
-  });
-  if (status) status = check(config);
-  if (!status) return status.error();
+  Result<RawExecConfig> config = read_config<RawExecConfig>("raw_exec", json);
+  if (!config) return config;
+  if (const Status sound = check(*config); !sound) return sound.error();
   return config;
 }
 

@@ -19,6 +19,7 @@ std::string describe_step(std::string_view at, const RunNames& names) {
   if (at == step::cgroup) return "join the task's cgroup";
   if (at == step::oom_score) return "set oom_score_adj";
   if (at == step::cores) return "move to the task's reserved cores";
+  if (at == step::network) return "join the allocation's network";
   if (at == step::logs) return "open alloc/logs";
   if (at == step::record) return "write the run's record";
   if (at == step::spec) return "use this berth-shim, which is of another version than the agent";

@@ -33,8 +33,9 @@ struct Spec {
   int64_t gid = -1;
   std::vector<int64_t> groups;
   int64_t oom_score_adj = 0;
-  int64_t max_open_files = 0;  // The soft limit. Zero keeps the agent's.
-  std::vector<int64_t> cores;  // Empty for any.
+  int64_t max_open_files = 0;     // The soft limit. Zero keeps the agent's.
+  std::vector<int64_t> cores;     // Empty for any.
+  std::string network_namespace;  // Its file. Empty to stay in the agent's.
 
   std::string alloc_root;  // Logs go to alloc/logs below it.
   std::string task;
@@ -61,6 +62,7 @@ struct Spec {
     visit("oom_score_adj", self.oom_score_adj);
     visit("max_open_files", self.max_open_files);
     visit("core", self.cores);
+    visit("network_namespace", self.network_namespace);
     visit("alloc_root", self.alloc_root);
     visit("task", self.task);
     visit("max_log_files", self.max_log_files);
@@ -99,6 +101,7 @@ inline constexpr std::string_view fork = "fork";
 inline constexpr std::string_view cgroup = "cgroup";
 inline constexpr std::string_view oom_score = "oom_score";
 inline constexpr std::string_view cores = "cores";
+inline constexpr std::string_view network = "network";
 inline constexpr std::string_view user = "user";
 inline constexpr std::string_view work_dir = "work_dir";
 inline constexpr std::string_view exec = "exec";

@@ -61,6 +61,12 @@ bool pin_to(const std::vector<int64_t>& cores) {
   return sched_setaffinity(0, sizeof allowed, &allowed) == 0;
 }
 
+bool join_network(const std::string& path) {
+  if (path.empty()) return true;
+  const Descriptor network(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return network && setns(network.get(), CLONE_NEWNET) == 0;
+}
+
 bool become_user(const Spec& spec) {
   if (spec.uid < 0) return true;
   std::vector<gid_t> groups;
@@ -105,6 +111,7 @@ std::string_view become_task(const Spec& spec, const TaskFiles& files, const Run
   const bool scored = write_setting("/proc/self/oom_score_adj", std::to_string(spec.oom_score_adj));
   if (!scored && spec.oom_score_adj != 0) return step::oom_score;
   if (!pin_to(spec.cores)) return step::cores;
+  if (!join_network(spec.network_namespace)) return step::network;
   if (!become_user(spec)) return step::user;
   if (chdir(spec.work_dir.c_str()) != 0) return step::work_dir;
   reset_signals();
