@@ -6,12 +6,8 @@
 #include "runtime/exchange.hpp"
 
 namespace berth::net {
-namespace {
 
-constexpr uint16_t default_http_port = 80;
-
-// What follows "http://".
-Result<BaseUrl> parse_http_location(std::string_view text) {
+Result<BaseUrl> parse_http_location(std::string_view text, uint16_t default_port) {
   BaseUrl url;
   std::string_view authority = text.substr(0, text.find('/'));
   url.prefix = text.substr(authority.size());
@@ -28,13 +24,11 @@ Result<BaseUrl> parse_http_location(std::string_view text) {
     authority.remove_prefix(at + 1);
   }
 
-  auto server = parse_host_port(authority, default_http_port);
+  auto server = parse_host_port(authority, default_port);
   if (!server) return server.error();
   url.server = std::move(*server);
   return url;
 }
-
-}  // namespace
 
 Result<BaseUrl> parse_base_url(std::string_view text) {
   constexpr std::string_view separator = "://";

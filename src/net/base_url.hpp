@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,9 @@ struct BaseUrl {
 };
 
 Result<BaseUrl> parse_base_url(std::string_view text);
+
+// What follows "http://".
+Result<BaseUrl> parse_http_location(std::string_view text, uint16_t default_port = 80);
 
 // For messages, so without the credentials.
 std::string to_string(const BaseUrl& url);

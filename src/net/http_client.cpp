@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/base64.hpp"
-#include "base/text.hpp"
 #include "net/base_url.hpp"
 #include "net/blocking_socket.hpp"
 #include "net/http_syntax.hpp"
@@ -20,30 +18,6 @@ constexpr int max_interim_replies = 8;
 
 Instant from_now(Duration length) {
   return saturating_add<Instant>(std::chrono::steady_clock::now(), length);
-}
-
-bool fits_request_line(std::string_view text) {
-  return !text.empty() && std::ranges::none_of(text, [](unsigned char c) { return c <= ' ' || c == 0x7f; });
-}
-
-bool has_header(const Request& request, std::string_view name) {
-  return std::ranges::any_of(request.headers,
-                             [&](const auto& header) { return equal_ignoring_case(header.first, name); });
-}
-
-std::string request_head(const BaseUrl& url, const Request& request) {
-  std::string head = fmt::format("{} {}{} HTTP/1.1\r\n", request.method, url.prefix, request.target);
-  if (!has_header(request, "host")) {
-    head += fmt::format("Host: {}\r\n", url.socket_path.empty() ? to_string(url.server) : "localhost");
-  }
-  if (!url.credentials.empty() && !has_header(request, "authorization")) {
-    head += fmt::format("Authorization: Basic {}\r\n", base64_encode(url.credentials));
-  }
-  append_headers(head, request.headers);
-  if (!request.body.empty() || request.method == "PUT" || request.method == "POST") {
-    head += fmt::format("Content-Length: {}\r\n", request.body.size());
-  }
-  return head + "\r\n";
 }
 
 Result<std::vector<SocketAddress>> addresses_of(const BaseUrl& url) {
@@ -163,10 +137,9 @@ class HttpClient::Session {
   Session(BaseUrl url, HttpClientOptions options) : url_(std::move(url)), options_(options) {}
 
   Result<Response> exchange(const Request& request, const Sink& sink) {
-    if (!fits_request_line(request.method) || !fits_request_line(url_.prefix + request.target)) {
-      return invalid("{} is not a valid request", quote(request.method + ' ' + url_.prefix + request.target));
-    }
-    const std::string head = request_head(url_, request);
+    const Result<std::string> start = request_head(url_, request);
+    if (!start) return start.error();
+    const std::string head = *start + length_header(request) + "\r\n";
     const Instant deadline = from_now(options_.total_time);
     // Only a read may be sent twice.
     const bool repeatable = request.method == "GET" || request.method == "HEAD";

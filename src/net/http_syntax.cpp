@@ -8,6 +8,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include "base/base64.hpp"
 #include "base/text.hpp"
 
 namespace berth::net {
@@ -118,6 +119,15 @@ bool is_framing_header(std::string_view name) {
   return std::ranges::any_of(names, [&](std::string_view known) { return equal_ignoring_case(name, known); });
 }
 
+bool fits_request_line(std::string_view text) {
+  return !text.empty() && std::ranges::none_of(text, [](unsigned char c) { return c <= ' ' || c == 0x7f; });
+}
+
+bool has_header(const Request& request, std::string_view name) {
+  return std::ranges::any_of(request.headers,
+                             [&](const auto& header) { return equal_ignoring_case(header.first, name); });
+}
+
 }  // namespace
 
 HttpParser::HttpParser(Reads reads, size_t head_limit)
@@ -163,6 +173,27 @@ bool HttpParser::is_done() const {
 
 MessageHead& HttpParser::head() {
   return engine_->head;
+}
+
+Result<std::string> request_head(const BaseUrl& url, const Request& request) {
+  const std::string target = url.prefix + request.target;
+  if (!fits_request_line(request.method) || !fits_request_line(target)) {
+    return invalid("{} is not a valid request", quote(request.method + ' ' + target));
+  }
+  std::string head = fmt::format("{} {} HTTP/1.1\r\n", request.method, target);
+  if (!has_header(request, "host")) {
+    head += fmt::format("Host: {}\r\n", url.socket_path.empty() ? to_string(url.server) : "localhost");
+  }
+  if (!url.credentials.empty() && !has_header(request, "authorization")) {
+    head += fmt::format("Authorization: Basic {}\r\n", base64_encode(url.credentials));
+  }
+  append_headers(head, request.headers);
+  return head;
+}
+
+std::string length_header(const Request& request) {
+  if (request.body.empty() && request.method != "PUT" && request.method != "POST") return "";
+  return fmt::format("Content-Length: {}\r\n", request.body.size());
 }
 
 std::string reply_head(int status, const Headers& headers) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
+#include "net/base_url.hpp"
 #include "runtime/exchange.hpp"
 
 // Reading and writing HTTP/1.1 messages, with no I/O.
@@ -48,6 +49,11 @@ class HttpParser {
   size_t head_limit_;
   size_t head_bytes_ = 0;
 };
+
+// The request line and the headers, but for those that frame the message and the empty line.
+Result<std::string> request_head(const BaseUrl& url, const Request& request);
+// The Content-Length line, or "" if the request needs none.
+std::string length_header(const Request& request);
 
 // "HTTP/1.1 200 OK" and the headers, without the empty line that ends them.
 std::string reply_head(int status, const Headers& headers);

@@ -26,13 +26,15 @@ constexpr Duration accept_retry_delay = 100ms;
 constexpr Duration accept_warning_interval = 1min;
 // Before a host's next address gets its turn.
 constexpr Duration patience_per_address = 1s;
+constexpr Duration full_backlog_delay = 20ms;
 
 // Sockets are opened by us and handed to Asio, whose own would be inherited by tasks.
 class TcpStream final : public Stream {
  public:
   static Result<std::unique_ptr<TcpStream>> adopt(EventLoop& loop, Descriptor socket,
                                                   const SocketAddress& peer) {
-    auto stream = std::make_unique<TcpStream>(loop, to_host_port(peer));
+    auto stream =
+        std::make_unique<TcpStream>(loop, peer.family() == AF_UNIX ? HostPort{} : to_host_port(peer));
     Code error;
     stream->socket_.assign(Protocol(peer.family(), IPPROTO_TCP), socket.get(), error);
     if (error) return Error{ErrorKind::unavailable, errno_text(error.value())};
@@ -226,6 +228,41 @@ class Connector {
   Lifetime lifetime_;
 };
 
+// A Unix socket connects at once or not at all, and nothing tells when a full backlog has room again.
+class UnixConnector {
+ public:
+  UnixConnector(EventLoop& loop, std::string path, Connector::Done done)
+      : loop_(loop), path_(std::move(path)), done_(std::move(done)) {
+    try_after(0s);
+  }
+
+ private:
+  void try_after(Duration delay) {
+    timer_ = loop_.after(delay, [this] { try_now(); });
+  }
+
+  void try_now() {
+    const Result<SocketAddress> address = unix_address(path_);
+    if (!address) return finish(address.error());
+    Result<Descriptor> socket = open_socket(AF_UNIX);
+    if (!socket) return finish(socket.error());
+    if (::connect(socket->get(), address->get(), address->length) != 0) {
+      if (errno == EAGAIN || errno == EINTR) return try_after(full_backlog_delay);
+      return finish(Error{ErrorKind::unavailable, errno_text()});
+    }
+    auto stream = TcpStream::adopt(loop_, std::move(*socket), *address);
+    if (!stream) return finish(stream.error());
+    finish(std::move(*stream));
+  }
+
+  void finish(Result<std::unique_ptr<Stream>> outcome) { std::exchange(done_, nullptr)(std::move(outcome)); }
+
+  EventLoop& loop_;
+  std::string path_;
+  Connector::Done done_;
+  Subscription timer_;
+};
+
 }  // namespace
 
 Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& address,
@@ -237,6 +274,11 @@ Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& ad
 
 Subscription connect_tcp(EventLoop& loop, const HostPort& address, Connector::Done done) {
   auto connector = std::make_shared<Connector>(loop, address, std::move(done));
+  return Subscription([connector = std::move(connector)]() mutable { connector.reset(); });
+}
+
+Subscription connect_unix(EventLoop& loop, const std::string& path, Connector::Done done) {
+  auto connector = std::make_shared<UnixConnector>(loop, path, std::move(done));
   return Subscription([connector = std::move(connector)]() mutable { connector.reset(); });
 }
 

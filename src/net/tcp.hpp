@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "base/result.hpp"
 #include "net/address.hpp"
@@ -17,5 +18,9 @@ Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& ad
 // Tries each address that the host has. The caller limits the time, by ending the subscription.
 Subscription connect_tcp(EventLoop& loop, const HostPort& address,
                          std::function<void(Result<std::unique_ptr<Stream>>)> done);
+
+// The same for a Unix socket, whose peer has no host and port 0.
+Subscription connect_unix(EventLoop& loop, const std::string& path,
+                          std::function<void(Result<std::unique_ptr<Stream>>)> done);
 
 }  // namespace berth::net
