@@ -23,6 +23,10 @@ void read(JsonNode node, int64_t& number) {
   number = written ? *written : node.as_integer();
 }
 
+void read(JsonNode node, std::optional<int64_t>& number) {
+  read(node, number.emplace());
+}
+
 void read(JsonNode node, bool& flag) {
   const std::optional<bool> written =
       node.kind() == Kind::string ? parse_bool(node.as_string()) : std::nullopt;
@@ -33,10 +37,16 @@ void read(JsonNode node, std::vector<std::string>& list) {
   node.for_each_item([&](JsonNode item) { read(item, list.emplace_back()); });
 }
 
+void read(JsonNode node, StringOrList& list) {
+  node.kind() == Kind::array ? read(node, list.items) : read(node, list.items.emplace_back());
+}
+
 // Written as a block, a map arrives as a list of maps.
 void read(JsonNode node, StringMap& map) {
   if (node.kind() == Kind::array) return node.for_each_item([&](JsonNode item) { read(item, map); });
-  node.for_each_member([&](std::string_view key, JsonNode item) { read(item, map[std::string(key)]); });
+  node.for_each_member([&](std::string_view key, JsonNode item) {
+    if (!item.is_null()) read(item, map[std::string(key)]);
+  });
 }
 
 Error unknown_option(std::string_view driver, std::string_view key,
@@ -47,14 +57,47 @@ Error unknown_option(std::string_view driver, std::string_view key,
   return invalid("{} has no option {}{}{}", driver, quote(key), hint.empty() ? "" : "; ", hint);
 }
 
-Status read_option(const ConfigOption& option, JsonNode value) {
+// `owner` is what an unknown option is said to be missing from.
+Status read_members(std::string_view owner, const std::string& path, JsonNode object,
+                    const std::vector<ConfigOption>& options);
+
+// A block arrives as an object or as a list of objects.
+Status read_blocks(const std::string& path, JsonNode node, const ConfigBlock& block) {
+  if (node.kind() != Kind::array) return read_members(path, path, node, block.open());
+  Status status;
+  node.for_each_item([&](JsonNode item) {
+    if (status) status = read_members(path, path, item, block.open());
+  });
+  return status;
+}
+
+Status read_option(const std::string& path, const ConfigOption& option, JsonNode value) {
   if (value.is_null()) return {};
+  const auto read_into = [&]<class Target>(const Target& target) -> Status {
+    if constexpr (std::is_same_v<Target, ConfigBlock>) {
+      return read_blocks(path, value, target);
+    } else {
+      read(value, *target);
+      return {};
+    }
+  };
   try {
-    std::visit([&](auto* target) { read(value, *target); }, option.target);
+    return std::visit(read_into, option.target);
   } catch (const JsonMismatch& mismatch) {
-    return invalid("config.{}: {}", option.name, mismatch.what());
+    return invalid("{}: {}", path, mismatch.what());
   }
-  return {};
+}
+
+Status read_members(std::string_view owner, const std::string& path, JsonNode object,
+                    const std::vector<ConfigOption>& options) {
+  Status status;
+  object.for_each_member([&](std::string_view key, JsonNode value) {
+    if (!status) return;
+    const auto option = std::ranges::find(options, key, &ConfigOption::name);
+    status = option == options.end() ? unknown_option(owner, key, options)
+                                     : read_option(fmt::format("{}.{}", path, key), *option, value);
+  });
+  return status;
 }
 
 }  // namespace
@@ -64,13 +107,7 @@ Status read_options(std::string_view driver, const RawJson& json, const std::vec
   if (!document || document->root().kind() != Kind::object) {
     return invalid("config must be a block of options");
   }
-  Status status;
-  document->root().for_each_member([&](std::string_view key, JsonNode value) {
-    if (!status) return;
-    const auto option = std::ranges::find(options, key, &ConfigOption::name);
-    status = option == options.end() ? unknown_option(driver, key, options) : read_option(*option, value);
-  });
-  return status;
+  return read_members(driver, "config", document->root(), options);
 }
 
 }  // namespace berth::drivers

@@ -11,13 +11,20 @@
 #include "drivers/launch.hpp"
 
 // From a task to its container. A start goes: container_spec(), Images::acquire(), check_binds(),
-// create_request(), and then the engine.
+// with_host_files(), create_request(), and then the engine.
 namespace berth::docker {
 
 // A bind's source that must lie in the allocation's directory.
 struct ConfinedBind {
   std::string path;   // Relative to that directory.
   std::string field;  // What asked for it, as in "config.volumes[0]".
+};
+
+// A file that is written for one container and bound into it: what `base` holds, if there is one, and `text`.
+struct OwnFile {
+  std::string path;
+  std::string base;
+  std::string text;
 };
 
 struct ContainerSpec {
@@ -35,6 +42,8 @@ struct ContainerSpec {
 
   std::string alloc_root;
   std::vector<ConfinedBind> confined_binds;
+  std::vector<OwnFile> own_files;
+  std::string seccomp_file;  // Docker takes a profile's text, not its path.
 };
 
 // Pure. An error names the field, and another attempt would meet it again.
@@ -43,6 +52,9 @@ Result<ContainerSpec> container_spec(const Options& options, const drivers::Laun
 // Refuses a bind that a symbolic link leads out of the allocation's directory. It blocks on the disk,
 // so offload it, and do so just before the container is started: other tasks can write there.
 Status check_binds(const ContainerSpec& spec);
+
+// Writes the spec's own files and reads its seccomp profile. It blocks too.
+Result<ContainerSpec> with_host_files(ContainerSpec spec);
 
 // What only the life cycle knows.
 struct Additions {
