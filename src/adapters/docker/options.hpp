@@ -50,12 +50,6 @@ struct CleanUp {
   StrayCleanUp strays;
 };
 
-#if defined(__aarch64__)
-inline constexpr std::string_view default_infra_image = "registry.k8s.io/pause-arm64:3.3";
-#else
-inline constexpr std::string_view default_infra_image = "registry.k8s.io/pause-amd64:3.3";
-#endif
-
 struct Options {
   Flavor flavor = Flavor::docker;
   bool enabled = true;  // False if the client's driver allowlist or denylist rules it out.
@@ -83,7 +77,7 @@ struct Options {
   LoginSources logins;
   Duration image_pull_timeout = 5min;
   Duration pull_activity_timeout = 2min;
-  std::string infra_image{default_infra_image};
+  std::string infra_image;  // Empty for one that is made of berth-shim.
   Duration infra_image_pull_timeout = 5min;
 
   CleanUp gc;

@@ -1,0 +1,1 @@
+berth_library(docker USES base drivers host model net runtime shim)
