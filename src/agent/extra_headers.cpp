@@ -19,6 +19,7 @@ class HeaderAdder final : public Responder {
     inner_->write(std::move(piece), std::move(more));
   }
   void end() override { inner_->end(); }
+  void read(std::function<void(std::string)> received) override { inner_->read(std::move(received)); }
   void abort() override { inner_->abort(); }
   void on_abandoned(std::function<void()> callback) override { inner_->on_abandoned(std::move(callback)); }
 

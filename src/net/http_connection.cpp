@@ -83,6 +83,9 @@ class HttpConnection::Answer final : public Responder {
   void end() override {
     if (const auto connection = current()) connection->end();
   }
+  void read(std::function<void(std::string)> received) override {
+    if (const auto connection = current()) connection->await_input(std::move(received));
+  }
   void abort() override {
     if (const auto connection = current()) connection->abort();
   }
@@ -126,6 +129,7 @@ void HttpConnection::drop() {
   stall_ = {};
   stream_->close();
   const auto more = std::exchange(more_, nullptr);
+  const auto received = std::exchange(received_, nullptr);
   const auto abandoned = std::exchange(abandoned_, nullptr);
 }
 
@@ -141,7 +145,7 @@ void HttpConnection::read() {
   // Requests that are sent ahead wait in the kernel once this much is in hand.
   if (phase_ != Phase::closing && input_.size() > site_->limits.head_bytes) return;
 
-  const size_t size = phase_ == Phase::body ? large_read_bytes : small_read_bytes;
+  const size_t size = phase_ == Phase::body || upgraded_ ? large_read_bytes : small_read_bytes;
   if (buffer_.size() != size && (phase_ != Phase::closing || buffer_.empty()))
     buffer_ = std::vector<char>(size);
   reading_ = true;
@@ -158,7 +162,7 @@ void HttpConnection::on_read(std::error_code error, size_t bytes) {
     buffer_.resize(large_read_bytes);
   } else {
     input_.append(buffer_.data(), bytes);
-    parse();
+    upgraded_ ? offer_input() : parse();
   }
   read();
 }
@@ -271,8 +275,9 @@ void HttpConnection::begin(const Response& head) {
   if (phase_ != Phase::awaiting) return abort();
   phase_ = Phase::streaming;
   // HTTP/1.0 has no chunks: there, closing marks the end.
-  if (http_1_0_) keep_alive_ = false;
-  enqueue(start_head(head) + (http_1_0_ ? "\r\n" : "Transfer-Encoding: chunked\r\n\r\n"));
+  upgraded_ = head.status == 101;
+  if (!is_chunked()) keep_alive_ = false;
+  enqueue(start_head(head) + (is_chunked() ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n"));
   flush();
 }
 
@@ -281,16 +286,16 @@ void HttpConnection::write(std::string piece, std::function<void()> more) {
   more_ = std::move(more);
   // An empty chunk would end the stream.
   if (!piece.empty() && !head_only_) {
-    if (!http_1_0_) enqueue(fmt::format("{:x}\r\n", piece.size()));
+    if (is_chunked()) enqueue(fmt::format("{:x}\r\n", piece.size()));
     enqueue(std::move(piece));
-    if (!http_1_0_) enqueue("\r\n");
+    if (is_chunked()) enqueue("\r\n");
   }
   flush();
 }
 
 void HttpConnection::end() {
   if (phase_ != Phase::streaming) return abort();
-  if (!http_1_0_ && !head_only_) enqueue("0\r\n\r\n");
+  if (is_chunked() && !head_only_) enqueue("0\r\n\r\n");
   end_exchange();
   flush();
 }
@@ -302,9 +307,25 @@ void HttpConnection::abort() {
   close();
 }
 
+void HttpConnection::await_input(std::function<void(std::string)> received) {
+  if (!upgraded_) return abort();
+  received_ = std::move(received);
+  if (input_.empty()) return;
+  site_->executor.post([weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->offer_input();
+  });
+}
+
+void HttpConnection::offer_input() {
+  if (!received_ || input_.empty()) return;
+  std::exchange(received_, nullptr)(std::exchange(input_, {}));
+  read();
+}
+
 std::string HttpConnection::start_head(const Response& response) const {
   std::string head = reply_head(response.status, response.headers);
   head += date_header(site_->executor.wall_time());
+  if (upgraded_) return head + "Connection: Upgrade\r\n";
   if (!keep_alive_) head += "Connection: close\r\n";
   if (keep_alive_ && http_1_0_) head += "Connection: keep-alive\r\n";
   return head;
@@ -314,9 +335,10 @@ void HttpConnection::end_exchange() {
   phase_ = Phase::replied;
   ++exchange_;
   deadline_ = {};
-  if (!more_ && !abandoned_) return;
+  if (!more_ && !received_ && !abandoned_) return;
   // These may own the very object that is calling us, so they go later.
-  site_->executor.post([more = std::exchange(more_, nullptr), owner = std::exchange(abandoned_, nullptr)] {});
+  site_->executor.post([more = std::exchange(more_, nullptr), received = std::exchange(received_, nullptr),
+                        owner = std::exchange(abandoned_, nullptr)] {});
 }
 
 void HttpConnection::enqueue(std::string bytes) {
@@ -361,7 +383,7 @@ void HttpConnection::on_drained() {
 
   if (phase_ == Phase::streaming) {
     // A caller that takes more after it has finished sending is still there.
-    if (input_ended_ && more_) on_end_of_input();
+    if (input_ended_ && more_ && !upgraded_) on_end_of_input();
     if (more_) std::exchange(more_, nullptr)();
   } else if (phase_ == Phase::replied && keep_alive_) {
     await_request();
@@ -374,7 +396,8 @@ void HttpConnection::linger() {
   if (input_ended_) return close();
   phase_ = Phase::closing;
   stream_->finish_sending();
-  set_deadline(linger_time, [this] { close(); });
+  // The caller of a two-way exchange may go on sending for as long as it takes to read the end.
+  set_deadline(upgraded_ ? site_->limits.stall_time : linger_time, [this] { close(); });
   read();
 }
 

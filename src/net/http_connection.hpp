@@ -70,6 +70,9 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void write(std::string piece, std::function<void()> more);
   void end();
   void abort();
+  void await_input(std::function<void(std::string)> received);
+  void offer_input();
+  bool is_chunked() const { return !http_1_0_ && !upgraded_; }
   std::string start_head(const Response& response) const;
   void end_exchange();
 
@@ -99,7 +102,9 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   bool head_only_ = false;
   bool http_1_0_ = false;
   bool keep_alive_ = false;
+  bool upgraded_ = false;  // Plain bytes go both ways from here on.
   std::function<void()> more_;
+  std::function<void(std::string)> received_;
   std::function<void()> abandoned_;
 
   std::list<std::string> output_;

@@ -22,6 +22,14 @@ struct Tunnel::Envelope {
   BOOST_DESCRIBE_CLASS(Envelope, (), (id, step, method, target, status, headers), (), ())
 };
 
+// A message of its own, so that a peer without two-way exchanges ignores it.
+struct Tunnel::Input {
+  static constexpr std::string_view name = "call-input";
+  uint64_t id = 0;
+  bool wanted = false;  // The side that answers asks for a piece. Otherwise this is the piece.
+  BOOST_DESCRIBE_CLASS(Input, (), (id, wanted), (), ())
+};
+
 class Tunnel::RemoteResponder final : public Responder {
  public:
   RemoteResponder(std::weak_ptr<Tunnel> tunnel, uint64_t id) : tunnel_(std::move(tunnel)), id_(id) {}
@@ -46,6 +54,13 @@ class Tunnel::RemoteResponder final : public Responder {
     if (const auto tunnel = open_tunnel()) {
       tunnel->incoming_[id_].more = std::move(more);
       tunnel->send({.id = id_, .step = Step::piece}, piece);
+    }
+  }
+
+  void read(std::function<void(std::string)> received) override {
+    if (const auto tunnel = open_tunnel()) {
+      tunnel->incoming_[id_].received = std::move(received);
+      if (tunnel->send_) tunnel->send_(make_frame(Input{.id = id_, .wanted = true}));
     }
   }
 
@@ -78,7 +93,7 @@ Tunnel::Tunnel(std::function<void(std::string)> send, Handler handler)
     : send_(std::move(send)), handler_(std::move(handler)) {}
 
 bool Tunnel::carries(const Frame& frame) {
-  return frame.name == Envelope::name;
+  return frame.name == Envelope::name || frame.name == Input::name;
 }
 
 void Tunnel::send(const Envelope& envelope, std::string_view payload) {
@@ -102,6 +117,12 @@ void Tunnel::forward(Request request, std::shared_ptr<Responder> responder) {
 }
 
 Status Tunnel::receive(const Frame& frame) {
+  if (frame.name == Input::name) {
+    const Result<Input> input = from_json<Input>(frame.header);
+    if (!input) return input.error();
+    input->wanted ? fetch_input(input->id) : deliver_input(input->id, frame.payload);
+    return {};
+  }
   Result<Envelope> envelope = from_json<Envelope>(frame.header);
   if (!envelope) return envelope.error();
   if (envelope->step <= Step::cancel) {
@@ -149,6 +170,22 @@ void Tunnel::relay(Envelope envelope, std::string_view payload) {
   } else {
     responder->abort();
   }
+}
+
+void Tunnel::fetch_input(uint64_t id) {
+  const auto call = outgoing_.find(id);
+  if (call == outgoing_.end() || !call->second.streaming) return;
+  const std::shared_ptr<Responder> responder = call->second.responder;
+  responder->read([weak = weak_from_this(), id](const std::string& piece) {
+    const auto self = weak.lock();
+    if (self && self->send_) self->send_(make_frame(Input{.id = id}, piece));
+  });
+}
+
+void Tunnel::deliver_input(uint64_t id, std::string_view payload) {
+  const auto call = incoming_.find(id);
+  if (call == incoming_.end()) return;
+  if (const auto received = std::exchange(call->second.received, nullptr)) received(std::string(payload));
 }
 
 void Tunnel::close(const Error& why) {

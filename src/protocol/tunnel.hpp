@@ -13,6 +13,7 @@ namespace berth::protocol {
 
 // Carries API requests and their answers over one link, many at a time and in both directions.
 // Each piece of a stream is acknowledged, so a slow reader holds up only its own stream.
+// In a two-way exchange the caller likewise sends each piece only when asked.
 class Tunnel : public std::enable_shared_from_this<Tunnel> {
  public:
   Tunnel(std::function<void(std::string)> send, Handler handler);
@@ -28,6 +29,7 @@ class Tunnel : public std::enable_shared_from_this<Tunnel> {
  private:
   class RemoteResponder;
   struct Envelope;
+  struct Input;
 
   // A request of ours.
   struct Outgoing {
@@ -38,12 +40,15 @@ class Tunnel : public std::enable_shared_from_this<Tunnel> {
   // A request of the peer's.
   struct Incoming {
     std::function<void()> more;
+    std::function<void(std::string)> received;
     std::function<void()> abandoned;
   };
 
   void send(const Envelope& envelope, std::string_view payload = "");
   void serve(Envelope envelope, std::string_view payload);
   void relay(Envelope envelope, std::string_view payload);
+  void fetch_input(uint64_t id);
+  void deliver_input(uint64_t id, std::string_view payload);
 
   std::function<void(std::string)> send_;
   Handler handler_;

@@ -40,6 +40,10 @@ class Responder {
   virtual void write(std::string piece, std::function<void()> more) = 0;
   virtual void end() = 0;
 
+  // After begin() with status 101, which makes the exchange two-way: `received` runs once, later, with
+  // the caller's next bytes. A caller that stops sending has gone away.
+  virtual void read(std::function<void(std::string piece)> received) = 0;
+
   // Breaks off, so that the caller cannot take a part for the whole.
   virtual void abort() = 0;
 

@@ -24,6 +24,7 @@ class RecordingResponder final : public Responder {
     ended = true;
     release();
   }
+  void read(std::function<void(std::string)> received) override { received_ = std::move(received); }
   void abort() override {
     aborted = true;
     release();
@@ -35,6 +36,13 @@ class RecordingResponder final : public Responder {
     const auto more = std::exchange(more_, nullptr);
     if (more) more();
     return more != nullptr;
+  }
+
+  // False if the handler was not waiting to read.
+  bool give(std::string piece) {
+    const auto received = std::exchange(received_, nullptr);
+    if (received) received(std::move(piece));
+    return received != nullptr;
   }
 
   void go_away() {
@@ -49,11 +57,13 @@ class RecordingResponder final : public Responder {
 
  private:
   void release() {
+    const auto received = std::exchange(received_, nullptr);
     const auto more = std::exchange(more_, nullptr);
     const auto abandoned = std::exchange(abandoned_, nullptr);
   }
 
   std::function<void()> more_;
+  std::function<void(std::string)> received_;
   std::function<void()> abandoned_;
 };
 
