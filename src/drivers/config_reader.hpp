@@ -37,6 +37,11 @@ struct ConfigOption {
 // Numbers, booleans and strings stand in for each other, as they do in HCL.
 Status read_options(std::string_view driver, const RawJson& json, const std::vector<ConfigOption>& options);
 
+template <class T>
+inline constexpr bool is_block_list = false;
+template <class T>
+inline constexpr bool is_block_list<std::vector<T>> = Described<T>;
+
 // The options are the described fields of `Config`, without any final underscore. A described field is a
 // block, and a vector of such is a block that may be repeated.
 template <class Config>
@@ -49,7 +54,7 @@ std::vector<ConfigOption> config_options(Config& config) {
     using Member = std::remove_pointer_t<decltype(member)>;
     if constexpr (Described<Member>) {
       options.push_back({name, ConfigBlock{[member] { return config_options(*member); }}});
-    } else if constexpr (requires { requires Described<typename Member::value_type>; }) {
+    } else if constexpr (is_block_list<Member>) {
       options.push_back({name, ConfigBlock{[member] { return config_options(member->emplace_back()); }}});
     } else {
       options.push_back({name, member});
@@ -61,7 +66,8 @@ std::vector<ConfigOption> config_options(Config& config) {
 template <class Config>
 Result<Config> read_config(std::string_view driver, const RawJson& json) {
   Config config;
-  if (const Status status = read_options(driver, json, config_options(config)); !status) return status.error();
+  if (const Status status = read_options(driver, json, config_options(config)); !status)
+    return status.error();
   return config;
 }
 
