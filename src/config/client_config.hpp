@@ -118,7 +118,7 @@ struct TaskNetworking {
   std::string bridge_network_subnet;
   std::string bridge_network_subnet_ipv6;
   bool bridge_network_hairpin_mode = false;
-  bool bind_wildcard_default_host_network = false;
+  std::optional<bool> bind_wildcard_default_host_network;
 };
 BOOST_DESCRIBE_STRUCT(TaskNetworking, (),
                       (cni_path, cni_config_dir, bridge_network_name, bridge_network_subnet,

@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "model/network.hpp"
+#include "model/volume_grant.hpp"
 
 // What the scheduler has set aside on a node for one allocation.
 namespace berth {
@@ -47,9 +48,11 @@ struct AllocatedShared {
   int64_t disk_mb = 0;
   List<NetworkResource> networks;  // The group's network, for display; `ports` is what counts.
   List<PortMapping> ports;
+  List<VolumeGrant> volumes;
   bool operator==(const AllocatedShared&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(AllocatedShared, (), (disk_mb, networks, ports))
+BOOST_DESCRIBE_STRUCT(AllocatedShared, (), (disk_mb, networks, ports, volumes))
+BERTH_FIELD(AllocatedShared, volumes, .internal = true)
 
 struct AllocatedResources {
   Map<AllocatedTask> tasks;

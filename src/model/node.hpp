@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "model/volume_grant.hpp"
 
 namespace berth {
 
@@ -38,7 +39,7 @@ struct NodeDisk {
 };
 BOOST_DESCRIBE_STRUCT(NodeDisk, (), (disk_mb))
 
-// One address on which ports can be given out.
+// One address on which ports can be given out or, without an `ip`, a network mode that the node offers.
 struct NodeNetwork {
   std::string mode = "host";
   std::string device;
@@ -115,9 +116,14 @@ struct HostVolumeInfo {
   std::string path;
   bool read_only = false;
   std::string id;  // Empty for one that the agent's configuration declares.
+  // The server adds each dynamic volume that is ready, with these two.
+  std::string namespace_;
+  List<VolumeCapability> capabilities;
   bool operator==(const HostVolumeInfo&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(HostVolumeInfo, (), (name, path, read_only, id))
+BOOST_DESCRIBE_STRUCT(HostVolumeInfo, (), (name, path, read_only, id, namespace_, capabilities))
+BERTH_FIELD(HostVolumeInfo, namespace_, .internal = true)
+BERTH_FIELD(HostVolumeInfo, capabilities, .internal = true)
 
 struct NodeEvent {
   std::string message;
@@ -147,6 +153,8 @@ struct Node {
   Map<DriverInfo> drivers;
   Map<HostNetworkInfo> host_networks;
   Map<HostVolumeInfo> host_volumes;
+  StringMap broken_volumes;  // Why each dynamic volume, by ID, could not be restored.
+  bool gc_volumes_on_node_gc = false;
   int node_max_allocs = 0;  // 0 for no limit.
 
   // The server keeps these.
@@ -164,9 +172,12 @@ struct Node {
 BOOST_DESCRIBE_STRUCT(Node, (),
                       (id, secret_id, name, datacenter, node_class, node_pool, http_addr, tls_enabled,
                        attributes, meta, links, node_resources, reserved_resources, drivers, host_networks,
-                       host_volumes, node_max_allocs, status, status_description, status_updated_at,
-                       scheduling_eligibility, drain, events, create_index, modify_index))
+                       host_volumes, broken_volumes, gc_volumes_on_node_gc, node_max_allocs, status,
+                       status_description, status_updated_at, scheduling_eligibility, drain, events,
+                       create_index, modify_index))
 BERTH_FIELD(Node, secret_id, .internal = true)
+BERTH_FIELD(Node, broken_volumes, .internal = true)
+BERTH_FIELD(Node, gc_volumes_on_node_gc, .wire = "GCVolumesOnNodeGC")
 BERTH_DECLARE_JSON(Node);
 
 inline bool accepts_work(const Node& node) {

@@ -18,6 +18,10 @@ void NodeUsage::adjust(const AllocatedResources& resources, int sign) {
   for (const PortMapping& port : resources.shared.ports) {
     count(ports, {port.value, port.host_ip}, sign);
   }
+  for (const VolumeGrant& volume : resources.shared.volumes) {
+    if (volume.writes) count(writers, volume.name, sign);
+    if (volume.sole_writer) count(sole_writers, volume.name, sign);
+  }
   for (const auto& [name, task] : resources.tasks) {
     for (const int core : task.cpu.reserved_cores) {
       count(cores, core, sign);

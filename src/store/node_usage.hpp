@@ -19,6 +19,8 @@ struct NodeUsage {
   int64_t disk_mb = 0;
   std::map<int, int> cores;                          // Core -> holders.
   std::map<std::pair<int, std::string>, int> ports;  // (Port, address) -> holders.
+  std::map<std::string, int> writers;                // Host volume's name -> grants to write.
+  std::map<std::string, int> sole_writers;           // Those among them that admit no other.
 
   void add(const AllocatedResources& resources) { adjust(resources, 1); }
   void remove(const AllocatedResources& resources) { adjust(resources, -1); }

@@ -49,6 +49,14 @@ std::string key_of(const Deployment& deployment) {
   return deployment.id;
 }
 
+std::string key_of(const HostVolume& volume) {
+  return volume.id;
+}
+
+std::string key_of(const HostVolumeClaim& claim) {
+  return claim.id;
+}
+
 const NodeUsage& State::usage_of(const std::string& node_id) const {
   static const NodeUsage idle;
   const auto found = usage_.find(node_id);
@@ -102,6 +110,15 @@ void State::reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after)
 
 void State::reindex(const Ref<Deployment>& before, const Ref<Deployment>& after) {
   regroup_by_job(deployments_by_job_, before, after);
+}
+
+void State::reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after) {
+  if (before) volumes_by_node_.remove(before->node_id, before);
+  if (after) volumes_by_node_.add(after->node_id, after);
+}
+
+void State::reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after) {
+  regroup_by_job(claims_by_job_, before, after);
 }
 
 }  // namespace berth::store

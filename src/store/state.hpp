@@ -11,6 +11,7 @@
 #include "model/allocation.hpp"
 #include "model/deployment.hpp"
 #include "model/evaluation.hpp"
+#include "model/host_volume.hpp"
 #include "model/job.hpp"
 #include "model/job_summary.hpp"
 #include "model/namespace.hpp"
@@ -44,10 +45,12 @@ std::string key_of(const JobSummary& summary);
 std::string key_of(const Allocation& alloc);
 std::string key_of(const Evaluation& eval);
 std::string key_of(const Deployment& deployment);
+std::string key_of(const HostVolume& volume);
+std::string key_of(const HostVolumeClaim& claim);
 
 // Every stored type, each before those that refer to it.
 using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, Node, Job, JobVersion, JobSummary, Allocation,
-                                         Evaluation, Deployment>;
+                                         Evaluation, Deployment, HostVolume, HostVolumeClaim>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -65,8 +68,8 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
-    "cluster",       "namespaces",  "nodes",       "jobs",       "job_versions",
-    "job_summaries", "allocations", "evaluations", "deployments"};
+    "cluster",     "namespaces",  "nodes",       "jobs",         "job_versions",      "job_summaries",
+    "allocations", "evaluations", "deployments", "host_volumes", "host_volume_claims"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {
@@ -86,6 +89,8 @@ class State {
   const Grouping<Allocation>& allocations_by_node() const { return allocations_by_node_; }
   const Grouping<Evaluation>& evaluations_by_job() const { return evaluations_by_job_; }
   const Grouping<Deployment>& deployments_by_job() const { return deployments_by_job_; }
+  const Grouping<HostVolume>& volumes_by_node() const { return volumes_by_node_; }
+  const Grouping<HostVolumeClaim>& claims_by_job() const { return claims_by_job_; }
 
   // Those that are pending or blocked.
   const Grouping<Evaluation>& open_evaluations_by_job() const { return open_evaluations_by_job_; }
@@ -125,6 +130,8 @@ class State {
   void reindex(const Ref<Allocation>& before, const Ref<Allocation>& after);
   void reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after);
   void reindex(const Ref<Deployment>& before, const Ref<Deployment>& after);
+  void reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after);
+  void reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after);
   template <class T>
   void reindex(const Ref<T>& /*before*/, const Ref<T>& /*after*/) {}
 
@@ -134,6 +141,8 @@ class State {
   Grouping<Evaluation> evaluations_by_job_;
   Grouping<Evaluation> open_evaluations_by_job_;
   Grouping<Deployment> deployments_by_job_;
+  Grouping<HostVolume> volumes_by_node_;
+  Grouping<HostVolumeClaim> claims_by_job_;
   std::set<std::string> jobs_for_every_node_;
   std::unordered_map<std::string, NodeUsage> usage_;
 };
