@@ -97,11 +97,11 @@ class Watches : public std::enable_shared_from_this<Watches> {
   explicit Watches(asio::io_context& context) : epoll_(context, epoll_create1(EPOLL_CLOEXEC)) { wait(); }
 
   // Returns errno if the descriptor cannot be watched, and then leaves `callback` alone.
-  std::variant<Subscription, int> add(int fd, Callback& callback) {
+  std::variant<Subscription, int> add(int fd, unsigned events, Callback& callback) {
     // In `wait = when_readable(...)`, the new wait begins just before the old one ends.
     if (const auto earlier = ids_.find(fd); earlier != ids_.end()) remove(earlier->second);
     const uint64_t id = ++sequence_;
-    epoll_event event{.events = EPOLLIN, .data = {.u64 = id}};
+    epoll_event event{.events = events, .data = {.u64 = id}};
     if (epoll_ctl(epoll_.native_handle(), EPOLL_CTL_ADD, fd, &event) != 0) return errno;
     pending_.emplace(id, Watch{fd, std::move(callback)});
     ids_.emplace(fd, id);
@@ -219,19 +219,27 @@ void EventLoop::offload(Callback work, Callback done) {
 }
 
 Subscription EventLoop::when_readable(int fd, Callback callback) {
+  return when_ready(fd, EPOLLIN, std::move(callback));
+}
+
+Subscription EventLoop::when_writable(int fd, Callback callback) {
+  return when_ready(fd, EPOLLOUT, std::move(callback));
+}
+
+Subscription EventLoop::when_ready(int fd, unsigned events, Callback callback) {
   if (parts_->closing) return {};
-  auto outcome = parts_->watches->add(fd, callback);
+  auto outcome = parts_->watches->add(fd, events, callback);
   if (auto* watching = std::get_if<Subscription>(&outcome)) return std::move(*watching);
 
-  // A regular file is always readable.
+  // A regular file is always ready.
   const int problem = std::get<int>(outcome);
   if (problem == EPERM) return after(0s, std::move(callback));
 
   // Anything but a shortage in the kernel is a closed descriptor.
   BERTH_ASSERT(problem == ENOMEM || problem == ENOSPC);
   auto attempt = std::make_shared<Subscription>();
-  *attempt = after(watch_retry_delay, [this, fd, slot = attempt.get(), callback = std::move(callback)] {
-    *slot = when_readable(fd, callback);
+  *attempt = after(watch_retry_delay, [this, fd, events, slot = attempt.get(), callback = std::move(callback)] {
+    *slot = when_ready(fd, events, callback);
   });
   return Subscription([attempt] { *attempt = {}; });
 }

@@ -35,11 +35,14 @@ class EventLoop final : public Executor, public Poller {
   Subscription after(Duration delay, std::function<void()> callback) override;
   void offload(std::function<void()> work, std::function<void()> done) override;
   Subscription when_readable(int fd, std::function<void()> callback) override;
+  Subscription when_writable(int fd, std::function<void()> callback) override;
 
   // For the rest of this library.
   boost::asio::io_context& context();
 
  private:
+  Subscription when_ready(int fd, unsigned events, std::function<void()> callback);
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

@@ -15,6 +15,8 @@ class Poller {
   // One wait per descriptor. The caller keeps the descriptor, and closes it only after the
   // subscription is gone.
   virtual Subscription when_readable(int fd, std::function<void()> callback) = 0;
+  // The same for room to write. It counts as the descriptor's one wait, so use a dup() to wait for both.
+  virtual Subscription when_writable(int fd, std::function<void()> callback) = 0;
 };
 
 }  // namespace berth
