@@ -71,4 +71,14 @@ Result<Config> read_config(std::string_view driver, const RawJson& json) {
   return config;
 }
 
+// For a block whose options are spread over several structs.
+template <class... Configs>
+Status read_configs(std::string_view driver, const RawJson& json, Configs&... configs) {
+  std::vector<ConfigOption> options;
+  for (const std::vector<ConfigOption>& part : {config_options(configs)...}) {
+    options.insert(options.end(), part.begin(), part.end());
+  }
+  return read_options(driver, json, options);
+}
+
 }  // namespace berth::drivers

@@ -20,6 +20,11 @@ std::string describe_step(std::string_view at, const RunNames& names) {
   if (at == step::oom_score) return "set oom_score_adj";
   if (at == step::cores) return "move to the task's reserved cores";
   if (at == step::network) return "join the allocation's network";
+  if (at == step::namespaces) return "set up the task's namespaces";
+  if (at == step::root) return "make the task's directory its root";
+  if (at == step::capabilities) return "set the task's capabilities";
+  if (at == step::syscall_filter) return "load the task's seccomp filter";
+  if (at == step::streams) return "open the command's input and output";
   if (at == step::logs) return "open alloc/logs";
   if (at == step::record) return "write the run's record";
   if (at == step::spec) return "use this berth-shim, which is of another version than the agent";
@@ -32,16 +37,24 @@ RunEnd vanished(std::string problem) {
 
 RunEnd failed_start(const shim::RunRecord& record, const RunNames& names) {
   const int number = static_cast<int>(record.error_number);
-  std::string problem = os_error(describe_step(record.failed_step, names), number).message;
-  if (record.failed_step == shim::step::exec && number == ENOENT) {
-    problem += " (if it exists, then its interpreter or its loader does not)";
-  }
   return {.kind = RunEnd::Kind::failed_to_start,
-          .problem = std::move(problem),
+          .problem = describe_failure(record.failed_step, number, record.failed_path, names),
           .may_heal = std::ranges::find(passing_errors, number) != passing_errors.end()};
 }
 
 }  // namespace
+
+std::string describe_failure(std::string_view step, int error_number, const std::string& path,
+                             const RunNames& names) {
+  if (step == shim::step::refused) return "this task's driver runs no commands";
+  if (step == shim::step::find)
+    return fmt::format("cannot run {}: no such file where the task runs", names.program);
+  if (step == shim::step::mount) return os_error("mount " + quote(path), error_number).message;
+  std::string problem = os_error(describe_step(step, names), error_number).message;
+  if (step == shim::step::exec && error_number == ENOENT)
+    problem += " (its interpreter or its loader is missing)";
+  return problem;
+}
 
 RunEnd end_of(const RunFiles::Stored& stored, const RunNames& names) {
   if (!stored.exists) return {.kind = RunEnd::Kind::never_launched};
@@ -54,6 +67,7 @@ RunEnd end_of(const RunFiles::Stored& stored, const RunNames& names) {
   if (!record.failed_step.empty()) return failed_start(record, names);
   return {.exit_code = static_cast<int>(record.exit_code),
           .signal = static_cast<int>(record.signal),
+          .out_of_memory = record.out_of_memory != 0,
           .time = Timestamp(Duration(record.finished_at))};
 }
 

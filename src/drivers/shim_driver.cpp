@@ -20,7 +20,7 @@ std::unique_ptr<Run> ShimDriver::start(Launch launch, RunCallbacks callbacks) {
     if (const Status clean = refuse_nul_bytes(*spec); !clean) return clean.error();
     return spec;
   };
-  return runs_.start(launch.run_id, std::move(plan), std::move(callbacks));
+  return runs_.start(launch.run_id, launch.limits, std::move(plan), std::move(callbacks));
 }
 
 std::unique_ptr<Run> ShimDriver::adopt(const std::string& run_id, RunCallbacks callbacks) {

@@ -21,17 +21,19 @@ namespace {
 
 using shim::Descriptor;
 
-Status assign_cgroups(const Cgroups& cgroups, const std::string& run_id, shim::Spec& spec) {
+Status assign_cgroups(const Cgroups& cgroups, const std::string& run_id, const Limits& limits,
+                      shim::Spec& spec) {
   CgroupPlace for_shim = cgroups.place_for_shims();
   spec.shim_unified_cgroup = std::move(for_shim.unified);
   spec.shim_legacy_cgroups = std::move(for_shim.legacy);
   if (!spec.task_unified_cgroup.empty() || !spec.task_legacy_cgroups.empty()) return {};
 
-  Result<CgroupPlace> for_task = cgroups.create(run_id);
+  Result<CgroupPlace> for_task = cgroups.create(run_id, limits);
   if (!for_task) return for_task.error();
   if (!for_task->unified.empty()) spec.kill_switch = for_task->unified + "/cgroup.kill";
   spec.task_unified_cgroup = std::move(for_task->unified);
   spec.task_legacy_cgroups = std::move(for_task->legacy);
+  spec.oom_counter = std::move(for_task->oom_counter);
   return {};
 }
 
@@ -83,7 +85,8 @@ Status spawn(std::string program, std::string label, const Descriptor& spec, con
 
 }  // namespace
 
-Result<Descriptor> launch_shim(const RunFiles& files, const std::string& run_id, shim::Spec spec) {
+Result<Descriptor> launch_shim(const RunFiles& files, const std::string& run_id, shim::Spec spec,
+                               const Limits& limits) {
   // The socket comes first: it is the trace by which all the rest is found again after a crash.
   const Result<Descriptor> listener = files.listen(run_id);
   if (!listener) return listener.error();
@@ -95,7 +98,7 @@ Result<Descriptor> launch_shim(const RunFiles& files, const std::string& run_id,
   spec.boot_id = files.host().boot_id;
   spec.max_open_files = files.host().max_open_files;
   spec.env.push_back(run_marker(run_id));
-  if (const Status assigned = assign_cgroups(*files.host().cgroups, run_id, spec); !assigned) {
+  if (const Status assigned = assign_cgroups(*files.host().cgroups, run_id, limits, spec); !assigned) {
     return assigned.error();
   }
   const Result<Descriptor> spec_file = in_memory(spec);

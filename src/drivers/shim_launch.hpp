@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/result.hpp"
+#include "drivers/launch.hpp"
 #include "drivers/run_files.hpp"
 #include "shim/descriptor.hpp"
 #include "shim/protocol.hpp"
@@ -11,6 +12,7 @@ namespace berth::drivers {
 
 // Starts the run's shim and returns a connection to it. It blocks for about a millisecond.
 // After an error the task has not been started, and will not be.
-Result<shim::Descriptor> launch_shim(const RunFiles& files, const std::string& run_id, shim::Spec spec);
+Result<shim::Descriptor> launch_shim(const RunFiles& files, const std::string& run_id, shim::Spec spec,
+                                     const Limits& limits = {});
 
 }  // namespace berth::drivers

@@ -10,8 +10,10 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "drivers/process_usage.hpp"
 #include "drivers/run_end.hpp"
 #include "drivers/run_files.hpp"
+#include "drivers/shim_command.hpp"
 #include "drivers/shim_launch.hpp"
 #include "drivers/strays.hpp"
 #include "shim/fields.hpp"
@@ -30,12 +32,12 @@ struct Launched {
   RunNames names;
 };
 
-Result<Launched> plan_and_launch(const RunFiles& files, const std::string& run_id,
+Result<Launched> plan_and_launch(const RunFiles& files, const std::string& run_id, const Limits& limits,
                                  const ShimRuns::Planner& plan) {
   Result<shim::Spec> spec = plan();
   if (!spec) return spec.error();
   RunNames names{quote(spec->program), "the working directory " + quote(spec->work_dir)};
-  Result<Descriptor> connection = launch_shim(files, run_id, *std::move(spec));
+  Result<Descriptor> connection = launch_shim(files, run_id, *std::move(spec), limits);
   if (!connection) return connection.error();
   return Launched{*std::move(connection), std::move(names)};
 }
@@ -51,11 +53,13 @@ class ShimRun final : public Run {
         executor_(executor),
         poller_(poller) {}
 
-  void launch(ShimRuns::Planner plan) {
+  void launch(const Limits& limits, ShimRuns::Planner plan) {
     is_new_ = true;
     compute(
         executor_,
-        [files = files_, id = id_, plan = std::move(plan)] { return plan_and_launch(*files, id, plan); },
+        [files = files_, id = id_, limits, plan = std::move(plan)] {
+          return plan_and_launch(*files, id, limits, plan);
+        },
         lifetime_.guard([this](Result<Launched> launched) { on_launched(std::move(launched)); }));
   }
 
@@ -76,9 +80,28 @@ class ShimRun final : public Run {
           .timeout_ms = std::chrono::ceil<std::chrono::milliseconds>(timeout).count()});
   }
 
-  std::unique_ptr<CommandRun> exec(Command, CommandCallbacks) override { return nullptr; }  // SCAFFOLD
-  void move_to_cores(std::vector<int>) override {}                                          // SCAFFOLD
-  void measure(std::function<void(Result<Usage>)>) override {}                              // SCAFFOLD
+  std::unique_ptr<CommandRun> exec(Command command, CommandCallbacks callbacks) override {
+    return exec_through_shim(connection_, command, std::move(callbacks), executor_, poller_);
+  }
+
+  // One move at a time, so that the latest is the last to be written.
+  void move_to_cores(std::vector<int> cores) override {
+    wanted_cores_ = cores;
+    if (std::exchange(is_moving_, true)) return;
+    executor_.offload([files = files_, id = id_, cores] { files->host().cgroups->move_to_cores(id, cores); },
+                      lifetime_.guard([this, cores] {
+                        is_moving_ = false;
+                        if (wanted_cores_ != cores) move_to_cores(wanted_cores_);
+                      }));
+  }
+
+  void measure(std::function<void(Result<Usage>)> done) override {
+    const auto work = [files = files_, id = id_, main = main_]() -> Result<Usage> {
+      const Usage usage = files->host().cgroups->measure(id);
+      return usage.memory ? usage : measure_tree(main);
+    };
+    compute(executor_, work, lifetime_.guard(std::move(done)));
+  }
 
  private:
   void on_launched(Result<Launched> launched) {
@@ -169,6 +192,7 @@ class ShimRun final : public Run {
   // May destroy this run.
   void announce_start(const shim::RunRecord& record) {
     if (record.started_at == 0 || std::exchange(start_announced_, true)) return;
+    main_ = {.pid = static_cast<int>(record.pid), .start_ticks = record.start_ticks};
     const auto started = std::move(callbacks_.started);
     started(Timestamp(Duration(record.started_at)));
   }
@@ -211,6 +235,9 @@ class ShimRun final : public Run {
 
   bool is_new_ = false;
   bool start_announced_ = false;
+  bool is_moving_ = false;
+  std::vector<int> wanted_cores_;
+  shim::Process main_;
   RunNames names_;
   std::vector<std::string> unsent_;
   RunEnd end_;
@@ -231,9 +258,10 @@ Result<ShimRuns> ShimRuns::open(ShimHost host, Executor& executor, Poller& polle
   return ShimRuns(share(*std::move(files)), executor, poller);
 }
 
-std::unique_ptr<Run> ShimRuns::start(const std::string& run_id, Planner plan, RunCallbacks callbacks) {
+std::unique_ptr<Run> ShimRuns::start(const std::string& run_id, const Limits& limits, Planner plan,
+                                     RunCallbacks callbacks) {
   auto run = std::make_unique<ShimRun>(files_, run_id, std::move(callbacks), *executor_, *poller_);
-  run->launch(std::move(plan));
+  run->launch(limits, std::move(plan));
   return run;
 }
 

@@ -25,7 +25,8 @@ class ShimRuns {
 
   static Result<ShimRuns> open(ShimHost host, Executor& executor, Poller& poller);
 
-  std::unique_ptr<Run> start(const std::string& run_id, Planner plan, RunCallbacks callbacks);
+  std::unique_ptr<Run> start(const std::string& run_id, const Limits& limits, Planner plan,
+                             RunCallbacks callbacks);
   std::unique_ptr<Run> adopt(const std::string& run_id, RunCallbacks callbacks);
   void forget(const std::string& run_id);
   std::vector<std::string> known_runs() const;

@@ -77,12 +77,12 @@ void make_executable(const std::string& task_dir, const std::string& relative) {
   }
 }
 
+}  // namespace
+
 bool is_file(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
-
-}  // namespace
 
 Result<DeniedIds> parse_denied_ids(std::string_view driver, std::string_view uids, std::string_view gids) {
   const Result<DeniedIds::Ranges> users = parse_id_ranges(driver, "denied_host_uids", uids);
@@ -134,6 +134,7 @@ StringMap environment_for(const Launch& launch, const Account& account, const st
 }
 
 void set_environment(shim::Spec& spec, const StringMap& env) {
+  spec.search_path = search_path(env);
   for (const auto& [name, value] : env) {
     if (name != run_id_variable) spec.env.push_back(fmt::format("{}={}", name, value));
   }
@@ -172,10 +173,6 @@ Result<std::string> find_program(const std::string& command, const std::string& 
     std::string path = fmt::format("{}/{}", directory, command);
     if (is_file(path) && access(path.c_str(), X_OK) == 0) return path;
   }
-  return command_not_found(command);
-}
-
-Error command_not_found(const std::string& command) {
   return invalid("the command {} is not in the task's local/ directory, in its directory or on its PATH",
                  quote(command));
 }

@@ -42,6 +42,8 @@ void set_environment(shim::Spec& spec, const StringMap& env);
 // Also makes the program its own first argument.
 void set_command(shim::Spec& spec, const std::string& program, const std::vector<std::string>& args);
 
+bool is_file(const std::string& path);
+
 // The command's path from the task's directory, if it is in local/ or in the directory itself.
 // It is made executable.
 std::optional<std::string> find_in_task_directory(const std::string& command, const std::string& task_dir);
@@ -52,8 +54,6 @@ std::vector<std::string> search_path(const StringMap& env);
 // For a task that sees the node's files: in the task's directory, then on its PATH.
 Result<std::string> find_program(const std::string& command, const std::string& task_dir,
                                  const StringMap& env);
-
-Error command_not_found(const std::string& command);
 
 // The kernel could not pass one on, and in a spec it would end the field.
 Status refuse_nul_bytes(const shim::Spec& spec);

@@ -1,5 +1,6 @@
 #include "host/cgroups.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "drivers/os_error.hpp"
+#include "host/cgroup_files.hpp"
 #include "shim/descriptor.hpp"
 #include "shim/processes.hpp"
 
@@ -74,22 +76,47 @@ bool destroy_tree(const std::string& cgroup) {
   return rmdir(cgroup.c_str()) == 0 || errno != EBUSY;
 }
 
-// Runs are tracked in one hierarchy: the unified one, or the freezer of version 1.
+// A version 1 cpuset takes no process until it has cores and memory nodes.
+void inherit_cpuset(const std::string& cgroup) {
+  const std::string parent = std::filesystem::path(cgroup).parent_path();
+  for (const char* file : {"/cpuset.cpus", "/cpuset.mems"}) {
+    if (access((cgroup + file).c_str(), F_OK) != 0 || !trim(shim::read_file(cgroup + file)).empty()) continue;
+    inherit_cpuset(parent);
+    shim::write_setting(cgroup + file, shim::read_file(parent + file));
+  }
+}
+
+// In version 2 a cgroup has the controllers that each of its ancestors hands down.
+bool hand_down(std::string_view controller, const std::string& cgroup) {
+  const std::string file = cgroup + "/cgroup.subtree_control";
+  const std::string request = fmt::format("+{}", controller);
+  if (access(file.c_str(), F_OK) != 0) return false;
+  return shim::write_setting(file, request) ||
+         (hand_down(controller, std::filesystem::path(cgroup).parent_path()) &&
+          shim::write_setting(file, request));
+}
+
 class MountedCgroups final : public drivers::Cgroups {
  public:
   MountedCgroups(const std::string& parent, const std::string& mount_point) {
-    runs_ = claim(mount_point, CGROUP2_SUPER_MAGIC, parent);
-    unified_ = !runs_.empty();
-    if (!unified_) runs_ = claim(mount_point + "/freezer", CGROUP_SUPER_MAGIC, parent);
+    std::string unified = claim(mount_point, CGROUP2_SUPER_MAGIC, parent);
+    if (unified.empty()) {
+      claim_legacy(parent, mount_point);
+      unified = claim(mount_point + "/unified", CGROUP2_SUPER_MAGIC, parent);
+    } else {
+      claim_unified(unified);
+    }
 
     // Beside version 1, a service manager follows its services in one of these two.
-    shims_.unified =
-        for_shims(unified_ ? runs_ : claim(mount_point + "/unified", CGROUP2_SUPER_MAGIC, parent));
+    shims_.unified = for_shims(unified);
     std::string named = for_shims(claim(mount_point + "/systemd", CGROUP_SUPER_MAGIC, parent));
     if (!named.empty()) shims_.legacy.push_back(std::move(named));
 
-    if (runs_.empty()) log::info("client: cgroups cannot be written here, so tasks run without them");
+    if (!can_limit_memory())
+      log::info("client: the memory cgroup cannot be written here, so tasks have no limits");
   }
+
+  bool can_limit_memory() const override { return by_controller_.contains("memory"); }
 
   // Whoever tidies up empty cgroups may have removed these, and a shim would then stay in the agent's.
   CgroupPlace place_for_shims() const override {
@@ -100,15 +127,39 @@ class MountedCgroups final : public drivers::Cgroups {
     return shims_;
   }
 
-  Result<CgroupPlace> create(const std::string& run_id) const override {
-    if (runs_.empty()) return CgroupPlace();
-    const std::string path = scope(runs_, run_id);
-    if (!make_directory(path)) return drivers::os_error("create the cgroup", path);
-    return unified_ ? CgroupPlace{.unified = path} : CgroupPlace{.legacy = {path}};
+  Result<CgroupPlace> create(const std::string& run_id, const drivers::Limits& limits) const override {
+    CgroupPlace place{.oom_counter = path_to(run_id, oom_counter_file(version_))};
+    for (const std::string& parent : parents_) {
+      const std::string path = scope(parent, run_id);
+      if (!make_directory(path)) return drivers::os_error("create the cgroup", path);
+      if (version_ == CgroupVersion::unified) {
+        place.unified = path;
+      } else {
+        inherit_cpuset(path);
+        place.legacy.push_back(path);
+      }
+    }
+    for (const CgroupSetting& setting : settings_for(version_, limits)) {
+      if (!apply(run_id, setting) && setting.is_required) {
+        return drivers::os_error(fmt::format("set the cgroup's {} to", setting.file), setting.value);
+      }
+    }
+    return place;
+  }
+
+  void move_to_cores(const std::string& run_id, const std::vector<int>& cores) const override {
+    apply(run_id, cores_setting(cores));
+  }
+
+  drivers::Usage measure(const std::string& run_id) const override {
+    return usage_from(version_,
+                      [&](std::string_view file) { return shim::read_file(path_to(run_id, file)); });
   }
 
   bool destroy(const std::string& run_id) const override {
-    return runs_.empty() || run_id == shims_name || destroy_tree(scope(runs_, run_id));
+    return run_id == shims_name || std::ranges::all_of(parents_, [&](const std::string& parent) {
+             return destroy_tree(scope(parent, run_id));
+           });
   }
 
  private:
@@ -116,8 +167,46 @@ class MountedCgroups final : public drivers::Cgroups {
     return !parent.empty() && make_directory(scope(parent, shims_name)) ? scope(parent, shims_name) : "";
   }
 
-  std::string runs_;
-  bool unified_ = false;
+  void claim_unified(const std::string& parent) {
+    version_ = CgroupVersion::unified;
+    parents_ = {parent};
+    for (const char* controller : {"cpu", "cpuset", "memory"}) {
+      if (hand_down(controller, parent)) by_controller_[controller] = parent;
+    }
+  }
+
+  // The freezer comes first, since destroy() kills through it.
+  void claim_legacy(const std::string& parent, const std::string& mount_point) {
+    for (const char* controller : {"freezer", "cpu", "cpuacct", "cpuset", "memory"}) {
+      // Controllers that share a hierarchy are links to it.
+      std::error_code missing;
+      const std::string hierarchy =
+          std::filesystem::canonical(fmt::format("{}/{}", mount_point, controller), missing);
+      const std::string path = claim(hierarchy, CGROUP_SUPER_MAGIC, parent);
+      if (path.empty()) continue;
+      by_controller_[controller] = path;
+      if (std::ranges::count(parents_, path) == 0) parents_.push_back(path);
+    }
+  }
+
+  // Empty if the file's controller is not here.
+  std::string path_to(const std::string& run_id, std::string_view file) const {
+    const auto parent = by_controller_.find(std::string(file.substr(0, file.find('.'))));
+    return parent == by_controller_.end() ? "" : fmt::format("{}/{}", scope(parent->second, run_id), file);
+  }
+
+  bool apply(const std::string& run_id, const CgroupSetting& setting) const {
+    const std::string path = path_to(run_id, setting.file);
+    if (path.empty() || shim::write_setting(path, setting.value)) return true;
+    // A service manager may take back what was handed down, and a parent that was removed has nothing.
+    return errno == ENOENT && version_ == CgroupVersion::unified &&
+           hand_down(setting.file.substr(0, setting.file.find('.')), parents_.front()) &&
+           shim::write_setting(path, setting.value);
+  }
+
+  CgroupVersion version_ = CgroupVersion::legacy;
+  std::vector<std::string> parents_;  // Of the runs' cgroups, one in each hierarchy.
+  StringMap by_controller_;
   CgroupPlace shims_;
 };
 

@@ -22,11 +22,6 @@ using shim::Descriptor;
 
 constexpr const char* secrets_name = "secrets";
 
-// Tasks can put links in their directories, so the kernel is given what is already open, not its path.
-std::string path_of(const Descriptor& file) {
-  return fmt::format("/proc/self/fd/{}", file.get());
-}
-
 bool is_mounted_in(const Descriptor& task_directory) {
   const Descriptor secrets = shim::open_subdirectory(task_directory, secrets_name);
   struct stat outer{};
@@ -48,6 +43,7 @@ std::vector<Descriptor> tasks_with_mounts(const std::string& alloc_root) {
   return tasks;
 }
 
+// Tasks can put links in their directories, so the kernel is given what is already open, not its path.
 bool mount_tmpfs(const Descriptor& target, const std::string& options) {
   constexpr unsigned long flags = MS_NOEXEC | MS_NOSUID | MS_NODEV;
   return mount("tmpfs", path_of(target).c_str(), "tmpfs", flags, options.c_str()) == 0;

@@ -24,6 +24,10 @@ Descriptor open_subdirectory(const Descriptor& parent, const std::string& name) 
   return Descriptor(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
+std::string path_of(const Descriptor& file) {
+  return "/proc/self/fd/" + std::to_string(file.get());
+}
+
 std::vector<std::string> list_directory(const Descriptor& directory) {
   std::vector<std::string> names;
   const int own = openat(directory.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -32,6 +32,9 @@ Descriptor open_directory(const std::string& path);
 // Refuses a symbolic link.
 Descriptor open_subdirectory(const Descriptor& parent, const std::string& name);
 
+// A path that leads to the open file itself, for calls that take no descriptor.
+std::string path_of(const Descriptor& file);
+
 // Without "." and "..".
 std::vector<std::string> list_directory(const Descriptor& directory);
 

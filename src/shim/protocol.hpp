@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "shim/sandbox.hpp"
+
 // What the agent and a shim say to each other. A shim outlives upgrades of the agent, so names here
 // never change.
 //
@@ -26,7 +28,8 @@ struct Spec {
   std::string boot_id;
 
   std::string program;
-  std::vector<std::string> args;  // From argv[0] on.
+  std::vector<std::string> search_path;  // Where a program with no slash in its name is sought.
+  std::vector<std::string> args;         // From argv[0] on.
   std::vector<std::string> env;
   std::string work_dir;
   int64_t uid = -1;  // Negative to stay the agent's user.
@@ -36,6 +39,12 @@ struct Spec {
   int64_t max_open_files = 0;     // The soft limit. Zero keeps the agent's.
   std::vector<int64_t> cores;     // Empty for any.
   std::string network_namespace;  // Its file. Empty to stay in the agent's.
+  Sandbox sandbox;
+
+  // If set, a stop first tries to send `stop_request` to this socket in place of the signal.
+  std::string stop_socket;
+  std::string stop_request;
+  int64_t refuses_commands = 0;
 
   std::string alloc_root;  // Logs go to alloc/logs below it.
   std::string task;
@@ -47,12 +56,14 @@ struct Spec {
   std::string task_unified_cgroup;
   std::vector<std::string> task_legacy_cgroups;
   std::string kill_switch;  // A cgroup.kill file that concerns this run alone, if there is one.
+  std::string oom_counter;  // The cgroup's file with an "oom_kill" line, if there is one.
 
   static void fields(auto& self, auto&& visit) {
     visit("format", self.format);
     visit("record_path", self.record_path);
     visit("boot_id", self.boot_id);
     visit("program", self.program);
+    visit("search_path", self.search_path);
     visit("arg", self.args);
     visit("env", self.env);
     visit("work_dir", self.work_dir);
@@ -63,6 +74,10 @@ struct Spec {
     visit("max_open_files", self.max_open_files);
     visit("core", self.cores);
     visit("network_namespace", self.network_namespace);
+    Sandbox::fields(self.sandbox, visit);
+    visit("stop_socket", self.stop_socket);
+    visit("stop_request", self.stop_request);
+    visit("refuses_commands", self.refuses_commands);
     visit("alloc_root", self.alloc_root);
     visit("task", self.task);
     visit("max_log_files", self.max_log_files);
@@ -72,6 +87,7 @@ struct Spec {
     visit("task_unified_cgroup", self.task_unified_cgroup);
     visit("task_legacy_cgroup", self.task_legacy_cgroups);
     visit("kill_switch", self.kill_switch);
+    visit("oom_counter", self.oom_counter);
   }
 };
 
@@ -80,6 +96,8 @@ inline constexpr size_t max_command_bytes = 256;
 struct Command {
   static constexpr std::string_view signal_verb = "signal";
   static constexpr std::string_view stop_verb = "stop";
+  // Comes with two descriptors: a file that holds an ExecRequest, and a socket for the ExecReports.
+  static constexpr std::string_view exec_verb = "exec";
 
   std::string verb;
   int64_t signal = 0;
@@ -89,6 +107,30 @@ struct Command {
     visit("verb", self.verb);
     visit("signal", self.signal);
     visit("timeout_ms", self.timeout_ms);
+  }
+};
+
+// A further program to run inside the task. Hanging up on its reports kills it.
+struct ExecRequest {
+  std::vector<std::string> args;
+  int64_t terminal = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("arg", self.args);
+    visit("terminal", self.terminal);
+  }
+};
+
+// One carries the program's terminal, or its three pipes. The last has `exit_code` or `failed_step`.
+struct ExecReport {
+  int64_t exit_code = -1;
+  std::string failed_step;
+  int64_t error_number = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("exit_code", self.exit_code);
+    visit("failed_step", self.failed_step);
+    visit("error_number", self.error_number);
   }
 };
 
@@ -102,8 +144,16 @@ inline constexpr std::string_view cgroup = "cgroup";
 inline constexpr std::string_view oom_score = "oom_score";
 inline constexpr std::string_view cores = "cores";
 inline constexpr std::string_view network = "network";
+inline constexpr std::string_view namespaces = "namespaces";
+inline constexpr std::string_view mount = "mount";
+inline constexpr std::string_view root = "root";
+inline constexpr std::string_view capabilities = "capabilities";
+inline constexpr std::string_view syscall_filter = "syscall_filter";
+inline constexpr std::string_view streams = "streams";
+inline constexpr std::string_view refused = "refused";
 inline constexpr std::string_view user = "user";
 inline constexpr std::string_view work_dir = "work_dir";
+inline constexpr std::string_view find = "find";
 inline constexpr std::string_view exec = "exec";
 }  // namespace step
 

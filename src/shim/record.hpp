@@ -26,6 +26,8 @@ struct RunRecord {
   int64_t signal = 0;
   std::string failed_step;  // Set if the program never ran.
   int64_t error_number = 0;
+  std::string failed_path;    // What the step was about, if that is a mount. One line, and perhaps cut short.
+  int64_t out_of_memory = 0;  // 1 if it failed after the kernel had killed for its memory limit.
 
   bool operator==(const RunRecord&) const = default;
 
@@ -40,6 +42,8 @@ struct RunRecord {
     visit("signal", self.signal);
     visit("failed_step", self.failed_step);
     visit("error_number", self.error_number);
+    visit("failed_path", self.failed_path);
+    visit("out_of_memory", self.out_of_memory);
   }
 };
 

@@ -12,11 +12,13 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "shim/fields.hpp"
 #include "shim/processes.hpp"
+#include "shim/program/confinement.hpp"
 #include "shim/program/spawn.hpp"
 
 namespace berth::shim {
@@ -50,6 +52,26 @@ Descriptor open_log_directory(const std::string& alloc_root) {
     if (directory) directory = open_subdirectory(directory, name);
   }
   return directory;
+}
+
+// The task can write to the socket's directory, so a link in its place is not followed.
+Descriptor send_to_socket(const std::string& path, std::string_view text) {
+  const Descriptor file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  path_of(file).copy(address.sun_path, sizeof address.sun_path - 1);
+  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const bool sent = connect(connection.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
+                    send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
+  return sent ? std::move(connection) : Descriptor();
+}
+
+bool counts_oom_kills(const std::string& counter_path) {
+  const std::string counters = read_file(counter_path);
+  for (std::string_view rest = counters; !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    if (take_until(line, ' ') == "oom_kill") return line != "0";
+  }
+  return false;
 }
 
 }  // namespace
@@ -86,8 +108,14 @@ void Supervisor::start_task() {
   const Descriptor errors = open_output(outputs_[1], "stderr");
   if (!errors) return fail(step::logs);
 
+  if (spec_.sandbox.own_pids != 0) {
+    keeps_init_alive_ = start_pid_namespace();
+    if (!keeps_init_alive_) return fail(step::namespaces);
+  }
+
   record_ = spawn_task(spec_, {output, errors, record_file_});
   main_lives_ = record_.pid > 0;
+  if (!main_lives_) keeps_init_alive_ = {};
 }
 
 // Returns the end that the task writes to.
@@ -122,12 +150,14 @@ void Supervisor::wait_for_work() {
     watch(output.pipe);
   }
   std::ranges::for_each(agents_, watch);
+  commands_.for_each_socket(watch);
   if (poll(watched.data(), watched.size(), patience_ms()) <= 0) return;
 
   if (is_ready(child_signals_)) read_all(child_signals_);
   for (Output& output : outputs_) {
     if (is_ready(output.pipe)) copy_some(output);
   }
+  commands_.hang_up_if(is_ready);
   std::erase_if(agents_, [&](const Descriptor& agent) { return is_ready(agent) && !take_commands(agent); });
   if (is_ready(listener_)) accept_agents();
 }
@@ -165,22 +195,30 @@ void Supervisor::send_record(const Descriptor& agent) const {
 
 // False once the agent has hung up.
 bool Supervisor::take_commands(const Descriptor& agent) {
-  std::array<char, max_command_bytes> buffer;
-  while (true) {
-    const ssize_t count = recv(agent.get(), buffer.data(), buffer.size(), 0);
-    if (count < 0 && errno == ECONNRESET) continue;  // Reported once, ahead of what is still queued.
-    if (count <= 0) return count < 0 && errno == EAGAIN;
-    obey(decode<Command>({buffer.data(), static_cast<size_t>(count)}));
+  while (std::optional<Message> message = receive_message(agent)) {
+    obey(*std::move(message));
+  }
+  return errno == EAGAIN;
+}
+
+void Supervisor::obey(Message message) {
+  if (!main_lives_) return;
+  const auto command = decode<Command>(message.text);
+  const auto task = static_cast<pid_t>(record_.pid);
+  if (command.verb == Command::signal_verb) {
+    kill(task, static_cast<int>(command.signal));
+  } else if (command.verb == Command::stop_verb) {
+    if (!kill_at_) ask_to_stop(static_cast<int>(command.signal));
+    kill_at_ = std::min(kill_at_.value_or(INT64_MAX), monotonic_ms() + command.timeout_ms);
+  } else if (command.verb == Command::exec_verb && message.files.size() == 2) {
+    commands_.start(spec_, task, decode<ExecRequest>(read_all(message.files[0])),
+                    std::move(message.files[1]));
   }
 }
 
-void Supervisor::obey(const Command& command) {
-  if (!main_lives_) return;
-  const bool is_stop = command.verb == Command::stop_verb;
-  if (command.verb == Command::signal_verb || (is_stop && !kill_at_)) {
-    kill(static_cast<pid_t>(record_.pid), static_cast<int>(command.signal));
-  }
-  if (is_stop) kill_at_ = std::min(kill_at_.value_or(INT64_MAX), monotonic_ms() + command.timeout_ms);
+void Supervisor::ask_to_stop(int signal_number) {
+  if (!spec_.stop_socket.empty()) stop_connection_ = send_to_socket(spec_.stop_socket, spec_.stop_request);
+  if (!stop_connection_) kill(static_cast<pid_t>(record_.pid), signal_number);
 }
 
 // False once no process is left.
@@ -189,16 +227,22 @@ bool Supervisor::reap() {
     siginfo_t child{};
     if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
     if (child.si_pid == 0) return true;
-    if (main_lives_ && child.si_pid == record_.pid) {
-      kill(-child.si_pid, SIGKILL);  // Its group, while the number cannot yet be reused.
-      const bool exited = child.si_code == CLD_EXITED;
-      record_.signal = exited ? 0 : child.si_status;
-      record_.exit_code = exited ? child.si_status : signalled_exit_base + child.si_status;
-      main_lives_ = false;
-      kill_at_ = monotonic_ms();
-    }
+    const int signal_number = child.si_code == CLD_EXITED ? 0 : child.si_status;
+    const int exit_code = signal_number == 0 ? child.si_status : signalled_exit_base + signal_number;
+    if (main_lives_ && child.si_pid == record_.pid) note_exit(signal_number, exit_code);
+    commands_.note_exit(child.si_pid, exit_code);
     waitpid(child.si_pid, nullptr, __WALL);
   }
+}
+
+void Supervisor::note_exit(int signal_number, int exit_code) {
+  kill(-static_cast<pid_t>(record_.pid), SIGKILL);  // Its group, while the number cannot yet be reused.
+  record_.signal = signal_number;
+  record_.exit_code = exit_code;
+  record_.out_of_memory = exit_code != 0 && !kill_at_ && counts_oom_kills(spec_.oom_counter) ? 1 : 0;
+  main_lives_ = false;
+  keeps_init_alive_ = {};
+  kill_at_ = monotonic_ms();
 }
 
 void Supervisor::kill_tree() const {

@@ -8,6 +8,8 @@
 
 #include "shim/descriptor.hpp"
 #include "shim/log_files.hpp"
+#include "shim/messages.hpp"
+#include "shim/program/commands.hpp"
 #include "shim/protocol.hpp"
 #include "shim/record.hpp"
 
@@ -37,9 +39,11 @@ class Supervisor {
   void accept_agents();
   void send_record(const Descriptor& agent) const;
   bool take_commands(const Descriptor& agent);
-  void obey(const Command& command);
+  void obey(Message message);
+  void ask_to_stop(int signal_number);
 
   bool reap();
+  void note_exit(int signal_number, int exit_code);
   void kill_tree() const;
   void finish();
 
@@ -49,6 +53,9 @@ class Supervisor {
   Descriptor record_file_;
   std::array<Output, 2> outputs_;
   std::vector<Descriptor> agents_;
+  Commands commands_;
+  Descriptor keeps_init_alive_;
+  Descriptor stop_connection_;  // Kept open, since a listener may drop what precedes a hang-up.
 
   RunRecord record_;
   bool main_lives_ = false;         // Or is not reaped yet, so that its number is still its own.
