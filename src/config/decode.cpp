@@ -6,6 +6,7 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "config/process_plugins.hpp"
 #include "config/scalars.hpp"
 #include "hcl/hcl1.hpp"
 
@@ -222,11 +223,18 @@ AgentConfig decode(const hcl::Body& body, Findings& findings) {
   return config;
 }
 
-RawExecConfig decode_raw_exec(const RawBlock& block, Findings& findings) {
-  RawExecConfig config;
-  if (block.body)
-    decode_body({findings, "plugin.raw_exec.config", Gravity::blocks_start}, *block.body, config);
+template <class Config>
+Config decode_plugin(const AgentConfig& agent, const std::string& name, Findings& findings) {
+  Config config;
+  const auto plugin = agent.plugin.find(name);
+  if (plugin == agent.plugin.end() || !plugin->second.config.body) return config;
+  decode_body({findings, "plugin." + name + ".config", Gravity::blocks_start}, *plugin->second.config.body,
+              config);
   return config;
 }
+
+template RawExecConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
+template ExecConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
+template QemuConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
 
 }  // namespace berth::config

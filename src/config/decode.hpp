@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "config/agent_config.hpp"
 #include "config/findings.hpp"
 #include "hcl/syntax.hpp"
@@ -10,6 +12,8 @@ namespace berth::config {
 AgentConfig decode(const hcl::Body& body, Findings& findings);
 
 // Nomad reads a plugin's block only when the agent starts, so a fault here is no worse than blocks_start.
-RawExecConfig decode_raw_exec(const RawBlock& block, Findings& findings);
+// The `config` block of `plugin "NAME"`, or the defaults if there is none.
+template <class Config>
+Config decode_plugin(const AgentConfig& agent, const std::string& name, Findings& findings);
 
 }  // namespace berth::config

@@ -116,10 +116,7 @@ hcl::Body body_of(const Override& flag) {
 }
 
 RawExecConfig raw_exec_of(const AgentConfig& config, bool dev, Findings& findings) {
-  RawExecConfig raw_exec;
-  if (const auto plugin = config.plugin.find("raw_exec"); plugin != config.plugin.end()) {
-    raw_exec = decode_raw_exec(plugin->second.config, findings);
-  }
+  auto raw_exec = decode_plugin<RawExecConfig>(config, "raw_exec", findings);
   const auto option = config.client.options.find("driver.raw_exec.enable");
   if (!raw_exec.enabled && option != config.client.options.end()) {
     raw_exec.enabled = parse_bool(option->second);
@@ -160,6 +157,9 @@ Loaded combine(std::span<const File> files, const Sources& sources, Findings fin
   }
   merge(loaded.config, written);
   loaded.raw_exec = raw_exec_of(loaded.config, sources.dev, findings);
+  loaded.exec = decode_plugin<ExecConfig>(loaded.config, "exec", findings);
+  loaded.java = decode_plugin<ExecConfig>(loaded.config, "java", findings);
+  loaded.qemu = decode_plugin<QemuConfig>(loaded.config, "qemu", findings);
 
   // Whatever seems to be missing may be in the part that could not be understood.
   if (!findings.has_errors()) check_completeness(loaded.config, sources.dev, findings);

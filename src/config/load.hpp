@@ -7,6 +7,7 @@
 
 #include "config/agent_config.hpp"
 #include "config/findings.hpp"
+#include "config/process_plugins.hpp"
 
 namespace berth::config {
 
@@ -31,6 +32,9 @@ struct Sources {
 struct Loaded {
   AgentConfig config;
   RawExecConfig raw_exec;  // From the plugin's block and from client.options; `enabled` is always set.
+  ExecConfig exec;
+  ExecConfig java;
+  QemuConfig qemu;
   bool dev = false;
   Strings files;
   Findings findings;

@@ -97,7 +97,7 @@ constexpr Support table[] = {
      "client.options.fingerprint.allowlist client.options.fingerprint.denylist "
      "client.options.fingerprint.whitelist client.options.fingerprint.blacklist "
      "client.options.fingerprint.network.disallow_link_local"},
-    {acted_on, "plugin.raw_exec"},
+    {acted_on, "plugin.raw_exec plugin.exec plugin.java plugin.qemu client.chroot_env"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
     {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},
@@ -165,9 +165,9 @@ constexpr Support table[] = {
      "tasks use the host's network"},
     {warns, "client.artifact client.template", "Berth has no artifacts or templates"},
     {warns,
-     "plugin plugin_dir client.common_plugin_dir client.options client.chroot_env client.users "
+     "plugin plugin_dir client.common_plugin_dir client.options client.users "
      "client.alloc_mounts_dir client.client_min_port client.client_max_port",
-     "raw_exec is Berth's only driver, and it loads no plugins"},
+     "Berth's drivers are built in, and have no use for it"},
     {warns, "plugin.raw_exec.config.no_cgroups", "tasks get a cgroup wherever cgroups can be written"},
     {warns, "client.disk_free_mb client.fingerprint", "fingerprints do not use it"},
 };
