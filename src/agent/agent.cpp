@@ -54,9 +54,7 @@ api::Routes Agent::own_routes(const Plan& plan) {
       return api::ClientState{client.node().id, client.known_servers(), !client.connected_server().empty()};
     };
   }
-  api::Routes routes = api::agent_routes(share(std::move(info)));
-  std::ranges::move(api::statistics_routes(), std::back_inserter(routes));
-  return routes;
+  return api::agent_routes(share(std::move(info)));
 }
 
 Handler Agent::cluster_api() {

@@ -59,12 +59,6 @@ bool is_for(const client::Client& client, const Call& call) {
   return node_id.empty() || node_id == client.node().id;
 }
 
-void refuse_statistics(const Call& call) {
-  Response response = error_response(failure("Berth does not collect resource statistics"));
-  response.status = 501;
-  call.responder()->send(std::move(response));
-}
-
 }  // namespace
 
 Routes client_routes(client::Client& client, Executor& executor) {
@@ -90,11 +84,6 @@ Routes passing_on(Routes routes, const client::Client& client, const Handler& el
     };
   }
   return routes;
-}
-
-Routes statistics_routes() {
-  return {{Verb::get, "/v1/client/stats", "node:read", refuse_statistics},
-          {Verb::get, "/v1/client/allocation/{id}/stats", "read-job", refuse_statistics}};
 }
 
 }  // namespace berth::api

@@ -12,7 +12,4 @@ Routes client_routes(client::Client& client, Executor& executor);
 // The same routes, except that a request about another node or its allocations goes to `elsewhere`.
 Routes passing_on(Routes routes, const client::Client& client, const Handler& elsewhere);
 
-// Resource statistics, which every agent refuses without troubling a node.
-Routes statistics_routes();
-
 }  // namespace berth::api

@@ -46,8 +46,8 @@ Routes server_routes(server::Server& server) {
   Routes all;
   for (const Routes& part : {job_read_routes(context), job_write_routes(context), allocation_routes(context),
                              evaluation_routes(context), deployment_routes(context), node_routes(context),
-                             namespace_routes(context), search_routes(context), forwarded_routes(server),
-                             system_routes(server), unbuilt_routes()}) {
+                             namespace_routes(context), search_routes(context), action_routes(server),
+                             forwarded_routes(server), system_routes(server), unbuilt_routes()}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

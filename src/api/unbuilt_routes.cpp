@@ -17,8 +17,6 @@ constexpr auto unbuilt = std::to_array<Unbuilt>({
     {"/v1/job/{id}/dispatch", "parameterized jobs"},
     {"/v1/job/{id}/periodic/force", "periodic jobs"},
     {"/v1/job/{id}/services", "service registration"},
-    {"/v1/job/{id}/actions", "actions"},
-    {"/v1/job/{id}/action", "actions"},
     {"/v1/allocation/{id}/services", "service registration"},
     {"/v1/allocation/{id}/checks", "checks"},
     {"/v1/node/{id}/drain", "node drains"},

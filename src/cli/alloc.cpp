@@ -7,6 +7,7 @@
 #include "cli/monitor.hpp"
 #include "cli/show.hpp"
 #include "cli/task_choice.hpp"
+#include "cli/usage.hpp"
 #include "model/requests.hpp"
 
 namespace berth::cli {
@@ -133,7 +134,8 @@ Result<int> show_allocation(Session& session, const std::string& prefix) {
   } else if (session.arguments().on("short")) {
     session.output().show(short_allocation_report(alloc->value, session.view()));
   } else {
-    session.output().show(allocation_report(alloc->value, session.view()));
+    session.output().show(
+        allocation_report(alloc->value, session.view(), fetch_usage(session, alloc->value)));
   }
   return exit_success;
 }

@@ -1,6 +1,7 @@
 #include "cli/alloc_view.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/text.hpp"
@@ -109,7 +110,7 @@ Section addresses(const AllocatedShared& shared) {
       table(rows)};
 }
 
-std::string task_resources(const AllocatedTask& task, int64_t disk_mb) {
+std::string task_resources(const AllocatedTask& task, int64_t disk_mb, const ResourceUsage* used) {
   std::vector<std::string> ports;
   for (const NetworkResource& network : task.networks) {
     for (const auto* list : {&network.reserved_ports, &network.dynamic_ports}) {
@@ -125,11 +126,16 @@ std::string task_resources(const AllocatedTask& task, int64_t disk_mb) {
   if (task.memory.memory_max_mb > task.memory.memory_mb) {
     memory += fmt::format(" (max {})", format_megabytes(task.memory.memory_max_mb));
   }
+  if (used != nullptr) {
+    cpu = fmt::format("{:.0f}/{}", used->cpu_stats.total_ticks, cpu);
+    memory = format_bytes(memory_in_use(used->memory_stats)) + "/" + memory;
+  }
   return table(
       {{"CPU", "Memory", "Disk", "Addresses"}, {cpu, memory, format_megabytes(disk_mb), join(ports, ", ")}});
 }
 
-Section task_heading(const Allocation& alloc, const std::string& name, const TaskState& state) {
+Section task_heading(const Allocation& alloc, const std::string& name, const TaskState& state,
+                     const ResourceUsage* used) {
   const std::string lifecycle = lifecycle_of(alloc, name);
   Section section{
       .title = fmt::format("Task {}{} is \"{}\"", quote(name),
@@ -137,7 +143,7 @@ Section task_heading(const Allocation& alloc, const std::string& name, const Tas
       .body = "Task Resources:\n"};
   const AllocatedResources* resources = alloc.allocated_resources.get();
   if (resources != nullptr && resources->tasks.contains(name)) {
-    section.body += task_resources(resources->tasks.at(name), resources->shared.disk_mb);
+    section.body += task_resources(resources->tasks.at(name), resources->shared.disk_mb, used);
   } else {
     section.body += "<none>";
   }
@@ -208,14 +214,18 @@ std::string allocation_table(std::span<const AllocationStub> allocs, const View&
   return table(rows);
 }
 
-Report allocation_report(const Allocation& alloc, const View& view) {
+Report allocation_report(const Allocation& alloc, const View& view, const AllocUsage& usage) {
   Report report = {allocation_facts(alloc, view)};
   if (alloc.allocated_resources && !alloc.allocated_resources->shared.ports.empty()) {
     report.push_back(addresses(alloc.allocated_resources->shared));
   }
   for (const std::string& name : task_names(alloc)) {
     const TaskState& state = alloc.task_states->at(name);
-    report.insert(report.end(), {task_heading(alloc, name, state), task_times(state), recent_events(state)});
+    const ResourceUsage* used = usage.tasks.contains(name) ? &usage.tasks.at(name).resource_usage : nullptr;
+    report.push_back(task_heading(alloc, name, state, used));
+    if (used != nullptr && usage.detailed)
+      std::ranges::move(task_usage_details(*used), std::back_inserter(report));
+    report.insert(report.end(), {task_times(state), recent_events(state)});
   }
   if (view.verbose && alloc.metrics && !alloc.metrics->score_meta_data.empty()) {
     report.push_back(placement_scores(*alloc.metrics));

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/layout.hpp"
+#include "cli/usage_view.hpp"
 #include "model/allocation.hpp"
 #include "model/requests.hpp"
 
@@ -11,7 +12,7 @@ namespace berth::cli {
 
 std::string allocation_table(std::span<const AllocationStub> allocs, const View& view);
 
-Report allocation_report(const Allocation& alloc, const View& view);
+Report allocation_report(const Allocation& alloc, const View& view, const AllocUsage& usage = {});
 Report short_allocation_report(const Allocation& alloc, const View& view);
 
 // A line for each task that failed or was restarted, with the event that best says why.

@@ -34,16 +34,6 @@ ErrorKind kind_of_status(int status) {
   }
 }
 
-Error refusal(const Response& response) {
-  const std::string_view said = clip(trim(response.body), max_message_width);
-  const ErrorKind kind = kind_of_status(response.status);
-  // A page of HTML comes from a proxy or from some other server, and explains nothing here.
-  if (said.empty() || said.starts_with('<')) {
-    return make_error(kind, "the agent's address answered with HTTP status {}", response.status);
-  }
-  return {kind, std::string(said)};
-}
-
 std::string header(const Response& response, std::string_view name) {
   const auto found = response.headers.find(name);
   return found == response.headers.end() ? "" : found->second;
@@ -55,6 +45,16 @@ struct Indexed {
 BOOST_DESCRIBE_STRUCT(Indexed, (), (create_index))
 
 }  // namespace
+
+Error refusal(const Response& response) {
+  const std::string_view said = clip(trim(response.body), max_message_width);
+  const ErrorKind kind = kind_of_status(response.status);
+  // A page of HTML comes from a proxy or from some other server, and explains nothing here.
+  if (said.empty() || said.starts_with('<')) {
+    return make_error(kind, "the agent's address answered with HTTP status {}", response.status);
+  }
+  return {kind, std::string(said)};
+}
 
 Target Target::operator/(std::string_view segment) const {
   Target longer = *this;
@@ -95,13 +95,17 @@ Status Api::stream(const Target& target, const Sink& sink) const {
   return {};
 }
 
-Result<Reply> Api::send(std::string method, const Target& target, std::string body, const Sink& sink) const {
+Request Api::request(std::string method, const Target& target, std::string body) const {
   Request request{.method = std::move(method),
                   .target = target.with("namespace", scope_.namespace_).with("region", scope_.region).text(),
                   .headers = scope_.headers,
                   .body = std::move(body)};
   if (!request.body.empty()) request.headers["content-type"] = "application/json";
-  Result<Response> response = transport_(request, sink);
+  return request;
+}
+
+Result<Reply> Api::send(std::string method, const Target& target, std::string body, const Sink& sink) const {
+  Result<Response> response = transport_(request(std::move(method), target, std::move(body)), sink);
   if (!response) return response.error();
   if (response->status / 100 != 2) return refusal(*response);
   return Reply{.body = std::move(response->body),

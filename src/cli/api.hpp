@@ -63,6 +63,9 @@ Result<T> decode(std::string_view json) {
   return value;
 }
 
+// For an answer whose status is not 2xx.
+Error refusal(const Response& response);
+
 // The agent's HTTP API. A status other than 2xx is an Error of the matching kind, in the agent's
 // words; `unavailable` means that asking again may help. Copies share one connection.
 class Api {
@@ -77,6 +80,9 @@ class Api {
   Result<Reply> put(const Target& target, std::string body) const;
   Result<Reply> remove(const Target& target) const { return send("DELETE", target, "", {}); }
   Status stream(const Target& target, const Sink& sink) const;
+
+  // What would be sent, for a caller that makes its own connection.
+  Request request(std::string method, const Target& target, std::string body = "") const;
 
   template <class T>
   Result<Fetched<T>> fetch(const Target& target) const {

@@ -33,6 +33,7 @@ struct Command {
   std::vector<std::string_view> examples;  // Whole command lines.
   Action action;
   std::span<const Flag> general_flags;  // Shared with other commands, and listed apart.
+  FlagOrder flag_order = FlagOrder::anywhere;
 };
 
 }  // namespace berth::cli

@@ -11,6 +11,7 @@ std::vector<Command> alloc_commands();
 std::vector<Command> alloc_file_commands();
 std::vector<Command> deployment_commands();
 std::vector<Command> eval_commands();
+std::vector<Command> exec_commands();
 std::vector<Command> job_commands();
 std::vector<Command> job_init_commands();
 std::vector<Command> job_submit_commands();

@@ -48,7 +48,8 @@ Result<std::string> value_of(const Flag& flag, const WrittenFlag& written,
 
 }  // namespace
 
-Result<Arguments> Arguments::parse(std::span<const Flag> flags, std::span<const std::string> words) {
+Result<Arguments> Arguments::parse(std::span<const Flag> flags, std::span<const std::string> words,
+                                   FlagOrder order) {
   Arguments parsed;
   while (!words.empty()) {
     const std::string& word = words.front();
@@ -56,7 +57,9 @@ Result<Arguments> Arguments::parse(std::span<const Flag> flags, std::span<const 
     if (word == "--") break;
     if (word.size() < 2 || word.front() != '-') {
       parsed.positional_.push_back(word);
-      continue;
+      if (order == FlagOrder::anywhere) continue;
+      if (!words.empty() && words.front() == "--") words = words.subspan(1);
+      break;
     }
     const WrittenFlag written = split_flag(word);
     if (written.name == "h" || written.name == "help") {

@@ -20,12 +20,18 @@ struct Flag {
   std::string_view refusal;  // If set, using the flag is an error, and this says why.
 };
 
+enum class FlagOrder : uint8_t {
+  anywhere,
+  before_operands,  // For a command whose operands are another program's command line.
+};
+
 // What the user typed after the command's name.
 class Arguments {
  public:
   // Go's notation: -name, --name, -name=value, -name value and -switch=false. Flags may also follow
   // positional arguments. A lone "-" is positional, and so is everything after "--".
-  static Result<Arguments> parse(std::span<const Flag> flags, std::span<const std::string> words);
+  static Result<Arguments> parse(std::span<const Flag> flags, std::span<const std::string> words,
+                                 FlagOrder order = FlagOrder::anywhere);
 
   const std::vector<std::string>& positional() const { return positional_; }
   bool wants_help() const { return wants_help_; }

@@ -4,6 +4,7 @@
 #include "cli/lookup.hpp"
 #include "cli/node_view.hpp"
 #include "cli/show.hpp"
+#include "cli/usage.hpp"
 #include "model/requests.hpp"
 
 namespace berth::cli {
@@ -152,8 +153,9 @@ Result<int> show_node(Session& session, const std::string& prefix) {
     const auto allocs =
         fetch_newest_first<Allocation>(session.api(), Target("/v1/node") / node->value.id / "allocations");
     if (!allocs) return allocs.error();
-    const auto report = session.arguments().on("short") ? short_node_report : node_report;
-    output.show(report(node->value, *allocs, session.view()));
+    output.show(session.arguments().on("short") ? short_node_report(node->value, *allocs, session.view())
+                                                : node_report(node->value, *allocs, session.view(),
+                                                              fetch_usage(session, node->value, *allocs)));
   }
   return exit_success;
 }

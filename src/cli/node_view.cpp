@@ -1,6 +1,7 @@
 #include "cli/node_view.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
@@ -143,13 +144,16 @@ std::string node_table(std::span<const NodeStub> nodes, const View& view, const 
   return table_of_records(records);
 }
 
-Report node_report(const Node& node, std::span<const Allocation> allocs, const View& view) {
+Report node_report(const Node& node, std::span<const Allocation> allocs, const View& view,
+                   const NodeUsage& usage) {
   Pairs facts = node_facts(node);
   if (!view.verbose) facts.emplace_back("Driver Status", detected_drivers(node));
+  if (usage.host) facts.emplace_back("Uptime", format_duration(std::chrono::seconds(usage.host->uptime)));
   Report report = {{.body = key_values(facts)}};
   if (view.verbose) report.push_back(drivers(node));
-  report.insert(report.end(),
-                {events(node, view), allocated_resources(node, allocs), allocations(allocs, view)});
+  report.insert(report.end(), {events(node, view), allocated_resources(node, allocs)});
+  std::ranges::move(node_usage_report(node, usage), std::back_inserter(report));
+  report.push_back(allocations(allocs, view));
   if (view.verbose) {
     report.push_back({"Attributes", key_values({node.attributes.begin(), node.attributes.end()})});
     if (!node.meta.empty()) report.push_back({"Meta", key_values({node.meta.begin(), node.meta.end()})});

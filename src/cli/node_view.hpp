@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/layout.hpp"
+#include "cli/usage_view.hpp"
 #include "model/allocation.hpp"
 #include "model/node.hpp"
 
@@ -18,7 +19,8 @@ struct NodeColumns {
 std::string node_table(std::span<const NodeStub> nodes, const View& view, const NodeColumns& columns);
 
 // `allocs` starts with the newest.
-Report node_report(const Node& node, std::span<const Allocation> allocs, const View& view);
+Report node_report(const Node& node, std::span<const Allocation> allocs, const View& view,
+                   const NodeUsage& usage = {});
 Report short_node_report(const Node& node, std::span<const Allocation> allocs, const View& view);
 
 }  // namespace berth::cli

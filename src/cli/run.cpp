@@ -18,7 +18,9 @@ using Words = std::span<const std::string>;
 
 constexpr int exit_unknown_command = 127;
 
-constexpr std::array<Alias, 7> aliases = {{
+constexpr std::array<Alias, 9> aliases = {{
+    {"action", "job action"},
+    {"exec", "alloc exec"},
     {"fs", "alloc fs"},
     {"init", "job init"},
     {"inspect", "job inspect"},
@@ -30,8 +32,8 @@ constexpr std::array<Alias, 7> aliases = {{
 
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
-    "acl,action,agent-info,alloc checks,alloc exec,alloc pause,deployment unblock,eval delete,exec,fmt,"
-    "job action,job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
+    "acl,agent-info,alloc checks,alloc pause,deployment unblock,eval delete,fmt,"
+    "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
     "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,plugin,quota,"
     "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var,volume";
@@ -94,7 +96,7 @@ int misuse(const Command& command, const Error& error, Console& console) {
 int invoke(const Command& command, Words words, Console& console) {
   std::vector<Flag> flags = command.flags;
   flags.insert(flags.end(), command.general_flags.begin(), command.general_flags.end());
-  const auto arguments = Arguments::parse(flags, words);
+  const auto arguments = Arguments::parse(flags, words, command.flag_order);
   if (!arguments) return misuse(command, arguments.error(), console);
   if (arguments->wants_help()) {
     Output(console, {}).say(command_help(command));
@@ -142,8 +144,8 @@ int guide(std::span<const Command> commands, Words words, Console& console) {
 std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
   for (const auto group : {alloc_commands, alloc_file_commands, deployment_commands, eval_commands,
-                           job_commands, job_init_commands, job_submit_commands, namespace_commands,
-                           node_commands, status_commands, system_commands}) {
+                           exec_commands, job_commands, job_init_commands, job_submit_commands,
+                           namespace_commands, node_commands, status_commands, system_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -79,11 +79,17 @@ View Session::view() const {
   return {.verbose = arguments_.on("verbose"), .now = std::chrono::system_clock::now()};
 }
 
+std::string Session::option(std::string_view flag, std::string_view variable) const {
+  const std::string given = arguments_.text(flag);
+  return std::string(trim(given.empty() ? setting(console_, variable) : given));
+}
+
+std::string Session::address() const {
+  const std::string given = option("address", "ADDR");
+  return given.empty() ? std::string(default_address) : given;
+}
+
 Api Session::new_connection(Duration patience) const {
-  const auto option = [this](std::string_view flag, std::string_view variable) {
-    const std::string given = arguments_.text(flag);
-    return std::string(trim(given.empty() ? setting(console_, variable) : given));
-  };
   Scope scope{.namespace_ = option("namespace", "NAMESPACE"), .region = option("region", "REGION")};
   const std::string token = option("token", "TOKEN");
   if (single_line(token) != token)
@@ -93,8 +99,7 @@ Api Session::new_connection(Duration patience) const {
     scope.headers["authorization"] =
         "Basic " + base64_encode(login.find(':') == std::string::npos ? login + ":" : login);
   }
-  const std::string address = option("address", "ADDR");
-  return {dial_(address.empty() ? std::string(default_address) : address, patience), std::move(scope)};
+  return {dial_(address(), patience), std::move(scope)};
 }
 
 Command with_session(SessionAction handler, Command command) {

@@ -32,10 +32,13 @@ class Session {
   Output& output() { return output_; }
   View view() const;
 
+  std::string address() const;
   const Api& api() const { return api_; }
   Api new_connection(Duration patience) const;
 
  private:
+  std::string option(std::string_view flag, std::string_view variable) const;
+
   const Arguments& arguments_;
   Console& console_;
   Output output_;
@@ -62,6 +65,6 @@ inline constexpr Flag template_flag{
     .value = "template",
     .refusal = "Berth has no Go templates yet; use -json with a tool such as jq"};
 inline constexpr Flag ui_flag{.name = "ui", .refusal = "Berth has no web interface yet"};
-inline constexpr Flag stats_flag{.name = "stats", .refusal = "Berth does not measure resource usage yet"};
+inline constexpr Flag stats_flag{"stats", "", "Show resource usage in detail."};
 
 }  // namespace berth::cli

@@ -1,1 +1,1 @@
-berth_library(protocol USES model runtime)
+berth_library(protocol USES model runtime PRIVATE_USES OpenSSL::Crypto)

@@ -1,1 +1,1 @@
-berth_test(net USES net)
+berth_test(net USES net support OpenSSL::SSL)

@@ -124,5 +124,20 @@ TEST_F(ChannelTest, ABrokenLinkNeverEndsAStreamAsIfItWereWhole) {
   EXPECT_FALSE(caller->ended);
 }
 
+TEST_F(ChannelTest, ACallersBytesMoveOnlyWhenAskedFor) {
+  call();
+  answering->begin({.status = 101});
+  executor.settle();
+  EXPECT_FALSE(caller->give("early"));
+
+  std::string heard;
+  answering->read([&](const std::string& piece) { heard += piece; });
+  executor.settle();
+  EXPECT_TRUE(caller->give(std::string("a\n\0", 3)));
+  executor.settle();
+  EXPECT_EQ(heard, std::string("a\n\0", 3));
+  EXPECT_FALSE(caller->give("more"));
+}
+
 }  // namespace
 }  // namespace berth::protocol

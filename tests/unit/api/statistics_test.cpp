@@ -1,0 +1,42 @@
+#include <gtest/gtest.h>
+
+#include "api/statistics_routes.hpp"
+#include "host/host_statistics.hpp"
+
+namespace berth::api {
+namespace {
+
+TEST(Statistics, CpuUseIsTheRateBetweenTwoSamples) {
+  const UsageSample earlier{{.user_time = 10s, .system_time = 1s}, Instant(0s)};
+  const UsageSample later{{.user_time = 12s, .system_time = 2s, .memory = 4096}, Instant(2s)};
+  const ResourceUsage usage = usage_between(earlier, later, 2000);
+  EXPECT_DOUBLE_EQ(usage.cpu_stats.user_mode, 100);
+  EXPECT_DOUBLE_EQ(usage.cpu_stats.percent, 150);
+  EXPECT_DOUBLE_EQ(usage.cpu_stats.total_ticks, 3000);
+  EXPECT_EQ(usage.memory_stats.measured, std::vector<std::string>{"Usage"});
+
+  ResourceUsage sum = usage;
+  add_usage(sum, usage);
+  EXPECT_EQ(memory_in_use(sum.memory_stats), 8192);
+  EXPECT_EQ(sum.cpu_stats.measured, usage.cpu_stats.measured);
+}
+
+TEST(Statistics, ARestartBetweenSamplesGivesNoNegativeUse) {
+  EXPECT_EQ(
+      usage_between({{.user_time = 9s}, Instant(0s)}, {{.user_time = 0s}, Instant(1s)}, 1).cpu_stats.percent,
+      0);
+}
+
+TEST(Statistics, AHostsCoresAndMemoryAreReadFromProc) {
+  const auto cores =
+      host::cpu_use("cpu  9 9 9 9\ncpu0 10 0 10 10 0 0 0 0 0 0\ncpu1 1 1 1 1\n",
+                    "cpu  9 9 9 9\ncpu0 40 0 20 60 10 0 0 0 5 0\ncpu1 1 1 1 1\nintr 4\n", 1000);
+  ASSERT_EQ(cores.size(), 2U);
+  EXPECT_DOUBLE_EQ(cores[0].user, 30);
+  EXPECT_DOUBLE_EQ(cores[0].total_ticks, 400);
+  EXPECT_DOUBLE_EQ(cores[1].idle, 100);
+  EXPECT_EQ(host::memory_use("MemTotal:   8 kB\nMemFree:  1 kB\nMemAvailable:  3 kB\n").used, 5 * 1024);
+}
+
+}  // namespace
+}  // namespace berth::api
