@@ -107,9 +107,11 @@ Status ClientRole::start(const Surroundings& around) {
                                     .host_environment = process_environment(),
                                     .boot_id = host::boot_id(),
                                     .api = std::bind_front(&api::Router::handle, &router_)};
+  if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
   dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),
                                              std::move(dependencies));
+  networks_.report_to(*client_, around);
   router_.add(api::client_routes(*client_, around.loop));
   return client_->start();
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "agent/node_networks.hpp"
 #include "agent/surroundings.hpp"
 #include "api/router.hpp"
 #include "client/client.hpp"
@@ -25,6 +26,7 @@ class ClientRole {
   std::unique_ptr<Storage> storage_;
   std::unique_ptr<client::Directories> directories_;
   std::unique_ptr<drivers::Driver> raw_exec_;
+  NodeNetworks networks_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;
 };

@@ -103,6 +103,8 @@ client::Settings client_settings(const Plan& plan) {
   take(settings.gc_interval, client.gc_interval);
   take(settings.max_kill_timeout, client.max_kill_timeout.value);
   take(settings.cgroup_parent, without_spare_slashes(client.cgroup_parent));
+  settings.map_ports_on_all_addresses =
+      client.networking.bind_wildcard_default_host_network.value_or(true) && client.host_network.empty();
   take(settings.env_denylist, list_option(client, "env.denylist"));
   take(settings.user_denylist, list_option(client, "user.denylist"));
   take(settings.user_checked_drivers, list_option(client, "user.checked_drivers"));

@@ -76,12 +76,19 @@ void add_port(StringMap& env, const PortMapping& port) {
 
 // Another task's ports appear under TASK_LABEL.
 void add_task_ports(StringMap& env, const AllocatedTask& given, const std::string& prefix) {
-  for (const NetworkResource& network : given.networks) {
-    for (const List<Port>* ports : {&network.reserved_ports, &network.dynamic_ports}) {
-      for (const Port& port : *ports) {
-        add_port(env,
-                 {.label = prefix + port.label, .value = port.value, .to = port.to, .host_ip = network.ip});
-      }
+  for (PortMapping& port : ports_of(given)) {
+    port.label.insert(0, prefix);
+    add_port(env, port);
+  }
+}
+
+void add_own_addresses(StringMap& env, const List<PortMapping>& ports, const AllocNetworkStatus& network) {
+  if (network.address.empty()) return;
+  for (const PortMapping& port : ports) {
+    for (const std::string& spelling : {clean_name(port.label), port.label}) {
+      env["NOMAD_ALLOC_INTERFACE_" + spelling] = network.interface_name;
+      env["NOMAD_ALLOC_IP_" + spelling] = network.address;
+      env["NOMAD_ALLOC_ADDR_" + spelling] = address_of(network.address, port.to > 0 ? port.to : port.value);
     }
   }
 }
@@ -158,6 +165,18 @@ StringMap own_variables(const Task& task, const Variables& outer) {
 
 }  // namespace
 
+List<PortMapping> ports_of(const AllocatedTask& given) {
+  List<PortMapping> mappings;
+  for (const NetworkResource& network : given.networks) {
+    for (const List<Port>* ports : {&network.reserved_ports, &network.dynamic_ports}) {
+      for (const Port& port : *ports) {
+        mappings.push_back({.label = port.label, .value = port.value, .to = port.to, .host_ip = network.ip});
+      }
+    }
+  }
+  return mappings;
+}
+
 AllocatedMemory memory_limits(const AllocatedTask& given, const Task& task) {
   const int secrets_mb = task.resources->secrets_mb.value_or(0);
   AllocatedMemory memory = given.memory;
@@ -188,6 +207,9 @@ StringMap task_environment(const Allocation& alloc, const Task& task, const Task
   };
   add_identity(env, alloc, task);
   if (alloc.allocated_resources) add_resources(env, *alloc.allocated_resources, task);
+  if (alloc.allocated_resources && alloc.network_status) {
+    add_own_addresses(env, alloc.allocated_resources->shared.ports, *alloc.network_status);
+  }
 
   Variables variables = outer;
   overlay(variables.env, env);

@@ -26,6 +26,9 @@ StringMap inheritable_environment(StringMap host_environment, const Settings& se
 StringMap task_environment(const Allocation& alloc, const Task& task, const TaskPaths& paths,
                            const Settings& settings, const Variables& outer);
 
+// Those of the task's own `resources.network`.
+List<PortMapping> ports_of(const AllocatedTask& given);
+
 // What the task is given, without the part that is for its secrets directory.
 AllocatedMemory memory_limits(const AllocatedTask& given, const Task& task);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/environment.hpp"
+#include "client/network_hook.hpp"
 
 namespace berth::client {
 namespace {
@@ -62,18 +63,6 @@ Status set_origin(Preparation& start) {
   return {};
 }
 
-List<PortMapping> ports_of(const AllocatedTask& given) {
-  List<PortMapping> mappings;
-  for (const NetworkResource& network : given.networks) {
-    for (const List<Port>* ports : {&network.reserved_ports, &network.dynamic_ports}) {
-      for (const Port& port : *ports) {
-        mappings.push_back({.label = port.label, .value = port.value, .to = port.to, .host_ip = network.ip});
-      }
-    }
-  }
-  return mappings;
-}
-
 Status set_resources(Preparation& start) {
   const Ref<AllocatedResources>& resources = start.alloc->allocated_resources;
   if (!resources) return {};
@@ -127,6 +116,7 @@ std::span<const Hook> start_hooks() {
       at_once<set_resources>,
       make_directories,
       hold_secrets,
+      join_network,
       at_once<build_environment>,
       at_once<resolve_driver_config>,
   });

@@ -21,6 +21,9 @@ struct Settings {
   Duration max_kill_timeout = 30s;
   std::string cgroup_parent = "berth.slice";  // Relative to the root of a hierarchy.
 
+  // Whether a port that is mapped into an allocation's network answers on every address of the node.
+  bool map_ports_on_all_addresses = true;
+
   // Variables of the agent's environment that tasks do not inherit.
   std::vector<std::string> env_denylist = {"AWS_ACCESS_KEY_ID",
                                            "AWS_METADATA_URL",

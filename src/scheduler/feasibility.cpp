@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "model/network_rules.hpp"
 #include "model/references.hpp"
 
 namespace berth::scheduler {
@@ -59,6 +60,8 @@ std::vector<const NodeNetwork*> addresses_for(const Port& port, const Job& job, 
 Feasibility::Feasibility(const Job& job, const TaskGroup& group) {
   require_constraints(job.constraints, job);
   require_constraints(group.constraints, job);
+  if (!group.networks.empty() && is_isolated(group.networks.front()))
+    require_mode(group.networks.front().mode);
   require_host_networks(group.networks, job);
   for (const Task& task : group.tasks) {
     require_constraints(task.constraints, job);
@@ -122,6 +125,17 @@ void Feasibility::require_signal(std::string_view signal) {
     return known == node.attributes.end() || list_contains(known->second, name);
   };
   abilities_.push_back({"${attr.os.signals} set_contains " + name, is_met});
+}
+
+void Feasibility::require_mode(const std::string& mode) {
+  const auto is_met = [&mode](const Node& node) {
+    return std::ranges::count(node.node_resources.networks, mode, &NodeNetwork::mode) > 0;
+  };
+  const char* more = mode == "none"     ? ""
+                     : mode == "bridge" ? " and the CNI plugins in cni_path"
+                                        : ", a file in cni_config_dir and its plugins in cni_path";
+  abilities_.push_back(
+      {fmt::format("missing network {} (needs a client run as root{})", mode, more), is_met});
 }
 
 void Feasibility::require_host_networks(const List<NetworkResource>& networks, const Job& job) {

@@ -47,6 +47,7 @@ class Feasibility {
   void require_driver(const std::string& driver);
   void require_node_variables(const Task& task, const Job& job);
   void require_signal(std::string_view signal);
+  void require_mode(const std::string& mode);
   void require_host_networks(const List<NetworkResource>& networks, const Job& job);
 
   std::vector<Requirement> constraints_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "model/network_rules.hpp"
 #include "model/validation/checks.hpp"
 
 namespace berth::validation {
@@ -63,6 +64,8 @@ class PortChecker {
     for (const auto& [key, value] : cni.args) {
       if ((key + value).find(';') != std::string::npos) {
         report.error("cni/args", fmt::format("the CNI argument {} must not hold a semicolon", quote(key)));
+      } else if (key.empty() || key.find('=') != std::string::npos) {
+        report.error("cni/args", fmt::format("{} cannot name a CNI argument", quote(key)));
       }
     }
   }
@@ -72,12 +75,49 @@ class PortChecker {
   std::map<std::pair<std::string_view, int>, std::string_view> static_ports_;
 };
 
+bool is_literal(std::string_view text) {
+  return text.find("${") == std::string_view::npos;
+}
+
+void check_dns(const Report& report, const DnsConfig& dns) {
+  for (const StringList* words : {&dns.servers, &dns.searches, &dns.options}) {
+    for (const std::string& word : *words) {
+      if (!is_literal(word) || is_resolver_word(word)) continue;
+      report.error("dns", fmt::format("the dns entry {} is not one word", quote(word)),
+                   "give each its own item in the list");
+    }
+  }
+}
+
+void check_group_network(const Report& report, const NetworkResource& network) {
+  const std::string& mode = network.mode;
+  const bool names_cni = mode.starts_with(cni_mode_prefix) && mode.size() > cni_mode_prefix.size();
+  if (is_isolated(network) && mode != "bridge" && mode != "none" && !names_cni) {
+    report.error("mode", fmt::format("{} is not a network mode", quote(mode)),
+                 "use host, bridge, none or cni/NAME");
+  }
+  if (network.dns) check_dns(report, *network.dns);
+  if (!is_isolated(network)) {
+    if (!network.hostname.empty()) report.warn("hostname", "hostname has no effect on the host's network");
+    if (network.cni) report.warn("cni", "cni has no effect on the host's network");
+  } else if (!network.hostname.empty() && is_literal(network.hostname) && !is_hostname(network.hostname)) {
+    report.error("hostname", fmt::format("{} is not a host name", quote(network.hostname)),
+                 std::string(hostname_rule));
+  }
+}
+
 }  // namespace
 
 void check_networks(const Report& report, const TaskGroup& group) {
   PortChecker ports;
   ports.check(report, group.networks);
+  if (!group.networks.empty())
+    check_group_network(report.in("networks/0", "network"), group.networks.front());
   if (group.networks.size() > 1) report.warn("networks/1", "a group should have a single network block");
+  for (size_t i = 1; i < group.networks.size(); ++i) {
+    if (!is_isolated(group.networks[i]) || group.networks[i].mode == group.networks.front().mode) continue;
+    report.error(fmt::format("networks/{}/mode", i), "only a group's first network block can set the mode");
+  }
   for (size_t i = 0; i < group.tasks.size(); ++i) {
     const Task& task = group.tasks[i];
     if (task.resources->networks.empty()) continue;

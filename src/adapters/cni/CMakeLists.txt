@@ -1,0 +1,1 @@
+berth_library(cni USES base client host model netaddr runtime PRIVATE_USES Threads::Threads)
