@@ -26,6 +26,7 @@ Status assign_cgroups(const Cgroups& cgroups, const std::string& run_id, const L
   CgroupPlace for_shim = cgroups.place_for_shims();
   spec.shim_unified_cgroup = std::move(for_shim.unified);
   spec.shim_legacy_cgroups = std::move(for_shim.legacy);
+  if (!spec.container_id.empty()) return {};  // Its engine makes its cgroups.
   if (!spec.task_unified_cgroup.empty() || !spec.task_legacy_cgroups.empty()) return {};
 
   Result<CgroupPlace> for_task = cgroups.create(run_id, limits);

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "net/http_syntax.hpp"
+#include "net/relay.hpp"
 #include "net/tcp.hpp"
 
 namespace berth::net {
@@ -334,6 +335,10 @@ std::unique_ptr<HttpCall> AsyncHttpClient::open(Request request, const CallLimit
   const auto exchange = std::make_shared<Exchange>(*loop_, address(), limits, std::move(callbacks), sends);
   exchange->start(url_, tls_, std::move(request));
   return std::make_unique<Call>(exchange);
+}
+
+Result<std::unique_ptr<Listener>> AsyncHttpClient::relay_from(const std::string& socket_path) const {
+  return open_relay(*loop_, socket_path, url_.server, tls_);
 }
 
 std::string AsyncHttpClient::address() const {

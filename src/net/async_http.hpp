@@ -12,6 +12,7 @@
 #include "base/time.hpp"
 #include "net/base_url.hpp"
 #include "net/event_loop.hpp"
+#include "net/listener.hpp"
 #include "net/tls.hpp"
 #include "runtime/exchange.hpp"
 
@@ -81,6 +82,11 @@ class AsyncHttpClient {
   [[nodiscard]] std::unique_ptr<HttpCall> open(Request request, const CallLimits& limits,
                                                HttpCallbacks callbacks,
                                                HttpSends sends = HttpSends::nothing) const;
+
+  // Empty unless the server is reached by a Unix socket.
+  const std::string& socket_path() const { return url_.socket_path; }
+  // Makes a server on TCP reachable by one, for programs that speak neither that nor TLS.
+  Result<std::unique_ptr<Listener>> relay_from(const std::string& socket_path) const;
 
   // For messages, so without the credentials.
   std::string address() const;

@@ -8,6 +8,8 @@
 
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -103,7 +105,7 @@ class TcpListener final : public Listener {
   uint16_t port() const override {
     SocketAddress address;
     getsockname(socket_.get(), address.get(), &address.length);
-    return to_host_port(address).port;
+    return address.family() == AF_UNIX ? 0 : to_host_port(address).port;
   }
 
  private:
@@ -269,6 +271,24 @@ Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& ad
                                              TcpListener::Accepted accepted) {
   Result<Descriptor> socket = open_listening_socket(address);
   if (!socket) return socket.error().within("cannot listen on " + to_string(address));
+  return std::make_unique<TcpListener>(loop, std::move(*socket), std::move(accepted));
+}
+
+Result<std::unique_ptr<Listener>> listen_unix(EventLoop& loop, const std::string& path,
+                                              TcpListener::Accepted accepted) {
+  // A socket's path is limited to 107 bytes. Going through the open directory makes it short.
+  const size_t name_start = path.rfind('/') + 1;
+  const Descriptor directory(open((path.substr(0, name_start) + ".").c_str(), O_PATH | O_CLOEXEC));
+  if (!directory) return failure("cannot listen on {}: {}", quote(path), errno_text());
+  const Result<SocketAddress> address =
+      unix_address(fmt::format("/proc/self/fd/{}/{}", directory.get(), path.substr(name_start)));
+  if (!address) return address.error();
+  Result<Descriptor> socket = open_socket(AF_UNIX);
+  if (!socket) return socket.error();
+  unlink(path.c_str());
+  if (bind(socket->get(), address->get(), address->length) != 0 || listen(socket->get(), INT_MAX) != 0) {
+    return failure("cannot listen on {}: {}", quote(path), errno_text());
+  }
   return std::make_unique<TcpListener>(loop, std::move(*socket), std::move(accepted));
 }
 

@@ -15,6 +15,10 @@ namespace berth::net {
 Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& address,
                                              std::function<void(std::unique_ptr<Stream>)> accepted);
 
+// Replaces what is at `path`, which may be of any length.
+Result<std::unique_ptr<Listener>> listen_unix(EventLoop& loop, const std::string& path,
+                                              std::function<void(std::unique_ptr<Stream>)> accepted);
+
 // Tries each address that the host has. The caller limits the time, by ending the subscription.
 Subscription connect_tcp(EventLoop& loop, const HostPort& address,
                          std::function<void(Result<std::unique_ptr<Stream>>)> done);

@@ -46,6 +46,11 @@ struct Spec {
   std::string stop_request;
   int64_t refuses_commands = 0;
 
+  // In place of a program: a container that has been created, which the shim has its engine start.
+  std::string container_id;
+  int64_t container_tty = 0;
+  std::string engine_socket;
+
   std::string alloc_root;  // Logs go to alloc/logs below it.
   std::string task;
   int64_t max_log_files = 0;  // Zero discards the output.
@@ -78,6 +83,9 @@ struct Spec {
     visit("stop_socket", self.stop_socket);
     visit("stop_request", self.stop_request);
     visit("refuses_commands", self.refuses_commands);
+    visit("container_id", self.container_id);
+    visit("container_tty", self.container_tty);
+    visit("engine_socket", self.engine_socket);
     visit("alloc_root", self.alloc_root);
     visit("task", self.task);
     visit("max_log_files", self.max_log_files);

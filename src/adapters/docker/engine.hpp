@@ -62,6 +62,7 @@ class Engine {
                                                     net::HttpSends sends = net::HttpSends::nothing) const;
 
   const Endpoint& endpoint() const { return endpoint_; }
+  const net::AsyncHttpClient& client() const { return client_; }
 
  private:
   Engine(Endpoint endpoint, net::AsyncHttpClient client, Duration request_timeout);

@@ -5,8 +5,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "shim/container.hpp"
 #include "shim/descriptor.hpp"
 #include "shim/fields.hpp"
+#include "shim/program/container/keeper.hpp"
+#include "shim/program/container/pause.hpp"
 #include "shim/program/spawn.hpp"
 #include "shim/program/supervisor.hpp"
 #include "shim/protocol.hpp"
@@ -50,13 +53,18 @@ int run() {
   const pid_t child = fork_into(spec.shim_unified_cgroup, spec.shim_legacy_cgroups, joined);
   if (child != 0) return child < 0 ? 1 : 0;
   setsid();
-  Supervisor(std::move(spec), Descriptor(listener_fd)).run();
+  if (spec.container_id.empty()) {
+    Supervisor(std::move(spec), Descriptor(listener_fd)).run();
+  } else {
+    ContainerKeeper(std::move(spec), Descriptor(listener_fd)).run();
+  }
   return 0;
 }
 
 }  // namespace
 }  // namespace berth::shim
 
-int main() {
+int main(int count, char** arguments) {
+  if (count > 1 && arguments[1] == berth::shim::pause_flag) return berth::shim::run_pause(arguments + 2);
   return berth::shim::run();
 }

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "base/result.hpp"
+#include "shim/container.hpp"
+#include "shim/protocol.hpp"
+
+// The file RUN_ID.container beside a shim's record. It is written after the container is created and
+// before its shim starts, so a run without one has never run. These functions block.
+namespace berth::docker {
+
+struct RunNote {
+  int64_t format = shim::format_version;
+  std::string boot_id;
+  std::string alloc_id;
+  std::string container_id;
+  std::string image_id;
+  int64_t has_pause_container = 0;
+  int64_t follows_shared_cores = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("format", self.format);
+    visit("boot_id", self.boot_id);
+    visit("alloc_id", self.alloc_id);
+    visit("container_id", self.container_id);
+    visit("image_id", self.image_id);
+    visit("has_pause_container", self.has_pause_container);
+    visit("follows_shared_cores", self.follows_shared_cores);
+  }
+};
+
+// By run ID. An error if one is of a newer format.
+Result<std::map<std::string, RunNote>> read_notes(const std::string& runs_dir);
+Status write_note(const std::string& runs_dir, const std::string& run_id, const RunNote& note);
+
+shim::ContainerOutcome read_outcome(const std::string& runs_dir, const std::string& run_id);
+
+void remove_note_and_outcome(const std::string& runs_dir, const std::string& run_id);
+
+}  // namespace berth::docker

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/result.hpp"
+#include "net/address.hpp"
+#include "net/event_loop.hpp"
+#include "net/listener.hpp"
+#include "net/tls.hpp"
+
+namespace berth::net {
+
+// Listens on a Unix socket, and passes each connection's bytes to and from `server`, inside TLS if there
+// is `tls`. When either side closes, both are closed.
+Result<std::unique_ptr<Listener>> open_relay(EventLoop& loop, const std::string& path, HostPort server,
+                                             std::shared_ptr<const TlsClient> tls);
+
+}  // namespace berth::net
