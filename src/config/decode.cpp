@@ -6,6 +6,7 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "config/container_config.hpp"
 #include "config/process_plugins.hpp"
 #include "config/scalars.hpp"
 #include "hcl/hcl1.hpp"
@@ -235,6 +236,8 @@ Config decode_plugin(const AgentConfig& agent, const std::string& name, Findings
 
 template RawExecConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
 template ExecConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
+template DockerConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
+template PodmanConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
 template QemuConfig decode_plugin(const AgentConfig&, const std::string&, Findings&);
 
 }  // namespace berth::config

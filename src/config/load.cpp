@@ -160,6 +160,8 @@ Loaded combine(std::span<const File> files, const Sources& sources, Findings fin
   loaded.exec = decode_plugin<ExecConfig>(loaded.config, "exec", findings);
   loaded.java = decode_plugin<ExecConfig>(loaded.config, "java", findings);
   loaded.qemu = decode_plugin<QemuConfig>(loaded.config, "qemu", findings);
+  loaded.docker = docker_of(loaded.config, findings);
+  loaded.podman = podman_of(loaded.config, findings);
 
   // Whatever seems to be missing may be in the part that could not be understood.
   if (!findings.has_errors()) check_completeness(loaded.config, sources.dev, findings);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/agent_config.hpp"
+#include "config/container_config.hpp"
 #include "config/findings.hpp"
 #include "config/process_plugins.hpp"
 
@@ -35,6 +36,8 @@ struct Loaded {
   ExecConfig exec;
   ExecConfig java;
   QemuConfig qemu;
+  DockerConfig docker;
+  PodmanConfig podman;
   bool dev = false;
   Strings files;
   Findings findings;

@@ -18,14 +18,16 @@ constexpr const char* init_in_container = "/run/berth-init";
 Status add_archive(const SpecInput& input, ImageRequest& image) {
   const TaskConfig& config = input.config;
   if (config.load.empty() && config.archive.empty()) return {};
-  const HostPath path = host_path(input.launch, config.load.empty() ? config.archive : "local/" + config.load);
+  const HostPath path =
+      host_path(input.launch, config.load.empty() ? config.archive : "local/" + config.load);
   if (path.in_allocation) {
     image.archive = *path.in_allocation;
     image.archive_root = input.launch.alloc_root;
   } else if (config.load.empty() && input.options.host_volumes) {
     image.archive = path.absolute;
   } else {
-    return invalid("config.{} names an archive outside the allocation's directory", config.load.empty() ? "image" : "load");
+    return invalid("config.{} names an archive outside the allocation's directory",
+                   config.load.empty() ? "image" : "load");
   }
   return {};
 }
@@ -42,7 +44,8 @@ Status add_image(const SpecInput& input, ContainerSpec& spec) {
     if (image.name.starts_with(scheme)) image.name.erase(0, scheme.size());
   }
   if (config.archive.empty()) {
-    if (const Result<ImageName> name = parse_image_name(image.name); !name) return name.error().within("config.image");
+    if (const Result<ImageName> name = parse_image_name(image.name); !name)
+      return name.error().within("config.image");
   }
   if (!config.image_pull_timeout.empty()) {
     const Result<Duration> timeout = parse_duration(config.image_pull_timeout);
@@ -52,7 +55,10 @@ Status add_image(const SpecInput& input, ContainerSpec& spec) {
   }
   const AuthBlock& auth = config.auth;
   if (!auth.username.empty() || !auth.password.empty()) {
-    image.login = {.username = auth.username, .password = auth.password, .email = auth.email, .server_address = auth.server_address};
+    image.login = {.username = auth.username,
+                   .password = auth.password,
+                   .email = auth.email,
+                   .server_address = auth.server_address};
   }
   return add_archive(input, image);
 }
@@ -71,13 +77,15 @@ Status add_program(const SpecInput& input, ContainerSpec& spec) {
   request.tty = config.tty;
   request.open_stdin = config.interactive;
   if (config.healthchecks.disable) request.healthcheck = {.test = {"NONE"}};
-  if (config.container_exists_attempts > 0) spec.name_conflict_attempts = config.container_exists_attempts;
+  spec.name_conflict_attempts = config.container_exists_attempts > 0 ? config.container_exists_attempts
+                                                                     : input.options.name_conflict_attempts;
 
   if (!config.init) return {};
   if (config.init_path.empty()) {
     request.host_config.init = true;
   } else if (!config.init_path.starts_with('/') || !input.options.host_volumes) {
-    return invalid("config.init_path must be absolute, and needs volumes {{ enabled = true }} in this node's plugin");
+    return invalid(
+        "config.init_path must be absolute, and needs volumes {{ enabled = true }} in this node's plugin");
   } else {
     spec.init_path = config.init_path;
   }
@@ -95,7 +103,8 @@ Status add_labels(const SpecInput& input, ContainerSpec& spec) {
   labels[fmt::format("{}alloc_id", label_prefix)] = origin.alloc_id;
   for (const std::string& pattern : input.options.extra_labels) {
     for (const auto& [name, value] : offered) {
-      if (!value.empty() && drivers::matches_glob(pattern, name)) labels[fmt::format("{}{}", label_prefix, name)] = value;
+      if (!value.empty() && drivers::matches_glob(pattern, name))
+        labels[fmt::format("{}{}", label_prefix, name)] = value;
     }
   }
   return {};
@@ -126,7 +135,8 @@ void start_with_init(const std::string& init_path, const Image& image, CreateReq
     if (request.cmd.empty()) request.cmd = image.command;
   }
   request.entrypoint.insert(request.entrypoint.begin(), {init_in_container, "--"});
-  request.host_config.mounts.push_back({.type = "bind", .source = init_path, .target = init_in_container, .read_only = true});
+  request.host_config.mounts.push_back(
+      {.type = "bind", .source = init_path, .target = init_in_container, .read_only = true});
 }
 
 }  // namespace
@@ -145,11 +155,14 @@ Result<ContainerSpec> container_spec(const Options& options, const drivers::Laun
   const Result<TaskConfig> config = read_task_config(options.flavor, launch.config);
   if (!config) return config.error();
   if (!config->socket.empty() && config->socket != options.socket_name) {
-    return invalid("config.socket: this node uses only the socket {}, not {}", quote(options.socket_name), quote(config->socket));
+    return invalid("config.socket: this node uses only the socket {}, not {}", quote(options.socket_name),
+                   quote(config->socket));
   }
   const SpecInput input{options, launch, *config};
-  ContainerSpec spec{.name = container_name(launch.task, launch.origin.alloc_id), .alloc_root = launch.alloc_root};
-  for (const auto step : {add_image, add_program, add_labels, add_logging, add_privileges, add_limits, add_mounts, add_network}) {
+  ContainerSpec spec{.name = container_name(launch.task, launch.origin.alloc_id),
+                     .alloc_root = launch.alloc_root};
+  for (const auto step : {add_image, add_program, add_labels, add_logging, add_privileges, add_limits,
+                          add_mounts, add_network}) {
     if (const Status status = step(input, spec); !status) return status.error();
   }
   return spec;
@@ -163,8 +176,9 @@ CreateRequest create_request(const ContainerSpec& spec, const Additions& additio
     request.labels[name] = value;
   }
   if (spec.joins_allocation_network) {
-    request.host_config.network_mode = additions.network_container.empty() ? "ns:" + additions.network_namespace_path
-                                                                           : "container:" + additions.network_container;
+    request.host_config.network_mode = additions.network_container.empty()
+                                           ? "ns:" + additions.network_namespace_path
+                                           : "container:" + additions.network_container;
   }
   if (!spec.init_path.empty()) start_with_init(spec.init_path, additions.image, request);
   return request;

@@ -68,7 +68,9 @@ struct Options {
   std::vector<std::string> allow_runtimes = {"runc", "nvidia"};
   bool host_volumes = false;  // Whether tasks may bind paths outside their allocation, or use named volumes.
   std::string selinux_label;
-  int64_t pids_limit = 0;  // The default and the most that a task may ask for. 0 for no limit.
+  int64_t pids_limit = 0;     // The default and the most that a task may ask for. 0 for no limit.
+  int64_t oom_score_adj = 0;  // This and the next are for a task that sets none.
+  int64_t name_conflict_attempts = 5;
 
   std::vector<std::string> extra_labels;  // Patterns such as "task*".
   LogConfig logging = {.type = "json-file", .config = {{"max-file", "2"}, {"max-size", "2m"}}};

@@ -23,8 +23,8 @@ constexpr int64_t max_memory_mb = INT64_MAX >> 20;
 Status add_memory(const SpecInput& input, HostConfig& host) {
   const drivers::Limits& limits = input.launch.limits;
   const TaskConfig& config = input.config;
-  if (config.memory_hard_limit != 0 &&
-      (config.memory_hard_limit < std::max<int64_t>(limits.memory_mb, 1) || config.memory_hard_limit > max_memory_mb)) {
+  if (config.memory_hard_limit != 0 && (config.memory_hard_limit < std::max<int64_t>(limits.memory_mb, 1) ||
+                                        config.memory_hard_limit > max_memory_mb)) {
     return invalid("config.memory_hard_limit must be in MB and no less than the task's memory of {}, not {}",
                    limits.memory_mb, config.memory_hard_limit);
   }
@@ -40,7 +40,8 @@ Status add_memory(const SpecInput& input, HostConfig& host) {
     host.memory_reservation = config.memory_reservation;
   }
   if (config.memory_swap > 0 && (host.memory == 0 || config.memory_swap < host.memory)) {
-    return invalid("config.memory_swap counts memory and swap together, so it cannot be below the memory limit");
+    return invalid(
+        "config.memory_swap counts memory and swap together, so it cannot be below the memory limit");
   }
   host.memory_swap = config.memory_swap != 0 ? config.memory_swap : host.memory;
 
@@ -64,9 +65,11 @@ Status add_cpu_time(const SpecInput& input, HostConfig& host) {
     return invalid("config.cpu_cfs_period must be from {} to {} microseconds, not {}", min_cfs_microseconds,
                    max_cfs_period, period);
   }
-  if (limits.node_cpu_mhz <= 0) return invalid("config.cpu_hard_limit needs the node's speed; set cpu_total_compute");
+  if (limits.node_cpu_mhz <= 0)
+    return invalid("config.cpu_hard_limit needs the node's speed; set cpu_total_compute");
   host.cpu_period = period;
-  host.cpu_quota = std::max(period * limits.node_cores * limits.cpu_mhz / limits.node_cpu_mhz, min_cfs_microseconds);
+  host.cpu_quota =
+      std::max(period * limits.node_cores * limits.cpu_mhz / limits.node_cpu_mhz, min_cfs_microseconds);
   return {};
 }
 
@@ -95,15 +98,18 @@ Status add_process_limits(const SpecInput& input, HostConfig& host) {
   host.pids_limit = config.pids_limit > 0 ? config.pids_limit : most_pids;
 
   if (config.oom_score_adj < 0 || config.oom_score_adj > max_oom_score_adj) {
-    return invalid("config.oom_score_adj must be from 0 to {}, not {}", max_oom_score_adj, config.oom_score_adj);
+    return invalid("config.oom_score_adj must be from 0 to {}, not {}", max_oom_score_adj,
+                   config.oom_score_adj);
   }
-  host.oom_score_adj = config.oom_score_adj;
+  host.oom_score_adj = config.oom_score_adj > 0 ? config.oom_score_adj : input.options.oom_score_adj;
 
   for (const auto& [name, text] : config.ulimit) {
     const size_t colon = text.find(':');
     const std::optional<int64_t> soft = parse_integer(text.substr(0, colon));
-    const std::optional<int64_t> hard = colon == std::string::npos ? soft : parse_integer(text.substr(colon + 1));
-    if (!soft || !hard) return invalid("config.ulimit: {} must be NUMBER or SOFT:HARD, not {}", quote(name), quote(text));
+    const std::optional<int64_t> hard =
+        colon == std::string::npos ? soft : parse_integer(text.substr(colon + 1));
+    if (!soft || !hard)
+      return invalid("config.ulimit: {} must be NUMBER or SOFT:HARD, not {}", quote(name), quote(text));
     host.ulimits.push_back({name, *soft, *hard});
   }
   return {};

@@ -111,7 +111,7 @@ struct DockerKeys {
   bool interactive = false;
   LoggingBlock logging;
   HealthchecksBlock healthchecks;
-  int64_t container_exists_attempts = 5;
+  int64_t container_exists_attempts = 0;
 
   std::string volume_driver;
   std::vector<MountBlock> mount;

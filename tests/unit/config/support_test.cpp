@@ -65,7 +65,9 @@ TEST(Support, NamesOnlySettingsThatExist) {
       const auto is_within = [&](const std::string& other) {
         return other == path || other.starts_with(std::string(path) + ".");
       };
-      EXPECT_TRUE(path.starts_with("client.options.") || std::ranges::any_of(known, is_within)) << path;
+      const bool is_plugin = path.starts_with("plugin.") && std::ranges::count(path, '.') == 1;
+      EXPECT_TRUE(is_plugin || path.starts_with("client.options.") || std::ranges::any_of(known, is_within))
+          << path;
     }
   }
 }
