@@ -39,21 +39,6 @@ Use mode_in(std::string_view path, const List<NetworkResource>& networks) {
   });
 }
 
-Use dns_in(const TaskGroup& group) {
-  return first("networks", group.networks, "dns",
-               [](const NetworkResource& each) { return each.dns.has_value(); });
-}
-
-Use hostname_in(const TaskGroup& group) {
-  return first("networks", group.networks, "hostname",
-               [](const NetworkResource& each) { return !each.hostname.empty(); });
-}
-
-Use cni_in(const TaskGroup& group) {
-  return first("networks", group.networks, "cni",
-               [](const NetworkResource& each) { return each.cni.has_value(); });
-}
-
 Use health_by_checks_in(const TaskGroup& group) {
   if (!group.update || group.update->health_check != "checks" || group.update->max_parallel == 0) return {};
   const auto has_checks = [](const Task& task) { return checks_in(task.services).has_value(); };
@@ -78,7 +63,6 @@ Use exposed_identity_in(const Task& task) {
 constexpr std::string_view not_registered = "the service is not registered anywhere";
 constexpr std::string_view not_checked = "the check never runs";
 constexpr std::string_view no_mesh = "the task would have no service mesh";
-constexpr std::string_view no_isolation = "the tasks would share the host's network";
 constexpr std::string_view no_consul = "Consul is not contacted";
 constexpr std::string_view no_scaling = "no autoscaler can read the policy";
 constexpr std::string_view superseded = "it is ignored, as in Nomad 1.11, where disconnect replaces it";
@@ -96,11 +80,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
 
     {"group.volume", refuse, "the tasks would not have their data",
      +[](const TaskGroup& group) { return at("volumes", !group.volumes.empty()); }},
-    {"group.network.mode other than host", refuse, no_isolation,
-     +[](const TaskGroup& group) { return mode_in("networks", group.networks); }},
-    {"group.network.dns", warn, "the tasks use the host's resolver", dns_in},
-    {"group.network.hostname", warn, "the tasks see the host's name", hostname_in},
-    {"group.network.cni", warn, "the arguments reach no plugin", cni_in},
     {"group.service", warn, not_registered,
      +[](const TaskGroup& group) { return at("services/0", !group.services.empty()); }},
     {"group.service.check", warn, not_checked,
@@ -162,7 +141,7 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("schedule", task.schedule.has_value()); }},
     {"task.resources.device", refuse, "the task would not get its devices",
      +[](const Task& task) { return at("resources/devices/0", !task.resources->devices.empty()); }},
-    {"task.resources.network.mode other than host", refuse, no_isolation,
+    {"task.resources.network.mode other than host", warn, "it is ignored, as in Nomad: only the group's mode counts",
      +[](const Task& task) { return mode_in("resources/networks", task.resources->networks); }},
     {"task.resources.memory_max", warn, "only memory is reserved",
      +[](const Task& task) { return at("resources/memory_max_mb", *task.resources->memory_max_mb != 0); }},

@@ -1,0 +1,1 @@
+berth_test(cni USES cni support)
