@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include "agent/container_drivers.hpp"
 #include "api/client_routes.hpp"
 #include "base/text.hpp"
 #include "client/local_store.hpp"
@@ -85,6 +86,10 @@ Status ClientRole::open_parts(const Surroundings& around) {
                               .boot_id = host::boot_id(),
                               .cgroups = host::open_cgroups(cgroup_parent),
                               .max_open_files = around.original_max_open_files};
+  auto container_drivers = make_container_drivers(around, shim_host);
+  if (!container_drivers) return container_drivers.error();
+  container_drivers_ = *std::move(container_drivers);
+
   auto raw_exec =
       drivers::make_raw_exec(raw_exec_options(around.plan), std::move(shim_host), around.loop, around.loop);
   if (!raw_exec) return raw_exec.error();
@@ -107,6 +112,9 @@ Status ClientRole::start(const Surroundings& around) {
                                     .host_environment = process_environment(),
                                     .boot_id = host::boot_id(),
                                     .api = std::bind_front(&api::Router::handle, &router_)};
+  for (const auto& driver : container_drivers_) {
+    dependencies.drivers.push_back(driver.get());
+  }
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
   dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),

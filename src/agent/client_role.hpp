@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "agent/node_networks.hpp"
 #include "agent/surroundings.hpp"
@@ -26,6 +27,7 @@ class ClientRole {
   std::unique_ptr<Storage> storage_;
   std::unique_ptr<client::Directories> directories_;
   std::unique_ptr<drivers::Driver> raw_exec_;
+  std::vector<std::unique_ptr<drivers::Driver>> container_drivers_;
   NodeNetworks networks_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;

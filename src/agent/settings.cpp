@@ -111,9 +111,13 @@ client::Settings client_settings(const Plan& plan) {
   return settings;
 }
 
+bool permits_driver(const Plan& plan, const std::string& driver) {
+  return filter_of(plan.config().client, "driver").permits(driver);
+}
+
 drivers::RawExecOptions raw_exec_options(const Plan& plan) {
   const config::RawExecConfig& written = plan.loaded.raw_exec;
-  const bool permitted = filter_of(plan.config().client, "driver").permits("raw_exec");
+  const bool permitted = permits_driver(plan, "raw_exec");
   return {.enabled = permitted && written.enabled.value_or(false),
           .denied_envvars = written.denied_envvars,
           .denied_host_uids = written.denied_host_uids,

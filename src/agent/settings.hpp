@@ -25,6 +25,8 @@ void complete(config::AgentConfig& config, const std::string& host_name, const s
 
 server::Settings server_settings(const Plan& plan);
 client::Settings client_settings(const Plan& plan);
+// By the client's driver allowlist and denylist.
+bool permits_driver(const Plan& plan, const std::string& driver);
 drivers::RawExecOptions raw_exec_options(const Plan& plan);
 host::FingerprintOptions fingerprint_options(const Plan& plan);
 
