@@ -238,9 +238,10 @@ Subscription EventLoop::when_ready(int fd, unsigned events, Callback callback) {
   // Anything but a shortage in the kernel is a closed descriptor.
   BERTH_ASSERT(problem == ENOMEM || problem == ENOSPC);
   auto attempt = std::make_shared<Subscription>();
-  *attempt = after(watch_retry_delay, [this, fd, events, slot = attempt.get(), callback = std::move(callback)] {
-    *slot = when_ready(fd, events, callback);
-  });
+  *attempt =
+      after(watch_retry_delay, [this, fd, events, slot = attempt.get(), callback = std::move(callback)] {
+        *slot = when_ready(fd, events, callback);
+      });
   return Subscription([attempt] { *attempt = {}; });
 }
 
