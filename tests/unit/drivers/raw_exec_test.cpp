@@ -5,23 +5,22 @@
 #include <filesystem>
 #include <optional>
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "base/json.hpp"
-#include "host/cgroups.hpp"
-#include "net/event_loop.hpp"
-#include "net/system_random.hpp"
+#include "base/text.hpp"
 #include "shim/processes.hpp"
 #include "shim/record.hpp"
-#include "support/scratch_directory.hpp"
+#include "shim_fixture.hpp"
 
 // The real shim, with real processes.
 namespace berth::drivers {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::HasSubstr;
 using Kind = RunEnd::Kind;
 
 // Writes the numbers of a child, of one in another session, and of an orphan with no environment.
@@ -34,76 +33,21 @@ constexpr std::string_view tree = R"(
 )";
 
 // The parameter is where cgroups are mounted. A machine with version 1 may offer version 2 beside it.
-class RawExec : public ::testing::TestWithParam<const char*> {
+class RawExec : public ShimFixture, public ::testing::WithParamInterface<const char*> {
  protected:
   void SetUp() override {
-    fs::permissions(home_.path(), fs::perms::others_exec, fs::perm_options::add);
-    fs::create_directories(home_ / "a/alloc/logs");
-    fs::create_directories(home_ / "a/t/local");
-    restart_agent();
+    cgroup_mount_ = GetParam();
+    ShimFixture::SetUp();
   }
 
-  void TearDown() override {
-    if (run_ && !end_) {
-      run_->stop(SIGKILL, 0s);
-      wait_until([&] { return end_.has_value(); });
-    }
-    for (const char* hierarchy : {"", "freezer/", "systemd/", "unified/"}) {
-      const std::string parent = fmt::format("/sys/fs/cgroup/{}{}", hierarchy, cgroup_parent_);
-      wait_until([&] {
-        rmdir((parent + "/shims.scope").c_str());
-        return rmdir(parent.c_str()) == 0 || !fs::exists(parent);
-      });
-    }
-  }
-
-  void restart_agent(const std::string& boot_id = "boot") {
-    run_.reset();
-    const auto cgroups = host::open_cgroups(cgroup_parent_, GetParam());
-    driver_ = *make_raw_exec(options_, {BERTH_SHIM, runs_dir_, boot_id, cgroups}, loop_, loop_);
-  }
-
-  RunCallbacks callbacks() {
-    started_ = false;
-    end_.reset();
-    return {.started = [this](Timestamp) { started_ = true; },
-            .ended = [this](RunEnd end) { end_ = std::move(end); }};
-  }
-
-  void start_config(const std::string& config) {
-    launch_.run_id = random_.uuid();
-    launch_.config.text = config;
-    run_ = driver_->start(launch_, callbacks());
-  }
-
-  void start(const std::string& script, const std::string& more_config = "") {
-    start_config(fmt::format(R"({{"command":"sh","args":["-c",{}]{}}})", to_json(script), more_config));
+  std::unique_ptr<Driver> make_driver(ShimHost host) override {
+    return *make_raw_exec(options_, std::move(host), loop_, loop_);
   }
 
   void start_tree(std::string_view then) {
     start(fmt::format("{}{}", tree, then));
     wait_until([&] { return output().starts_with("ready\n"); });
   }
-
-  void adopt() { run_ = driver_->adopt(launch_.run_id, callbacks()); }
-
-  void wait_until(const std::function<bool()>& condition) {
-    for (const Instant limit = loop_.now() + 60s; !condition();) {
-      ASSERT_LT(loop_.now(), limit);
-      const Subscription pause = loop_.after(2ms, [this] { loop_.stop(); });
-      loop_.run();
-    }
-  }
-
-  RunEnd end() {
-    wait_until([&] { return end_.has_value(); });
-    return end_.value_or(RunEnd{.problem = "it did not end"});
-  }
-
-  std::string output(const std::string& stream = "stdout") {
-    return shim::read_file(home_ / ("a/alloc/logs/t." + stream + ".0"));
-  }
-  std::string record_path() const { return fmt::format("{}/{}.run", runs_dir_, launch_.run_id); }
 
   int count_alive(const std::string& file = "pids") {
     const std::string listing = shim::read_file(home_ / ("a/t/" + file));
@@ -118,18 +62,7 @@ class RawExec : public ::testing::TestWithParam<const char*> {
     wait_until([&] { return count_alive("shim") == 0; });
   }
 
-  testing::ScratchDirectory home_;
-  // Longer than a socket's path may be.
-  std::string runs_dir_ = home_ / std::string(120, 'r');
-  std::string cgroup_parent_ = fs::path(home_.path()).filename();
-  net::EventLoop loop_;
-  net::SystemRandom random_;
   RawExecOptions options_{.enabled = true};
-  Launch launch_{.task = "t", .host_env = {{"PATH", "/usr/bin:/bin"}}, .alloc_root = home_ / "a"};
-  std::unique_ptr<Driver> driver_;
-  std::unique_ptr<drivers::Run> run_;
-  bool started_ = false;
-  std::optional<RunEnd> end_;
 };
 
 INSTANTIATE_TEST_SUITE_P(Cgroups, RawExec,
@@ -279,6 +212,47 @@ TEST_P(RawExec, RunsAsTheUserUnlessThatIsDenied) {
   restart_agent();
   start("true");
   EXPECT_NE(end().problem.find("denied_host_gids"), std::string::npos);
+}
+
+TEST_P(RawExec, UsageCoversTheWholeTree) {
+  start("sh -c 'text=$(yes | head -c 30000000); echo ready; sleep 600; echo $text'; exit");
+  wait_until([&] { return output() == "ready\n"; });
+  const Usage usage = measure();
+  EXPECT_GT(usage.rss.value_or(0), 30'000'000);
+  EXPECT_GT(usage.user_time.value_or(0s) + usage.system_time.value_or(0s), 0s);
+}
+
+TEST_P(RawExec, CommandHasTheTasksSurroundingsAndItsOwnStreams) {
+  launch_.env = {{"KEPT", "1"}};
+  start("exec sleep 600", R"(,"work_dir":"/usr")");
+  const Transcript seen = exec({{"sh", "-c", "echo $KEPT $(pwd); cat >&2; exit 7"}}, "typed");
+  EXPECT_EQ(seen.out, "1 /usr\n");
+  EXPECT_EQ(seen.err, "typed");
+  EXPECT_EQ(seen.exit_code, 7);
+  EXPECT_EQ(output(), "");
+  EXPECT_THAT(exec({{"no-such-program"}}).problem, HasSubstr(R"("no-such-program": no such file)"));
+}
+
+TEST_P(RawExec, CommandPassesMoreThanAPipeHolds) {
+  start("exec sleep 600");
+  const std::string input(3 << 20, 'x');
+  EXPECT_TRUE(exec({{"cat"}}, input).out == input);
+  EXPECT_EQ(exec({{"head", "-c", "3"}}, input).out, "xxx");
+}
+
+TEST_P(RawExec, CommandEndsThoughItsChildKeepsWriting) {
+  start("exec sleep 600");
+  EXPECT_EQ(exec({{"sh", "-c", "yes & exit 3"}}).exit_code, 3);
+}
+
+TEST_P(RawExec, HangingUpKillsTheCommandAndNotTheTask) {
+  start("exec sleep 600");
+  wait_until([&] { return started_; });
+  auto command = run_->exec({{"sh", "-c", "sleep 600 & echo $! > new; echo $$ >> new; mv new pids; wait"}}, {});
+  wait_until([&] { return count_alive() == 2; });
+  command.reset();
+  wait_until([&] { return count_alive() == 0; });
+  EXPECT_EQ(exec({{"true"}}).exit_code, 0);
 }
 
 TEST_P(RawExec, FullDiskDoesNotHoldUpTheTask) {
