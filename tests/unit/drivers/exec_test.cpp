@@ -25,7 +25,7 @@ class Exec : public ShimFixture {
  protected:
   void SetUp() override {
     ShimFixture::SetUp();
-    if (!driver_->fingerprint().healthy) GTEST_SKIP() << driver_->fingerprint().health_description;
+    if (!driver_->fingerprint().detected) GTEST_SKIP() << driver_->fingerprint().health_description;
   }
 
   std::unique_ptr<Driver> make_driver(ShimHost host) override {
@@ -68,7 +68,8 @@ TEST_F(Exec, EvenRootCannotChangeTheHost) {
 }
 
 TEST_F(Exec, NamespacesAreItsOwnUnlessItAsksForTheHosts) {
-  const std::string host = fs::read_symlink("/proc/self/ns/pid").string() + "\n" + fs::read_symlink("/proc/self/ns/ipc").string() + "\n";
+  const std::string host = fs::read_symlink("/proc/self/ns/pid").string() + "\n" +
+                           fs::read_symlink("/proc/self/ns/ipc").string() + "\n";
   const std::string script = "readlink /proc/self/ns/pid /proc/self/ns/ipc";
   EXPECT_EQ(run(script, R"(,"pid_mode":"host","ipc_mode":"host")"), host);
   const std::string own = run(script);
@@ -100,7 +101,8 @@ TEST_F(Exec, VolumesMountAnywhereAndLeaveNothingOnTheHost) {
                     {.host_path = open_directory("ro"), .task_path = "/srv", .read_only = true}};
   home_.write("ro/tool", "#!/bin/sh\necho tool\n");
   fs::permissions(home_ / "ro/tool", fs::perms::all);
-  EXPECT_EQ(run("touch /etc/app/data/a; touch /srv/b || echo refused; grep -c ^root: /etc/passwd"), "refused\n1\n");
+  EXPECT_EQ(run("touch /etc/app/data/a; touch /srv/b || echo refused; grep -c ^root: /etc/passwd"),
+            "refused\n1\n");
   EXPECT_TRUE(fs::exists(home_ / "rw/a"));
   EXPECT_THAT(shim::read_file("/proc/self/mountinfo"), Not(HasSubstr(home_.path())));
 
@@ -114,7 +116,8 @@ TEST_F(Exec, TasksOwnFilesShowOverLentOnes) {
   home_.write("a/t/etc/app.conf", "own\n");
   home_.write("resolv.conf", "nameserver 127.0.0.9\n");
   launch_.network = {.hostname = "inner", .resolv_conf = home_ / "resolv.conf"};
-  EXPECT_EQ(run("cat /etc/app.conf /etc/resolv.conf; uname -n; grep -c ^root: /etc/passwd"), "own\nnameserver 127.0.0.9\ninner\n1\n");
+  EXPECT_EQ(run("cat /etc/app.conf /etc/resolv.conf; uname -n; grep -c ^root: /etc/passwd"),
+            "own\nnameserver 127.0.0.9\ninner\n1\n");
 }
 
 TEST_F(Exec, LinkInTheRootDoesNotLeadAMountOut) {
@@ -137,8 +140,9 @@ TEST_F(Exec, MountsPropagateAsTheVolumeSays) {
   ASSERT_EQ(mount("tmpfs", volume.c_str(), "tmpfs", 0, nullptr), 0);
   mount(nullptr, volume.c_str(), nullptr, MS_SHARED, nullptr);
   const std::string later = open_directory("volume/later");
-  launch_.mounts = {{.host_path = volume, .task_path = "/fixed"},
-                    {.host_path = volume, .task_path = "/follows", .propagation = Mount::Propagation::host_to_task}};
+  launch_.mounts = {
+      {.host_path = volume, .task_path = "/fixed"},
+      {.host_path = volume, .task_path = "/follows", .propagation = Mount::Propagation::host_to_task}};
   start("exec sleep 600");
   wait_until([&] { return started_; });
   mount("tmpfs", later.c_str(), "tmpfs", 0, nullptr);
@@ -151,7 +155,9 @@ TEST_F(Exec, CommandIsAsConfinedAsTheTask) {
   for (const bool no_pivot_root : {false, true}) {
     options_.no_pivot_root = no_pivot_root;
     restart_agent();
-    const std::string script = "ls /; id; readlink /proc/self/ns/*; cat /proc/self/cgroup; grep -E '^(Cap|Seccomp)' /proc/self/status";
+    const std::string script =
+        "ls /; id; readlink /proc/self/ns/*; cat /proc/self/cgroup; grep -E '^(Cap|Seccomp)' "
+        "/proc/self/status";
     start(fmt::format("({}) > /local/new; mv /local/new /local/{}; exec sleep 600", script, no_pivot_root));
     const std::string own = home_ / fmt::format("a/t/local/{}", no_pivot_root);
     wait_until([&] { return fs::exists(own); });
@@ -163,7 +169,8 @@ TEST_F(Exec, CommandIsAsConfinedAsTheTask) {
 
 TEST_F(Exec, CommandGetsATerminalOfTheSandbox) {
   start("exec sleep 600");
-  const Transcript seen = exec({.args = {"sh", "-c", "read line; tty; stty size; cat; exit 4"}, .terminal = true}, "\n");
+  const Transcript seen =
+      exec({.args = {"sh", "-c", "read line; tty; stty size; cat; exit 4"}, .terminal = true}, "\n");
   EXPECT_EQ(seen.out, "\r\n/dev/pts/0\r\n24 100\r\n");
   EXPECT_EQ(seen.exit_code, 4);
 }

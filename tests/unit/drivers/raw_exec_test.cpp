@@ -248,7 +248,8 @@ TEST_P(RawExec, CommandEndsThoughItsChildKeepsWriting) {
 TEST_P(RawExec, HangingUpKillsTheCommandAndNotTheTask) {
   start("exec sleep 600");
   wait_until([&] { return started_; });
-  auto command = run_->exec({{"sh", "-c", "sleep 600 & echo $! > new; echo $$ >> new; mv new pids; wait"}}, {});
+  auto command =
+      run_->exec({{"sh", "-c", "sleep 600 & echo $! > new; echo $$ >> new; mv new pids; wait"}}, {});
   wait_until([&] { return count_alive() == 2; });
   command.reset();
   wait_until([&] { return count_alive() == 0; });

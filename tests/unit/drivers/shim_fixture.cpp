@@ -44,7 +44,8 @@ void ShimFixture::restart_agent(const std::string& boot_id) {
 RunCallbacks ShimFixture::callbacks() {
   started_ = false;
   end_.reset();
-  return {.started = [this](Timestamp) { started_ = true; }, .ended = [this](RunEnd end) { end_ = std::move(end); }};
+  return {.started = [this](Timestamp) { started_ = true; },
+          .ended = [this](RunEnd end) { end_ = std::move(end); }};
 }
 
 void ShimFixture::start_config(const std::string& config) {
@@ -78,7 +79,8 @@ ShimFixture::Transcript ShimFixture::exec(Command command, std::string input) {
   wait_until([&] { return started_ || end_; });
   Transcript seen;
   bool ended = false;
-  const auto take = [&](CommandCallbacks::Stream stream, const std::string& piece, const std::function<void()>& more) {
+  const auto take = [&](CommandCallbacks::Stream stream, const std::string& piece,
+                        const std::function<void()>& more) {
     (stream == CommandCallbacks::Stream::out ? seen.out : seen.err) += piece;
     more();
   };
