@@ -7,11 +7,15 @@
 
 #include "agent/container_drivers.hpp"
 #include "api/client_routes.hpp"
+#include "api/exec_routes.hpp"
+#include "api/snapshot_routes.hpp"
+#include "api/statistics_routes.hpp"
 #include "base/text.hpp"
 #include "client/local_store.hpp"
 #include "host/alloc_directories.hpp"
 #include "host/cgroups.hpp"
 #include "host/cloud_fingerprint.hpp"
+#include "host/disk_transfers.hpp"
 #include "net/http_client.hpp"
 #include "net/links.hpp"
 #include "runtime/descriptor.hpp"
@@ -80,6 +84,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   auto directories = host::open_alloc_directories(config.alloc_dir, around.loop);
   if (!directories) return directories.error();
   directories_ = std::move(*directories);
+  disk_transfers_ = host::make_disk_transfers(*directories_, around.loop);
 
   drivers::ShimHost shim_host{.shim_path = *shim,
                               .runs_dir = config.state_dir + "/raw_exec",
@@ -116,11 +121,15 @@ Status ClientRole::start(const Surroundings& around) {
     dependencies.drivers.push_back(driver.get());
   }
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
+  dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),
                                              std::move(dependencies));
   networks_.report_to(*client_, around);
   router_.add(api::client_routes(*client_, around.loop));
+  router_.add(api::exec_routes(*client_, around.loop, !around.plan.config().client.disable_remote_exec));
+  router_.add(api::snapshot_routes(*client_, *disk_transfers_));
+  router_.add(api::statistics_routes(*client_, around.loop, around.plan.config().client.alloc_dir));
   return client_->start();
 }
 

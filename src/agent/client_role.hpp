@@ -26,6 +26,7 @@ class ClientRole {
   api::Router router_;
   std::unique_ptr<Storage> storage_;
   std::unique_ptr<client::Directories> directories_;
+  std::unique_ptr<client::DiskTransfers> disk_transfers_;
   std::unique_ptr<drivers::Driver> raw_exec_;
   std::vector<std::unique_ptr<drivers::Driver>> container_drivers_;
   NodeNetworks networks_;

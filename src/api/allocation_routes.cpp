@@ -1,6 +1,8 @@
 #include "api/allocation_views.hpp"
 #include "api/resource_routes.hpp"
+#include "model/disk_claim.hpp"
 #include "server/allocations.hpp"
+#include "server/garbage.hpp"
 
 namespace berth::api {
 namespace {
@@ -24,6 +26,17 @@ void read(const Context& context, const Call& call) {
   });
 }
 
+void disk(const Context& context, const Call& call) {
+  serve_read(context, call, {}, [call](const State& state) {
+    const auto alloc = find_by_id<Allocation>(state, call.id(), "alloc");
+    if (!alloc) return refuse(index_of_table<Allocation>(state), alloc.error());
+    const Ref<Node> node = state.find<Node>((*alloc)->node_id);
+    return answer_with(index_of_table<Allocation>(state),
+                       DiskClaim{.awaited = server::disk_is_awaited(state, **alloc),
+                                 .node_is_down = !node || node->status == NodeStatus::down});
+  });
+}
+
 void stop(const Context& context, const Call& call) {
   serve_write(context, call, [&call](server::Edit& edit) -> Result<std::string> {
     const Result<bool> no_shutdown_delay = call.flag("no_shutdown_delay");
@@ -40,6 +53,7 @@ Routes allocation_routes(const Context& context) {
   return {
       {Verb::get, "/v1/allocations", "read-job", with(context, list)},
       {Verb::get, "/v1/allocation/{id}", "read-job", with(context, read)},
+      {Verb::get, "/v1/allocation/{id}/disk", "read-job", with(context, disk)},
       {Verb::put, "/v1/allocation/{id}/stop", "alloc-lifecycle", with(context, stop)},
   };
 }

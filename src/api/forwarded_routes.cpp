@@ -48,6 +48,7 @@ Routes forwarded_routes(server::Server& server) {
       {Verb::put, "/v1/client/allocation/{id}/gc", "submit-job", to_allocation},
       {Verb::get, "/v1/client/allocation/{id}/stats", "read-job", to_allocation},
       {Verb::get, "/v1/client/allocation/{id}/exec", "alloc-exec", to_allocation},
+      {Verb::get, "/v1/client/allocation/{id}/snapshot", "management", to_allocation},
       {Verb::get, "/v1/client/stats", "node:read", to_node},
       {Verb::get, "/v1/client/gc", "node:write", to_node},
       {Verb::put, "/v1/client/gc", "node:write", to_node},

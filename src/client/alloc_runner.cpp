@@ -196,6 +196,14 @@ void AllocRunner::note(const std::string& task, TaskEvent event) {
   proceed_from(std::move(state));
 }
 
+void AllocRunner::note_all(const TaskEvent& event) {
+  AllocState state = *state_;
+  for (auto& [name, record] : state.tasks) {
+    add_event(record.shown, event, surroundings_.executor().wall_time());
+  }
+  proceed_from(std::move(state));
+}
+
 void AllocRunner::reach(const std::string& milestone, std::function<void()> then) {
   if (std::ranges::count(saved_->milestones, milestone) > 0) {
     return surroundings_.executor().post(lifetime_.guard(std::move(then)));

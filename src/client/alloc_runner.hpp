@@ -47,6 +47,10 @@ class AllocRunner {
   // Only for an allocation that is stopping, or the tasks would be restarted.
   void kill_runs();
 
+  // For set-up that comes before any task's. `then` runs later, when the milestone is durable.
+  void reach(const std::string& milestone, std::function<void()> then);
+  void note_all(const TaskEvent& event);
+
   const Allocation& allocation() const { return *alloc_; }
   const AllocState& state() const { return *state_; }
   bool has_ended() const { return all_tasks_dead(*state_); }
@@ -63,7 +67,6 @@ class AllocRunner {
   TaskRun& add_run(const std::string& task);
   Journal journal_of(const std::string& task);
   void note(const std::string& task, TaskEvent event);
-  void reach(const std::string& milestone, std::function<void()> then);
   void apply(const std::string& task, const Outcome& outcome);
   void log_change(const std::string& task, const TaskRecord& before, const TaskRecord& after) const;
 

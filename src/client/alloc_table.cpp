@@ -32,7 +32,8 @@ AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& se
     : surroundings_(surroundings),
       store_(store),
       session_(session),
-      releases_(surroundings.executor(), surroundings.dependencies.to_release, [this] { tidy_soon(); }) {
+      releases_(surroundings.executor(), surroundings.dependencies.to_release, [this] { tidy_soon(); }),
+      kept_disks_(surroundings, [this] { tidy_soon(); }) {
   store_.on_failure(lifetime_.guard([this] { advance_all(); }));
 }
 
@@ -116,6 +117,14 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
   AllocRunner::Owner& owner = *this;
   entry.runner =
       std::make_unique<AllocRunner>(surroundings_, store_, owner, std::move(alloc), std::move(state));
+  const AllocRunner& runner = *entry.runner;
+  if (surroundings_.dependencies.disk_transfers != nullptr &&
+      Handover::is_due(runner.allocation(), runner.state())) {
+    entry.handover = std::make_unique<Handover>(
+        surroundings_, *entry.runner,
+        Handover::Callbacks{std::bind_front(&AllocTable::disk_of, this), [this] { tidy_soon(); }});
+    handing_over_.insert(runner.allocation().id);
+  }
   return entry;
 }
 
@@ -123,6 +132,21 @@ AllocRunner* AllocTable::find(const std::string& alloc_id) const {
   const auto found = entries_.find(alloc_id);
   if (found == entries_.end() || found->second.directory == Directory::removed) return nullptr;
   return found->second.runner.get();
+}
+
+DiskStanding AllocTable::disk_of(const std::string& alloc_id) const {
+  using Kind = DiskStanding::Kind;
+  const auto found = entries_.find(alloc_id);
+  if (found == entries_.end()) return {Kind::absent};
+  const Entry& entry = found->second;
+  if (entry.directory != Directory::kept && entry.directory != Directory::unwanted) return {Kind::absent};
+  // Its end must be durable, or a crash could let it run again.
+  const AllocRunner& runner = *entry.runner;
+  if (entry.handover || !runner.has_ended() || !runner.is_saved() || !releases_.was_tried(alloc_id)) {
+    return {Kind::in_use};
+  }
+  if (Handover::owns_disk(runner.state())) return {Kind::ready};
+  return {Kind::never_used, runner.allocation().previous_allocation};
 }
 
 void AllocTable::advance_all() {
@@ -152,7 +176,7 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   const Entry& entry = entries_.at(runner.allocation().id);
   Situation situation = present();
   situation.confirmed = entry.confirmed;
-  situation.held_back = leftovers_.any() || waits_for_predecessor(runner);
+  situation.held_back = leftovers_.any() || entry.handover || waits_for_predecessor(runner);
   situation.abandoned = entry.forgotten || stopping_all_;
   return situation;
 }
@@ -204,14 +228,17 @@ void AllocTable::tidy() {
     store_.erase(id);
     session_.forget(id);
     releases_.forget(id);
+    kept_disks_.forget(id);
     return true;
   });
+  advance_handovers();
 
   bool all_ended = !leftovers_.any();
   for (auto& [id, entry] : entries_) {
     if (!entry.runner->state().has_begun) entry.runner->advance();
     const bool has_ended = entry.runner->has_ended();
     if (has_ended) releases_.begin(id);
+    if (has_ended && entry.directory == Directory::kept) kept_disks_.ask_about(entry.runner->allocation());
     const bool is_unwanted =
         entry.directory == Directory::unwanted || (entry.forgotten && entry.directory == Directory::kept);
     if (has_ended && is_unwanted) remove_directory(id, entry);
@@ -230,6 +257,29 @@ void AllocTable::tidy() {
   }
 }
 
+void AllocTable::advance_handovers() {
+  std::erase_if(handing_over_, [this](const std::string& id) {
+    std::unique_ptr<Handover>& handover = entries_.at(id).handover;
+    if (handover->is_finished()) handover.reset();
+    return handover == nullptr;
+  });
+  for (const std::string& id : handing_over_) {
+    entries_.at(id).handover->advance();
+  }
+}
+
+// On either side of one.
+bool AllocTable::is_in_handover(const std::string& alloc_id) const {
+  return std::ranges::any_of(handing_over_, [&](const std::string& id) {
+    return id == alloc_id || entries_.at(id).handover->source() == alloc_id;
+  });
+}
+
+bool AllocTable::holds_wanted_data(const Entry& entry) const {
+  const Allocation& alloc = entry.runner->allocation();
+  return is_in_handover(alloc.id) || kept_disks_.is_wanted(alloc);
+}
+
 // Not before their processes are gone.
 void AllocTable::release_strays() {
   if (leftovers_.any()) return;
@@ -244,7 +294,8 @@ void AllocTable::release_strays() {
 std::vector<std::string> AllocTable::collectable() const {
   std::vector<std::pair<Timestamp, std::string>> ended;
   for (const auto& [id, entry] : entries_) {
-    if (entry.directory != Directory::kept || !entry.runner->has_ended()) continue;
+    if (entry.directory != Directory::kept || !entry.runner->has_ended() || holds_wanted_data(entry))
+      continue;
     ended.emplace_back(finished_at(entry.runner->state()), id);
   }
   std::ranges::sort(ended);
@@ -318,7 +369,8 @@ void AllocTable::collect_all(Done done) {
     if (--progress->left == 0) done(progress->status);
   };
   for (const auto& [id, entry] : entries_) {
-    if (entry.directory == Directory::removed || !entry.runner->has_ended()) continue;
+    if (entry.directory == Directory::removed || !entry.runner->has_ended() || holds_wanted_data(entry))
+      continue;
     ++progress->left;
     collect(id, count_down);
   }
@@ -326,7 +378,7 @@ void AllocTable::collect_all(Done done) {
 }
 
 void AllocTable::remove_directory(const std::string& alloc_id, Entry& entry) {
-  if (!releases_.was_tried(alloc_id)) {
+  if (!releases_.was_tried(alloc_id) || is_in_handover(alloc_id)) {
     entry.directory = Directory::unwanted;
     return releases_.begin(alloc_id);
   }
@@ -355,6 +407,7 @@ void AllocTable::retry_periodically() {
   for (auto& [id, entry] : entries_) {
     if (entry.directory == Directory::stuck) remove_directory(id, entry);
   }
+  kept_disks_.ask_again();
   tidy_soon();
   const Duration interval = std::max<Duration>(surroundings_.settings.gc_interval, 100ms);
   retry_timer_ = surroundings_.executor().after(interval, [this] { retry_periodically(); });

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "client/alloc_runner.hpp"
+#include "client/handover.hpp"
+#include "client/kept_disks.hpp"
 #include "client/leftovers.hpp"
 #include "client/local_store.hpp"
 #include "client/releases.hpp"
@@ -28,6 +30,7 @@ class AllocTable final : private AllocRunner::Owner {
 
   // Null once it has been collected.
   AllocRunner* find(const std::string& alloc_id) const;
+  DiskStanding disk_of(const std::string& alloc_id) const;
 
   void collect(const std::string& alloc_id, Done done);
   void collect_all(Done done);
@@ -42,6 +45,7 @@ class AllocTable final : private AllocRunner::Owner {
 
   struct Entry {
     std::unique_ptr<AllocRunner> runner;
+    std::unique_ptr<Handover> handover;  // Until it has its predecessor's disk, or has given up on it.
     bool confirmed = false;
     bool forgotten = false;  // By the server.
     Directory directory = Directory::kept;
@@ -61,6 +65,9 @@ class AllocTable final : private AllocRunner::Owner {
   void divide_cores();
 
   void tidy();
+  void advance_handovers();
+  bool is_in_handover(const std::string& alloc_id) const;
+  bool holds_wanted_data(const Entry& entry) const;
   void release_strays();
   std::vector<std::string> collectable() const;
   void collect_excess();
@@ -78,8 +85,10 @@ class AllocTable final : private AllocRunner::Owner {
   std::set<std::string> damaged_;  // Stored, but not readable.
   Leftovers leftovers_;
   Releases releases_;
-  std::set<std::string> strays_;  // Hold something on the machine, and have no record.
-  bool heard_all_ = false;        // A complete list has come from a server.
+  KeptDisks kept_disks_;
+  std::set<std::string> handing_over_;  // The entries that have a handover.
+  std::set<std::string> strays_;        // Hold something on the machine, and have no record.
+  bool heard_all_ = false;              // A complete list has come from a server.
 
   std::vector<int> shared_cores_;
   bool measuring_disk_ = false;

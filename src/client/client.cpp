@@ -121,6 +121,10 @@ Result<drivers::Run*> Client::run_of(const std::string& alloc_id, const std::str
   return runner->run_of(task);
 }
 
+DiskStanding Client::disk_of(const std::string& alloc_id) const {
+  return allocations_->disk_of(alloc_id);
+}
+
 void Client::collect(const std::string& alloc_id, std::function<void(Status)> done) {
   allocations_->collect(alloc_id, std::move(done));
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/dependencies.hpp"
+#include "client/disk_transfers.hpp"
 #include "client/settings.hpp"
 #include "model/allocation.hpp"
 #include "model/node.hpp"
@@ -55,6 +56,8 @@ class Client {
 
   // For exec and statistics. Good until the executor's next turn. Fails unless the task is running.
   Result<drivers::Run*> run_of(const std::string& alloc_id, const std::string& task) const;
+
+  DiskStanding disk_of(const std::string& alloc_id) const;
 
   // Deletes the directory of one ended allocation, or of all. `done` runs later.
   void collect(const std::string& alloc_id, std::function<void(Status)> done);

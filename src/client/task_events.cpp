@@ -57,6 +57,10 @@ TaskEvent building_directory() {
   return with_text("Task Setup", "message", &TaskEvent::message, "Preparing the task's directory");
 }
 
+TaskEvent disk_handover(const std::string& message) {
+  return with_text("Ephemeral Disk", "message", &TaskEvent::message, message);
+}
+
 TaskEvent started() {
   return plain("Started", "The task has started");
 }

@@ -19,6 +19,7 @@ namespace events {
 
 TaskEvent received();
 TaskEvent building_directory();
+TaskEvent disk_handover(const std::string& message);  // Berth's own.
 TaskEvent started();
 TaskEvent exited(int exit_code, int signal, bool out_of_memory);
 TaskEvent vanished(const std::string& why);

@@ -19,16 +19,6 @@ namespace {
 using drivers::os_error;
 using shim::Descriptor;
 
-// The kernel reports this without asking the file system, so a dead mount cannot hang it.
-std::optional<int64_t> mount_of(const Descriptor& file) {
-  constexpr std::string_view key = "mnt_id:";
-  const std::string info = shim::read_file(fmt::format("/proc/self/fdinfo/{}", file.get()));
-  for (const std::string_view line : split(info, '\n')) {
-    if (line.starts_with(key)) return parse_integer(trim(line.substr(key.size())));
-  }
-  return std::nullopt;
-}
-
 ino_t inode_of(const Descriptor& file) {
   struct stat status{};
   return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
@@ -114,6 +104,15 @@ class Removal {
 };
 
 }  // namespace
+
+std::optional<int64_t> mount_of(const Descriptor& file) {
+  constexpr std::string_view key = "mnt_id:";
+  const std::string info = shim::read_file(fmt::format("/proc/self/fdinfo/{}", file.get()));
+  for (const std::string_view line : split(info, '\n')) {
+    if (line.starts_with(key)) return parse_integer(trim(line.substr(key.size())));
+  }
+  return std::nullopt;
+}
 
 Status remove_tree(const std::string& parent, const std::string& name) {
   Descriptor directory = shim::open_directory(parent);

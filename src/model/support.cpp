@@ -89,10 +89,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
     {"group.update.health_check by checks", warn, "an allocation is healthy once its tasks stay running",
      health_by_checks_in},
     {"group.migrate", warn, "its settings are unused, as nodes cannot be drained", migrate_in},
-    {"group.ephemeral_disk.sticky", warn, "a replacement starts with empty directories",
-     +[](const TaskGroup& group) { return at("ephemeral_disk/sticky", *group.ephemeral_disk->sticky); }},
-    {"group.ephemeral_disk.migrate", warn, "no data is copied to a replacement",
-     +[](const TaskGroup& group) { return at("ephemeral_disk/migrate", *group.ephemeral_disk->migrate); }},
     {"group.disconnect.lost_after", warn, "allocations on a silent node are lost at once",
      +[](const TaskGroup& group) {
        return at("disconnect/lost_after", group.disconnect && *group.disconnect->lost_after > 0s);
@@ -155,8 +151,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return connect_in(task.services); }},
     {"task.kind", warn, "the task is run like any other",
      +[](const Task& task) { return at("kind", !task.kind.empty()); }},
-    {"task.action", warn, "the action cannot be run",
-     +[](const Task& task) { return at("actions/0", !task.actions.empty()); }},
     {"task.scaling", warn, no_scaling,
      +[](const Task& task) { return at("scaling_policies/0", !task.scaling_policies.empty()); }},
     {"task.consul", warn, no_consul,

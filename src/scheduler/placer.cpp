@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "model/disk_claim.hpp"
 #include "scheduler/metrics.hpp"
 
 namespace berth::scheduler {
@@ -93,7 +94,7 @@ std::optional<Spot> Placer::place(const Allocation* previous) {
 
 std::optional<Spot> Placer::search(const Allocation* previous) {
   std::optional<Candidate> home = previous != nullptr ? home_of(*previous) : std::nullopt;
-  if (home && *group_.ephemeral_disk->sticky) {
+  if (home && keeps_disk(group_)) {
     if (std::optional<Spot> spot = claim_best({&*home}, previous)) return spot;
     home.reset();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "model/disk_claim.hpp"
 #include "server/bookkeeping.hpp"
 
 namespace berth::server {
@@ -28,6 +29,12 @@ bool fills_a_slot(const store::State& state, const Allocation& alloc, const Ref<
          (awaits_replacement && index_of(alloc) < *group->count);
 }
 
+bool has_started(const Allocation& alloc) {
+  return alloc.task_states && std::ranges::any_of(*alloc.task_states, [](const auto& task) {
+           return task.second.started_at.has_value();
+         });
+}
+
 bool job_is_garbage(const store::State& state, const Job& job, Duration retention, Timestamp now) {
   if (job.status != job_dead || (!is_stopped(job) && kind_of(job) != JobKind::batch)) return false;
   const std::string key = store::job_key(job);
@@ -44,6 +51,21 @@ bool job_is_garbage(const store::State& state, const Job& job, Duration retentio
 
 }  // namespace
 
+// A replacement that ends before it starts may not have taken the disk, so the claim passes to the next.
+bool disk_is_awaited(const store::State& state, const Allocation& alloc) {
+  const Allocation* last = &alloc;
+  while (!last->next_allocation.empty()) {
+    last = state.find<Allocation>(last->next_allocation).get();
+    if (last == nullptr || has_started(*last) || !keeps_disk(group_of(*last))) return false;
+    if (last->node_id != alloc.node_id && !*group_of(*last).ephemeral_disk->migrate) return false;
+  }
+  if (!is_terminal(*last)) return keeps_disk(group_of(*last));
+  const bool has_finished =
+      last->client_status == ClientStatus::complete && last->desired_status == DesiredStatus::run;
+  return keeps_disk(group_of(*last)) && !has_finished &&
+         fills_a_slot(state, *last, state.find<Job>(store::job_key(last->namespace_, last->job_id)));
+}
+
 JobGarbage find_garbage(const store::State& state, const std::string& job_key, const RetentionSettings& keep,
                         Timestamp now) {
   const Ref<Job> job = state.find<Job>(job_key);
@@ -57,7 +79,7 @@ JobGarbage find_garbage(const store::State& state, const std::string& job_key, c
   std::set<std::string_view> referred_to;
   for (const Ref<Allocation>& alloc : state.allocations_by_job().of(job_key)) {
     if (has_ended(*alloc) && has_aged(alloc->modify_time, retention, now) &&
-        !fills_a_slot(state, *alloc, job)) {
+        !fills_a_slot(state, *alloc, job) && !disk_is_awaited(state, *alloc)) {
       garbage.allocations.push_back(alloc);
     } else {
       referred_to.insert({alloc->eval_id, alloc->deployment_id});

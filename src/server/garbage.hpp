@@ -16,6 +16,9 @@ struct JobGarbage {
   std::vector<Ref<Deployment>> deployments;
 };
 
+// Whether a replacement, present or to come, has yet to take over the allocation's ephemeral disk.
+bool disk_is_awaited(const store::State& state, const Allocation& alloc);
+
 // The job may have been purged.
 JobGarbage find_garbage(const store::State& state, const std::string& job_key, const RetentionSettings& keep,
                         Timestamp now);

@@ -190,8 +190,7 @@ std::vector<std::string> FakeHost::alive() const {
 void FakeServer::accept(std::unique_ptr<Link> link) {
   protocol::Channel::Callbacks callbacks{
       .received = [this](const protocol::Message& message) { receive(message); },
-      .requested = [](const Request& request,
-                      const auto& responder) { responder->send({.body = request.target}); },
+      .requested = [this](const Request& request, const auto& responder) { api(request, responder); },
       .closed = [this](const Error&) { hang_up(); },
   };
   channel_ = std::make_unique<protocol::Channel>(std::move(link), std::move(callbacks));
@@ -259,6 +258,7 @@ Status World::boot() {
                    .host_environment = {{"HOME", "/root"}, {"VAULT_TOKEN", "secret"}},
                    .boot_id = boot_id,
                    .api = [](const Request&, const auto& to) { to->send({}); },
+                   .disk_transfers = disk_transfers,
                    .to_release = {&host}});
   return client->start();
 }

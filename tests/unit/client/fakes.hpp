@@ -96,6 +96,9 @@ class FakeServer {
   uint64_t index = 1;
   bool silent = false;
   std::string report_fault;
+  Handler api = [](const Request& request, const auto& responder) {
+    responder->send({.body = request.target});
+  };
   std::map<std::string, Allocation> allocations;
 
   std::vector<protocol::Hello> hellos;
@@ -130,6 +133,7 @@ struct World {
   FakeHost host{executor};
   FakeServer server;
   FakeDialer dialer{executor};
+  DiskTransfers* disk_transfers = nullptr;
   std::unique_ptr<FakeStorage> storage;
   std::unique_ptr<Client> client;
 };

@@ -24,6 +24,20 @@ TEST_F(Garbage, AStoppedJobGoesOnlyOnceItsProcessesAreGoneAndLeavesNothing) {
   }
 }
 
+TEST_F(Garbage, APredecessorStaysWhileItsDiskIsAwaited) {
+  ScriptedNode& node = add_node();
+  submit(job_file("web", 1, "ephemeral_disk { migrate = true }"));
+  act(node);
+  const std::string first = live("web").at(0)->id;
+  call("PUT /v1/allocation/" + first + "/stop");
+  node.report(first, ClientStatus::complete);
+  call("PUT /v1/system/gc");
+  EXPECT_EQ(call("GET /v1/allocation/" + first + "/disk").body, R"({"Awaited":true,"NodeIsDown":false})");
+
+  call("DELETE /v1/job/web");
+  EXPECT_EQ(call("GET /v1/allocation/" + first + "/disk").body, R"({"Awaited":false,"NodeIsDown":false})");
+}
+
 TEST_F(Garbage, APurgedJobLeavesNothing) {
   ScriptedNode& node = add_node();
   submit(job_file("web"));

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.hpp"
+#include "model/task_group.hpp"
+
+namespace berth {
+
+// Whether a replacement takes over its predecessor's disk. `migrate` implies `sticky`.
+inline bool keeps_disk(const TaskGroup& group) {
+  return *group.ephemeral_disk->sticky || *group.ephemeral_disk->migrate;
+}
+
+// What the server knows of an allocation's disk, for the nodes on both sides of a handover.
+struct DiskClaim {
+  bool awaited = false;  // A replacement, present or to come, has yet to take it.
+  bool node_is_down = false;
+};
+BOOST_DESCRIBE_STRUCT(DiskClaim, (), (awaited, node_is_down))
+
+}  // namespace berth
