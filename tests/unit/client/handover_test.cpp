@@ -76,7 +76,7 @@ struct DiskWorld : World {
 
   void place(const std::string& id, const std::string& previous, bool migrate = true) {
     const EphemeralDisk kept{.sticky = !migrate, .migrate = migrate};
-    Allocation alloc = make_alloc(id, "service", {.ephemeral_disk = kept, .tasks = {make_task()}});
+    Allocation alloc = make_alloc(id, "service", {.tasks = {make_task()}, .ephemeral_disk = kept});
     alloc.previous_allocation = previous;
     server.assign(std::move(alloc));
   }
