@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include <unistd.h>
 
 #include "agent/container_drivers.hpp"
+#include "agent/process_drivers.hpp"
 #include "api/client_routes.hpp"
 #include "api/exec_routes.hpp"
 #include "api/snapshot_routes.hpp"
@@ -86,19 +88,15 @@ Status ClientRole::open_parts(const Surroundings& around) {
   directories_ = std::move(*directories);
   disk_transfers_ = host::make_disk_transfers(*directories_, around.loop);
 
-  drivers::ShimHost shim_host{.shim_path = *shim,
-                              .runs_dir = config.state_dir + "/raw_exec",
-                              .boot_id = host::boot_id(),
-                              .cgroups = host::open_cgroups(cgroup_parent),
-                              .max_open_files = around.original_max_open_files};
-  auto container_drivers = make_container_drivers(around, shim_host);
-  if (!container_drivers) return container_drivers.error();
-  container_drivers_ = *std::move(container_drivers);
-
-  auto raw_exec =
-      drivers::make_raw_exec(raw_exec_options(around.plan), std::move(shim_host), around.loop, around.loop);
-  if (!raw_exec) return raw_exec.error();
-  raw_exec_ = std::move(*raw_exec);
+  const drivers::ShimHost shim_host{.shim_path = *shim,
+                                    .boot_id = host::boot_id(),
+                                    .cgroups = host::open_cgroups(cgroup_parent),
+                                    .max_open_files = around.original_max_open_files};
+  for (const auto make : {make_process_drivers, make_container_drivers}) {
+    auto made = make(around, shim_host);
+    if (!made) return made.error();
+    std::ranges::move(*made, std::back_inserter(drivers_));
+  }
 
   dialer_ = net::make_dialer(around.loop);
   return {};
@@ -113,11 +111,10 @@ Status ClientRole::start(const Surroundings& around) {
                                     .storage = *storage_,
                                     .dialer = *dialer_,
                                     .directories = *directories_,
-                                    .drivers = {raw_exec_.get()},
                                     .host_environment = process_environment(),
                                     .boot_id = host::boot_id(),
                                     .api = std::bind_front(&api::Router::handle, &router_)};
-  for (const auto& driver : container_drivers_) {
+  for (const auto& driver : drivers_) {
     dependencies.drivers.push_back(driver.get());
   }
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;

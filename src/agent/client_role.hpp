@@ -27,8 +27,7 @@ class ClientRole {
   std::unique_ptr<Storage> storage_;
   std::unique_ptr<client::Directories> directories_;
   std::unique_ptr<client::DiskTransfers> disk_transfers_;
-  std::unique_ptr<drivers::Driver> raw_exec_;
-  std::vector<std::unique_ptr<drivers::Driver>> container_drivers_;
+  std::vector<std::unique_ptr<drivers::Driver>> drivers_;
   NodeNetworks networks_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;
