@@ -8,7 +8,7 @@
 namespace berth::shim {
 namespace {
 
-// A line arrives this much later than the engine stamped it, at worst.
+// Between the time that an engine gives a line and its live arrival, at worst.
 constexpr int64_t max_delay = 10'000'000'000;
 constexpr size_t max_held_bytes = size_t{1} << 20;
 constexpr uint64_t hash_prime = 1099511628211U;
@@ -78,8 +78,9 @@ void LogSplice::take_entry(std::string_view entry) {
     entry_time_ = *time;
     entry.remove_prefix(space + 1);
   }
-  if (!caught_up_ && entry_time_ > horizon_) caught_up_ = found_ = true;
-  if (found_) held_ += entry;
+  // The engine's log may lag behind the live output, so the search goes on a little past the break.
+  if (entry_time_ > horizon_ + (found_ ? 0 : max_delay)) caught_up_ = true;
+  if (found_ || caught_up_ || entry_time_ > horizon_) held_ += entry;
   if (!caught_up_) {
     replayed_.extend(entry, entry_time_);
     if (replayed_.ends_with(sought_)) {
@@ -93,6 +94,7 @@ void LogSplice::take_entry(std::string_view entry) {
 
 void LogSplice::settle() {
   if (held_.empty()) return;
+  found_ = true;
   // The start of the first line may have been passed on live.
   std::string_view fresh = held_;
   Ending start;

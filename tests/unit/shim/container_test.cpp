@@ -109,8 +109,16 @@ TEST_F(Splice, RepeatsNothingIfTheEngineLostItsLastLines) {
   live_then_break("1\n2\n3\n");
   entry(20, "1\n");
   entry(20, "2\n");
-  entry(40, "4\n");
+  entry(41, "4\n");
   EXPECT_EQ(log, "1\n2\n3\n4\n");
+}
+
+TEST_F(Splice, RepeatsNothingThatTheEngineLoggedLate) {
+  live_then_break("1\n2\n");
+  entry(20, "1\n");
+  entry(31, "2\n");
+  entry(31, "3\n");
+  EXPECT_EQ(log, "1\n2\n3\n");
 }
 
 TEST_F(Splice, GoesOnAfterASecondBreak) {

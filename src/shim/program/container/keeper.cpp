@@ -64,6 +64,7 @@ void ContainerKeeper::prepare() {
 void ContainerKeeper::wait_for_work() const {
   std::vector<int> descriptors = agents_.descriptors();
   descriptors.push_back(signals_.fd());
+  descriptors.push_back(memory_.fd());
   if (question_) descriptors.push_back(question_->fd());
   if (const EngineCall* call = output_.call()) descriptors.push_back(call->fd());
   std::vector<pollfd> watched;
@@ -78,6 +79,7 @@ void ContainerKeeper::wait_for_work() const {
 }
 
 void ContainerKeeper::advance() {
+  memory_.advance();
   for (const Command& command : agents_.serve(record_)) {
     signals_.obey(command);
   }
@@ -145,9 +147,7 @@ void ContainerKeeper::on_inspected(const EngineCall& call) {
   if (life == Life::ended) {
     note_start();
     const int64_t exit_code = to_number(json_member(state, "ExitCode")).value_or(-1);
-    // The flag is also set if the victim was a child that the container could do without.
-    record_.out_of_memory = exit_code != 0 && json_member(state, "OOMKilled") == "true" ? 1 : 0;
-    return note_end(exit_code);
+    return note_end(exit_code, json_member(state, "OOMKilled") == "true");
   }
 
   const int64_t pid = to_number(json_member(state, "Pid")).value_or(0);
@@ -155,6 +155,7 @@ void ContainerKeeper::on_inspected(const EngineCall& call) {
   if (process) {
     record_.pid = process->pid;
     record_.start_ticks = process->start_ticks;
+    memory_.watch(*process);
   }
   note_start();
   signals_.container_runs(process);
@@ -176,8 +177,10 @@ void ContainerKeeper::note_start() {
   signals_.container_runs(std::nullopt);
 }
 
-void ContainerKeeper::note_end(int64_t exit_code) {
+void ContainerKeeper::note_end(int64_t exit_code, bool engine_saw_oom) {
   record_.exit_code = exit_code;
+  // The victim may have been a child that the container could do without.
+  record_.out_of_memory = exit_code != 0 && (engine_saw_oom || memory_.saw_kill()) ? 1 : 0;
   phase_ = Phase::draining;
   question_.reset();
   ask_at_ = never;

@@ -8,6 +8,7 @@
 #include "shim/descriptor.hpp"
 #include "shim/program/container/agent_links.hpp"
 #include "shim/program/container/engine_call.hpp"
+#include "shim/program/container/memory_watch.hpp"
 #include "shim/program/container/output.hpp"
 #include "shim/program/container/signals.hpp"
 #include "shim/protocol.hpp"
@@ -37,7 +38,7 @@ class ContainerKeeper {
   void on_inspected(const EngineCall& call);
   void on_waited(const EngineCall& call);
   void note_start();
-  void note_end(int64_t exit_code);
+  void note_end(int64_t exit_code, bool engine_saw_oom = false);
   void note_refusal(const EngineCall& call);
   void fail(std::string_view at, int error_number);
   void finish();
@@ -46,6 +47,7 @@ class ContainerKeeper {
   AgentLinks agents_;
   ContainerOutput output_;
   ContainerSignals signals_;
+  MemoryWatch memory_;
   Descriptor record_file_;
   RunRecord record_;
   ContainerOutcome outcome_;

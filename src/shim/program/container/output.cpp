@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 constexpr auto answer_time = 2min;
 constexpr auto reconnect_pause = 500ms;
+// From the end of the output until the engine tells of the container's, which waits for its own log.
+constexpr auto exit_delay = 1min;
 constexpr auto quiet_time = 1s;
 // How long the output of a container that has ended may pause.
 constexpr auto drain_time = 10s;
@@ -67,6 +69,11 @@ void ContainerOutput::receive(std::string_view bytes, bool ends_chunk) {
   spec_.container_tty != 0 ? pass(Stream::out, bytes, ends_chunk) : frames_.feed(bytes, pass);
 }
 
+void ContainerOutput::doubt() {
+  needs_replay_ = true;
+  reconnect_at_ = std::min(reconnect_at_, Clock::now() + reconnect_pause);
+}
+
 void ContainerOutput::container_ended() {
   has_ended_ = true;
   if (is_open_) call_->set_deadline(Clock::now() + drain_time);
@@ -99,6 +106,7 @@ void ContainerOutput::on_closed() {
       splice.live_ended(wall_clock_nanos());
     }
     if (!whole) needs_replay_ = true;
+    if (!needs_replay_) reconnect_at_ += exit_delay;
     return;
   }
   if (whole) std::ranges::for_each(splices_, &LogSplice::settle);

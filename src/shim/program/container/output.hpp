@@ -24,7 +24,7 @@ class ContainerOutput {
   const EngineCall* call() const { return call_ ? &*call_ : nullptr; }
 
   // The engine has been away, so an end of the stream need not be the end of the output.
-  void doubt() { needs_replay_ = true; }
+  void doubt();
   void container_runs() { may_reconnect_ = true; }
   void container_ended();
 
