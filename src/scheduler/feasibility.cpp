@@ -19,6 +19,11 @@ std::string_view host_network_of(const Port& port) {
   return port.host_network.empty() ? "default" : std::string_view(port.host_network);
 }
 
+// What drivers and plugins report is missing while an agent or an engine starts, which must stop no task.
+bool comes_and_goes(std::string_view target) {
+  return target.starts_with("${attr.driver.") || target.starts_with("${attr.plugins.");
+}
+
 }  // namespace
 
 bool in_pool(const Job& job, const Node& node) {
@@ -94,7 +99,16 @@ void Feasibility::require_constraints(const List<Constraint>& constraints, const
     const auto is_met = [matcher = Matcher(left, operand, right, job)](const Node& node) {
       return matcher.matches(node);
     };
-    constraints_.push_back({fmt::format("{} {} {}", left, operand, right), is_met});
+    const Requirement requirement{fmt::format("{} {} {}", left, operand, right), is_met};
+    if (!comes_and_goes(left)) {
+      constraints_.push_back(requirement);
+      continue;
+    }
+    const auto is_met_or_unknown = [is_met, target = Target(left, job)](const Node& node) {
+      return !target.on(node) || is_met(node);
+    };
+    constraints_.push_back({requirement.objection, is_met_or_unknown});
+    abilities_.push_back(requirement);
   }
 }
 
