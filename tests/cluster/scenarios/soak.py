@@ -1,14 +1,17 @@
-"""Minutes of random faults on real agents. Bounded, and seeded so that the order repeats."""
+"""What takes minutes: a guest machine, and random faults that are seeded so that their order repeats."""
 
 from __future__ import annotations
 
 import random
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
-from jobspec import NO_RETRY, boot, job, lines, parse, task, wait_status
-from rig import Cluster, note, wait_for
+from guest import build_guest
+from jobspec import IDLE, NO_RETRY, block, boot, events, job, lines, logs, parse, port, task, wait_log, wait_status
+from rig import Agent, Cluster, note, wait_for
 
 ROUNDS = 120
 MARK = "3599"
@@ -69,3 +72,52 @@ def scenario_agents_killed_under_churn(c: Cluster) -> None:
 
     wait_for("an empty cluster", collected, step=1)
     note(f"{ROUNDS} agents were killed")
+
+
+def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:
+    """The qemu driver runs a machine with cgroup v2, and the Berth inside it runs exec tasks."""
+    unpacked = Path(c.binary).parents[2] / "tools/kernel"
+    assert unpacked.exists(), f"./dev test --full unpacks Debian's kernel into {unpacked}"
+    kernel, initrd = build_guest(c.binary, unpacked, c.home)
+    (c.home / "disk.img").write_bytes(bytes(1 << 20))
+    c.start_servers()
+    c.add_client(top_hcl=block('plugin "qemu"', block("config", image_paths=[str(c.home)])))
+    args = ["-smp", "2", "-kernel", str(kernel), "-initrd", str(initrd), "-append", "console=ttyS0 quiet"]
+    config = block("config", image_path=f"{c.home}/disk.img", args=args, graceful_shutdown=True, port_map={"api": 4646})
+    machine = block('task "main"', config, block("resources", memory=1024), driver="qemu", kill_timeout="30s")
+    c.submit(job("vm", NO_RETRY, block("network", block('port "api"')), machine))
+    (vm,) = c.wait_running("vm")
+
+    guest = SimpleNamespace(address=f"http://{port(c, vm, 'api')}", process=True)
+    guest.api = partial(Agent.api, guest, timeout=10)
+    inner = Cluster(c.binary, c.cli, c.home, servers=[guest])
+    wait_for("node in the guest", lambda: inner.api("/v1/nodes"), 600, 1)
+
+    def run(name, script, **resources):
+        inner.submit(job(name, NO_RETRY, task(script, block("resources", **resources), driver="exec"), kind="batch"))
+
+    settings = "cd /cgroups$(cut -d: -f3 /proc/self/cgroup); cat cpu.weight memory.low memory.max"
+    run("common", f"{settings}; echo end; {IDLE}", cpu=500, memory=32, memory_max=64)
+    (common,) = inner.wait_running("common", timeout=120)
+    assert wait_log(inner, common, "end").split() == ["19", str(32 << 20), str(64 << 20), "end"]
+    memory = inner.api(f"/v1/client/allocation/{common['ID']}/stats")["ResourceUsage"]["MemoryStats"]
+    assert 0 < memory["Usage"] < 32 << 20, memory
+
+    def common_cores():
+        return inner.run("alloc", "exec", "-t=false", common["ID"], "grep", "Cpus_allowed_list", "/proc/2/status").stdout.split()[1]
+
+    assert common_cores() == "0-1"
+    run("owner", f"grep Cpus_allowed_list /proc/self/status; {IDLE}", cores=1, memory=32)
+    (owner,) = inner.wait_running("owner", timeout=120)
+    assert wait_log(inner, owner, "\n").split()[1] == "0"
+    wait_for("move off the reserved core", lambda: common_cores() == "1")
+
+    for name, memory_max in (("roomy", 128), ("tight", 40)):
+        run(name, "exec dd if=/dev/zero of=/dev/null bs=64M count=1", memory=32, memory_max=memory_max)
+    wait_status(inner, "roomy", "complete", timeout=120)
+    (tight,) = wait_status(inner, "tight", "failed", timeout=120)
+    assert events(inner, tight, "Terminated")[0]["Details"]["oom_killed"] == "true"
+
+    c.run("job", "stop", "-detach", "vm")
+    wait_status(c, "vm", "complete")
+    assert "power button" in logs(c, vm)
