@@ -1,6 +1,5 @@
 #include "api/allocation_views.hpp"
 #include "api/resource_routes.hpp"
-#include "model/disk_claim.hpp"
 #include "server/allocations.hpp"
 #include "server/garbage.hpp"
 
@@ -30,10 +29,7 @@ void disk(const Context& context, const Call& call) {
   serve_read(context, call, {}, [call](const State& state) {
     const auto alloc = find_by_id<Allocation>(state, call.id(), "alloc");
     if (!alloc) return refuse(index_of_table<Allocation>(state), alloc.error());
-    const Ref<Node> node = state.find<Node>((*alloc)->node_id);
-    return answer_with(index_of_table<Allocation>(state),
-                       DiskClaim{.awaited = server::disk_is_awaited(state, **alloc),
-                                 .node_is_down = !node || node->status == NodeStatus::down});
+    return answer_with(index_of_table<Allocation>(state), server::disk_claim(state, **alloc));
   });
 }
 

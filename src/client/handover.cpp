@@ -122,7 +122,8 @@ void Handover::on_fetched(const DiskFetch::Outcome& outcome) {
 void Handover::check_node() {
   const auto judge = [this](const Result<Response>& answer) {
     const Result<DiskClaim> claim = from_json<DiskClaim>(answer && answer->status == 200 ? answer->body : "");
-    claim && claim->node_is_down ? give_up("its node is down") : retry();
+    if (!claim || !claim->node_is_down) return retry();
+    claim->fallback.empty() ? give_up("its node is down") : pass_over(claim->fallback);
   };
   step_ = ask_server(surroundings_, fmt::format("/v1/allocation/{}/disk", percent_encode(source_)), judge);
 }

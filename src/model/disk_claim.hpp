@@ -16,7 +16,10 @@ inline bool keeps_disk(const TaskGroup& group) {
 struct DiskClaim {
   bool awaited = false;  // A replacement, present or to come, has yet to take it.
   bool node_is_down = false;
+  std::string
+      fallback;  // Its predecessor, if it has never started and so has added nothing to that one's data.
 };
-BOOST_DESCRIBE_STRUCT(DiskClaim, (), (awaited, node_is_down))
+BOOST_DESCRIBE_STRUCT(DiskClaim, (), (awaited, node_is_down, fallback))
+BERTH_FIELD(DiskClaim, fallback, .omit_empty = true)
 
 }  // namespace berth

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "model/disk_claim.hpp"
 #include "server/bookkeeping.hpp"
 
 namespace berth::server {
@@ -35,6 +34,21 @@ bool has_started(const Allocation& alloc) {
          });
 }
 
+// A replacement that ends before it starts may not have taken the disk, so the claim passes to the next.
+bool disk_is_awaited(const store::State& state, const Allocation& alloc) {
+  const Allocation* last = &alloc;
+  while (!last->next_allocation.empty()) {
+    last = state.find<Allocation>(last->next_allocation).get();
+    if (last == nullptr || has_started(*last) || !keeps_disk(group_of(*last))) return false;
+    if (last->node_id != alloc.node_id && !*group_of(*last).ephemeral_disk->migrate) return false;
+  }
+  if (!is_terminal(*last)) return keeps_disk(group_of(*last));
+  const bool has_finished =
+      last->client_status == ClientStatus::complete && last->desired_status == DesiredStatus::run;
+  return keeps_disk(group_of(*last)) && !has_finished &&
+         fills_a_slot(state, *last, state.find<Job>(store::job_key(last->namespace_, last->job_id)));
+}
+
 bool job_is_garbage(const store::State& state, const Job& job, Duration retention, Timestamp now) {
   if (job.status != job_dead || (!is_stopped(job) && kind_of(job) != JobKind::batch)) return false;
   const std::string key = store::job_key(job);
@@ -51,19 +65,11 @@ bool job_is_garbage(const store::State& state, const Job& job, Duration retentio
 
 }  // namespace
 
-// A replacement that ends before it starts may not have taken the disk, so the claim passes to the next.
-bool disk_is_awaited(const store::State& state, const Allocation& alloc) {
-  const Allocation* last = &alloc;
-  while (!last->next_allocation.empty()) {
-    last = state.find<Allocation>(last->next_allocation).get();
-    if (last == nullptr || has_started(*last) || !keeps_disk(group_of(*last))) return false;
-    if (last->node_id != alloc.node_id && !*group_of(*last).ephemeral_disk->migrate) return false;
-  }
-  if (!is_terminal(*last)) return keeps_disk(group_of(*last));
-  const bool has_finished =
-      last->client_status == ClientStatus::complete && last->desired_status == DesiredStatus::run;
-  return keeps_disk(group_of(*last)) && !has_finished &&
-         fills_a_slot(state, *last, state.find<Job>(store::job_key(last->namespace_, last->job_id)));
+DiskClaim disk_claim(const store::State& state, const Allocation& alloc) {
+  const Ref<Node> node = state.find<Node>(alloc.node_id);
+  return {.awaited = disk_is_awaited(state, alloc),
+          .node_is_down = !node || node->status == NodeStatus::down,
+          .fallback = has_started(alloc) ? "" : alloc.previous_allocation};
 }
 
 JobGarbage find_garbage(const store::State& state, const std::string& job_key, const RetentionSettings& keep,

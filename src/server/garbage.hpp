@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/disk_claim.hpp"
 #include "server/settings.hpp"
 #include "store/state.hpp"
 
@@ -16,8 +17,7 @@ struct JobGarbage {
   std::vector<Ref<Deployment>> deployments;
 };
 
-// Whether a replacement, present or to come, has yet to take over the allocation's ephemeral disk.
-bool disk_is_awaited(const store::State& state, const Allocation& alloc);
+DiskClaim disk_claim(const store::State& state, const Allocation& alloc);
 
 // The job may have been purged.
 JobGarbage find_garbage(const store::State& state, const std::string& job_key, const RetentionSettings& keep,

@@ -154,6 +154,20 @@ def scenario_migrate_survives_crashes_on_both_sides(c):
     assert diary(c, second) == ["start0", "stop0", "start1"]
 
 
+def scenario_migrate_passes_over_a_lost_heir(c):
+    c.start_servers(server_hcl=SHORT_HEARTBEATS)
+    for _ in range(3):
+        c.add_client()
+    c.submit(keeper(c, 0, "c1", migrate=True))
+    started(c, 0)
+    c.submit(keeper(c, 1, "c2", migrate=True))
+    waiting(c, 1)
+    c.clients[1].stop()
+    (c.home / "release").touch()
+    c.submit(keeper(c, 2, "c3", migrate=True))
+    assert diary(c, started(c, 2)) == ["start0", "stop0", "start2"]
+
+
 def scenario_migrate_without_a_source_starts_empty(c):
     c.start_servers(server_hcl=SHORT_HEARTBEATS)
     home = c.add_client()

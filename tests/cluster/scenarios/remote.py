@@ -49,7 +49,7 @@ class WebSocket:
         self.socket.sendall(bytes([0x81, 0x80 | len(payload), 0, 0, 0, 0]) + payload)
 
     def messages(self):
-        while (head := self.reader.read(2))[0] != 0x88:
+        while (head := self.reader.read(2)) and head[0] != 0x88:
             size = int.from_bytes(self.reader.read(2 if head[1] == 126 else 8), "big") if head[1] > 125 else head[1]
             yield json.loads(self.reader.read(size))
 
@@ -101,6 +101,26 @@ def scenario_exec_through_any_agent(c):
     heard = list(session.messages())
     assert b"".join(base64.b64decode(m.get("stdout", {}).get("data", "")) for m in heard) == b"ABC"
     assert heard[-1] == {"exited": True, "result": {"exit_code": 0}}
+
+
+def scenario_isolated_tasks_are_reached_too(c):
+    c.start_docker()
+    c.start_servers()
+    c.add_client(on_hub=True)
+    drivers = ("docker", "exec")
+    c.submit(job("web", *(task(f"echo {d} > /local/name; echo up; {IDLE}", name=d, driver=d) for d in drivers)))
+    (alloc,) = c.wait_running("web")
+    for driver in drivers:
+        wait_log(c, alloc, "up", name=driver)
+        done = c.run("exec", "-task", driver, alloc["ID"], "sh", "-c", "cat /local/name -; exit 4", stdin="x" * 300_000, check=False)
+        assert done.returncode == 4 and done.stdout == f"{driver}\n" + "x" * 300_000, done.stderr
+        terminal = Terminal(c, "exec", "-task", driver, alloc["ID"], "env", "PS1=ready>", "/bin/sh")
+        terminal.expect("ready>")
+        terminal.expect("31 97", typing="stty size\r")
+        terminal.type("exit 5\r")
+        assert terminal.process.wait(30) == 5
+        usage = c.api(f"/v1/client/allocation/{alloc['ID']}/stats")["Tasks"][driver]["ResourceUsage"]
+        assert usage["MemoryStats"]["Usage"] > 0 and "Percent" in usage["CpuStats"]["Measured"], usage
 
 
 def scenario_exec_moves_large_streams(c):
@@ -239,7 +259,7 @@ def scenario_statistics(c):
     for agent in (c.servers[0], home, other):
         def busy(agent=agent):
             stats = agent.api(f"/v1/client/allocation/{alloc['ID']}/stats")
-            return stats["Tasks"]["main"]["ResourceUsage"]["CpuStats"]["TotalTicks"] > 0 and len(stats["Tasks"]) == 2 and stats
+            return len(stats["Tasks"]) == 2 and stats["Tasks"]["main"]["ResourceUsage"]["CpuStats"]["TotalTicks"] > 0 and stats
 
         stats = wait_for("CPU use", busy)
         assert memory(stats["Tasks"]["idle"]) < 64 << 20 <= memory(stats["Tasks"]["main"]) <= memory(stats)
