@@ -106,8 +106,8 @@ TEST(Config, WeighsEachFault) {
       {"server { bootstrap_expect = 3 }", blocks_start, "one server"},
       {R"(server { server_join { retry_join = ["other"] } })", blocks_start, "cannot join"},
       {R"(consul { adress = "x" })", warning, R"(did you mean "address"?)"},
-      {R"(plugin "podman" { config { a { b = 1 } } })", warning, "ignoring plugin.podman"},
-      {R"(client { options { "docker.volumes.enabled" = true } })", warning, "docker.volumes.enabled"},
+      {R"(plugin "exec2" { config { a { b = 1 } } })", warning, "ignoring plugin.exec2"},
+      {R"(client { options { "docker.volume.enabled" = true } })", warning, "docker.volumes.enabled"},
       {R"(servers = ["a"] consul { ssl = "" })", warning, "belongs in the client block"},
       {"client { no_host_uuid = false }", warning, "always random"},
   };

@@ -1,0 +1,1 @@
+berth_test(docker USES docker support)
