@@ -72,8 +72,9 @@ TEST(Environment, HasNomadsVariables) {
   resources.tasks["db"].networks = {{.ip = "10.0.0.1", .reserved_ports = {{.label = "sql", .value = 5432}}}};
   alloc.allocated_resources = share(resources);
 
-  StringMap env = task_environment(alloc, task, task_paths(drivers::FileView::host, "/a", task.name),
-                                   Settings(), sample_variables());
+  StringMap env =
+      task_environment(alloc, group_of(alloc).tasks.front(),
+                       task_paths(drivers::FileView::host, "/a", task.name), Settings(), sample_variables());
   const StringMap expected{
       {"NOMAD_SHORT_ALLOC_ID", "01234567"},
       {"NOMAD_ALLOC_INDEX", "3"},
@@ -107,9 +108,9 @@ TEST(Environment, CannotGrowWithoutBound) {
   }
   const Allocation alloc = make_alloc("0123456789", "service", TaskGroup{.tasks = {task}});
   size_t bytes = 0;
-  for (const auto& [name, value] :
-       task_environment(alloc, task, task_paths(drivers::FileView::host, "/a", task.name), Settings(),
-                        sample_variables())) {
+  for (const auto& [name, value] : task_environment(alloc, group_of(alloc).tasks.front(),
+                                                    task_paths(drivers::FileView::host, "/a", task.name),
+                                                    Settings(), sample_variables())) {
     bytes += value.size();
   }
   EXPECT_LT(bytes, size_t{16} << 20);
