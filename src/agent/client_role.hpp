@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/node_networks.hpp"
+#include "agent/node_volumes.hpp"
 #include "agent/surroundings.hpp"
 #include "api/router.hpp"
 #include "client/client.hpp"
@@ -29,6 +30,7 @@ class ClientRole {
   std::unique_ptr<client::DiskTransfers> disk_transfers_;
   std::vector<std::unique_ptr<drivers::Driver>> drivers_;
   NodeNetworks networks_;
+  NodeVolumes volumes_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;
 };

@@ -66,6 +66,8 @@ void complete(config::AgentConfig& config, const std::string& host_name, const s
   default_to(config.server.data_dir, "server");
   default_to(config.client.state_dir, "client");
   default_to(config.client.alloc_dir, "alloc");
+  default_to(config.client.host_volumes_dir, "host_volumes");
+  default_to(config.client.host_volume_plugin_dir, "host_volume_plugins");
 }
 
 server::Settings server_settings(const Plan& plan) {

@@ -47,7 +47,20 @@ void write_for_filter(JsonWriter& out, Allocation alloc, bool with_job) {
   out.end_object();
 }
 
+void write_stub(JsonWriter& out, const Allocation& alloc, bool resources, bool task_states) {
+  auto stub = project<AllocationStub>(alloc);
+  stub.job_type = *alloc.job->type;
+  stub.job_version = *alloc.job->version;
+  if (!resources) stub.allocated_resources = nullptr;
+  if (!task_states) stub.task_states = nullptr;
+  write_json(out, stub);
+}
+
 }  // namespace
+
+void write_allocation_stub(JsonWriter& out, const Ref<Allocation>& alloc) {
+  write_stub(out, *alloc, false, true);
+}
 
 void write_allocation(JsonWriter& out, const Ref<Allocation>& alloc) {
   out.begin_object();
@@ -66,21 +79,14 @@ Answer answer_allocation_stubs(const server::Context& context, const Call& call,
   if (!task_states) return refuse(index, task_states.error());
   const bool with_job = replace_all(call.text("filter"), "JobID", "").find("Job") != std::string::npos;
 
-  RowForm<Ref<Allocation>> form{.position = by_creation<Allocation>,
-                                .write =
-                                    [resources = *resources, task_states = *task_states](
-                                        JsonWriter& out, const Ref<Allocation>& alloc) {
-                                      auto stub = project<AllocationStub>(*alloc);
-                                      stub.job_type = *alloc->job->type;
-                                      stub.job_version = *alloc->job->version;
-                                      if (!resources) stub.allocated_resources = nullptr;
-                                      if (!task_states) stub.task_states = nullptr;
-                                      write_json(out, stub);
-                                    },
-                                .write_for_filter =
-                                    [with_job](JsonWriter& out, const Ref<Allocation>& alloc) {
-                                      write_for_filter(out, *alloc, with_job);
-                                    }};
+  RowForm<Ref<Allocation>> form{
+      .position = by_creation<Allocation>,
+      .write = [resources = *resources, task_states = *task_states](
+                   JsonWriter& out,
+                   const Ref<Allocation>& alloc) { write_stub(out, *alloc, resources, task_states); },
+      .write_for_filter = [with_job](
+                              JsonWriter& out,
+                              const Ref<Allocation>& alloc) { write_for_filter(out, *alloc, with_job); }};
   return answer_list(context.executor, index, std::move(allocs), std::move(form));
 }
 

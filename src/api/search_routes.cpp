@@ -14,10 +14,10 @@ constexpr size_t max_prefix_matches = 20;
 constexpr size_t max_fuzzy_matches = 100;
 constexpr size_t min_fuzzy_length = 2;
 
-// The last six name what Berth does not have, and so match nothing.
+// The last five name what Berth does not have, and so match nothing.
 constexpr auto contexts = std::to_array<std::string_view>(
-    {"all", "jobs", "evals", "allocs", "nodes", "deployment", "namespaces", "node_pools", "plugins",
-     "volumes", "host_volumes", "scaling_policy", "vars"});
+    {"all", "jobs", "evals", "allocs", "nodes", "deployment", "namespaces", "host_volumes", "node_pools",
+     "plugins", "volumes", "scaling_policy", "vars"});
 
 struct FuzzyRequest {
   std::string text;
@@ -96,6 +96,7 @@ SearchReply search_prefix(const State& state, const Scope& scope, const std::str
   search_table<Allocation>(state, scope, "allocs", prefix, prefix, reply);
   search_table<Node>(state, scope, "nodes", prefix, prefix, reply);
   search_table<Deployment>(state, scope, "deployment", prefix, prefix, reply);
+  search_table<HostVolume>(state, scope, "host_volumes", prefix, prefix, reply);
   search_table<Namespace>(state, scope, "namespaces", prefix, prefix, reply);
   return reply;
 }

@@ -19,5 +19,6 @@ std::vector<Command> namespace_commands();
 std::vector<Command> node_commands();
 std::vector<Command> status_commands();
 std::vector<Command> system_commands();
+std::vector<Command> volume_commands();
 
 }  // namespace berth::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
@@ -38,8 +39,17 @@ Pairs node_facts(const Node& node) {
   for (const auto& [name, network] : node.host_networks) {
     networks.push_back(name);
   }
+  facts.emplace_back("Host Volumes", join(std::views::keys(node.host_volumes), ","));
   facts.emplace_back("Host Networks", join(networks, ","));
   return facts;
+}
+
+Section host_volumes(const Node& node) {
+  std::vector<Row> rows = {{"Name", "ReadOnly", "Source"}};
+  for (const auto& [name, volume] : node.host_volumes) {
+    rows.push_back({name, true_or_false(volume.read_only), volume.path});
+  }
+  return {"Host Volumes", table(rows)};
 }
 
 Section drivers(const Node& node) {
@@ -150,6 +160,7 @@ Report node_report(const Node& node, std::span<const Allocation> allocs, const V
   if (!view.verbose) facts.emplace_back("Driver Status", detected_drivers(node));
   if (usage.host) facts.emplace_back("Uptime", format_duration(std::chrono::seconds(usage.host->uptime)));
   Report report = {{.body = key_values(facts)}};
+  if (view.verbose && !node.host_volumes.empty()) report.push_back(host_volumes(node));
   if (view.verbose) report.push_back(drivers(node));
   report.insert(report.end(), {events(node, view), allocated_resources(node, allocs)});
   std::ranges::move(node_usage_report(node, usage), std::back_inserter(report));

@@ -36,7 +36,8 @@ constexpr std::string_view absent_commands =
     "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
     "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,plugin,quota,"
-    "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var,volume";
+    "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var,"
+    "volume deregister,volume detach,volume snapshot";
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
@@ -121,7 +122,11 @@ int guide(std::span<const Command> commands, Words words, Console& console) {
   }
   const bool has_noun = !words.empty() && !words[0].empty() && !words_after(commands, words[0]).empty();
   const std::string noun = has_noun ? words[0] : "";
-  const Words rest = words.subspan(has_noun ? 1 : 0);
+  Words rest = words.subspan(has_noun ? 1 : 0);
+  // A word between the noun and the verb, as in "volume claim", is no mistake by itself.
+  if (has_noun && !rest.empty() && std::ranges::count(words_after(commands, noun), rest[0]) > 0) {
+    rest = rest.subspan(1);
+  }
   if (!rest.empty() && asks_for_help(rest[0])) {
     output.say(overview(commands, noun, aliases));
     return exit_success;
@@ -143,9 +148,10 @@ int guide(std::span<const Command> commands, Words words, Console& console) {
 
 std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
-  for (const auto group : {alloc_commands, alloc_file_commands, deployment_commands, eval_commands,
-                           exec_commands, job_commands, job_init_commands, job_submit_commands,
-                           namespace_commands, node_commands, status_commands, system_commands}) {
+  for (const auto group :
+       {alloc_commands, alloc_file_commands, deployment_commands, eval_commands, exec_commands, job_commands,
+        job_init_commands, job_submit_commands, namespace_commands, node_commands, status_commands,
+        system_commands, volume_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "client/shared_cores.hpp"
+#include "client/volume_hook.hpp"
 
 namespace berth::client {
 namespace {
@@ -176,7 +177,8 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   const Entry& entry = entries_.at(runner.allocation().id);
   Situation situation = present();
   situation.confirmed = entry.confirmed;
-  situation.held_back = leftovers_.any() || entry.handover || waits_for_predecessor(runner);
+  situation.held_back =
+      leftovers_.any() || entry.handover || waits_for_predecessor(runner) || waits_for_writer(runner);
   situation.abandoned = entry.forgotten || stopping_all_;
   return situation;
 }
@@ -193,6 +195,25 @@ bool AllocTable::waits_for_predecessor(const AllocRunner& runner) const {
     if (is_leaving && !releases_.was_tried(found->first)) return true;
   }
   return false;
+}
+
+// The server keeps writers apart too, but it counts a lost allocation as ended while its tasks may live on.
+bool AllocTable::waits_for_writer(const AllocRunner& runner) const {
+  if (runner.state().has_begun || grants_of(runner.allocation()).empty()) return false;
+  return std::ranges::any_of(entries_, [&](const auto& item) {
+    const AllocRunner& rival = *item.second.runner;
+    return rival.state().has_begun && !rival.has_ended() &&
+           contend_for_a_volume(runner.allocation(), rival.allocation());
+  });
+}
+
+std::string AllocTable::user_of_volume(const std::string& volume_id) const {
+  for (const auto& [id, entry] : entries_) {
+    const bool holds =
+        std::ranges::count(grants_of(entry.runner->allocation()), volume_id, &VolumeGrant::id) > 0;
+    if (holds && !entry.runner->has_ended()) return id;
+  }
+  return "";
 }
 
 void AllocTable::on_durable(const protocol::AllocReport& report) {

@@ -32,6 +32,9 @@ class AllocTable final : private AllocRunner::Owner {
   AllocRunner* find(const std::string& alloc_id) const;
   DiskStanding disk_of(const std::string& alloc_id) const;
 
+  // An allocation that holds the dynamic host volume and has not ended, or "".
+  std::string user_of_volume(const std::string& volume_id) const;
+
   void collect(const std::string& alloc_id, Done done);
   void collect_all(Done done);
   void stop_all(std::function<void()> done);
@@ -59,6 +62,7 @@ class AllocTable final : private AllocRunner::Owner {
 
   Situation present() const;
   bool waits_for_predecessor(const AllocRunner& runner) const;
+  bool waits_for_writer(const AllocRunner& runner) const;
   Entry& add(Ref<Allocation> alloc, AllocState state);
   bool take_in(const Allocation& alloc);
   void advance_all();

@@ -125,6 +125,10 @@ DiskStanding Client::disk_of(const std::string& alloc_id) const {
   return allocations_->disk_of(alloc_id);
 }
 
+std::string Client::user_of_volume(const std::string& volume_id) const {
+  return allocations_->user_of_volume(volume_id);
+}
+
 void Client::collect(const std::string& alloc_id, std::function<void(Status)> done) {
   allocations_->collect(alloc_id, std::move(done));
 }

@@ -59,6 +59,9 @@ class Client {
 
   DiskStanding disk_of(const std::string& alloc_id) const;
 
+  // An allocation that holds the dynamic host volume and has not ended, or "".
+  std::string user_of_volume(const std::string& volume_id) const;
+
   // Deletes the directory of one ended allocation, or of all. `done` runs later.
   void collect(const std::string& alloc_id, std::function<void(Status)> done);
   void collect_all(std::function<void(Status)> done);

@@ -6,6 +6,7 @@
 
 #include "client/environment.hpp"
 #include "client/network_hook.hpp"
+#include "client/volume_hook.hpp"
 
 namespace berth::client {
 namespace {
@@ -118,6 +119,7 @@ std::span<const Hook> start_hooks() {
       hold_secrets,
       join_network,
       at_once<build_environment>,
+      mount_volumes,
       at_once<resolve_driver_config>,
   });
   // clang-format on

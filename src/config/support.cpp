@@ -94,6 +94,12 @@ constexpr Support table[] = {
      "client.options.env.blacklist client.options.user.denylist client.options.user.blacklist "
      "client.options.user.checked_drivers"},
     {acted_on,
+     "client.cni_path client.cni_config_dir client.bridge_network_name client.bridge_network_subnet "
+     "client.bridge_network_subnet_ipv6 client.bridge_network_hairpin_mode "
+     "client.bind_wildcard_default_host_network"},
+    {acted_on,
+     "client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc"},
+    {acted_on,
      "client.options.fingerprint.allowlist client.options.fingerprint.denylist "
      "client.options.fingerprint.whitelist client.options.fingerprint.blacklist "
      "client.options.fingerprint.network.disallow_link_local"},
@@ -156,14 +162,6 @@ constexpr Support table[] = {
      "server.acl_token_gc_threshold server.root_key_gc_interval server.root_key_gc_threshold "
      "server.root_key_rotation_threshold",
      "Berth has no such objects to collect"},
-    {warns,
-     "client.host_volume client.host_volumes_dir client.host_volume_plugin_dir client.gc_volumes_on_node_gc",
-     "Berth has no volumes"},
-    {warns,
-     "client.cni_path client.cni_config_dir client.bridge_network_name client.bridge_network_subnet "
-     "client.bridge_network_subnet_ipv6 client.bridge_network_hairpin_mode "
-     "client.bind_wildcard_default_host_network",
-     "tasks use the host's network"},
     {warns, "client.artifact client.template", "Berth has no artifacts or templates"},
     {warns,
      "plugin plugin_dir client.common_plugin_dir client.options client.users "

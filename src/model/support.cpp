@@ -39,6 +39,13 @@ Use mode_in(std::string_view path, const List<NetworkResource>& networks) {
   });
 }
 
+Use csi_volume_in(const TaskGroup& group) {
+  for (const auto& [name, volume] : group.volumes) {
+    if (volume.type == "csi") return fmt::format("volumes/{}/type", name);
+  }
+  return std::nullopt;
+}
+
 Use health_by_checks_in(const TaskGroup& group) {
   if (!group.update || group.update->health_check != "checks" || group.update->max_parallel == 0) return {};
   const auto has_checks = [](const Task& task) { return checks_in(task.services).has_value(); };
@@ -78,8 +85,7 @@ constexpr auto table = std::to_array<UnsupportedField>({
     {"job.ui", warn, "the description and links are not shown",
      +[](const Job& job) { return at("ui", job.ui.has_value()); }},
 
-    {"group.volume", refuse, "the tasks would not have their data",
-     +[](const TaskGroup& group) { return at("volumes", !group.volumes.empty()); }},
+    {"group.volume of type csi", refuse, "the tasks would not have their data", csi_volume_in},
     {"group.service", warn, not_registered,
      +[](const TaskGroup& group) { return at("services/0", !group.services.empty()); }},
     {"group.service.check", warn, not_checked,
@@ -118,8 +124,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
     {"task.artifact", refuse, "the task would start without its download",
      +[](const Task& task) { return at("artifacts/0", !task.artifacts.empty()); }},
-    {"task.volume_mount", refuse, "the task would write to its own directory and lose the data",
-     +[](const Task& task) { return at("volume_mounts/0", !task.volume_mounts.empty()); }},
     {"task.csi_plugin", refuse, "the plugin would never be called",
      +[](const Task& task) { return at("csi_plugin_config", task.csi_plugin_config.has_value()); }},
     {"task.dispatch_payload", refuse, "the task would start without its payload",

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/volume_rules.hpp"
+
 namespace berth::scheduler {
 namespace {
 
@@ -35,10 +37,13 @@ AllocatedTask outline_of(const Resources& asked, const SchedulerConfig& config) 
 
 }  // namespace
 
-Demand::Demand(const Job& job, const TaskGroup& group, const SchedulerConfig& config)
+Demand::Demand(const Job& job, const TaskGroup& group, const SchedulerConfig& config, int alloc_index)
     : job_(job), group_(group), has_networks_(!group.networks.empty()) {
   AllocatedResources outline{
       .shared = {.disk_mb = *group.ephemeral_disk->size_mb, .networks = without_addresses(group.networks)}};
+  for (const auto& [label, request] : group.volumes) {
+    outline.shared.volumes.push_back(grant_for(label, request, alloc_index));
+  }
   for (const Task& task : group.tasks) {
     const AllocatedTask& given = outline.tasks[task.name] = outline_of(*task.resources, config);
     const int cores = task.resources->cores.value_or(0);

@@ -12,14 +12,14 @@ namespace berth::scheduler {
 // What one allocation of a group needs from its node.
 class Demand {
  public:
-  Demand(const Job& job, const TaskGroup& group, const SchedulerConfig& config);
+  Demand(const Job& job, const TaskGroup& group, const SchedulerConfig& config, int alloc_index = 0);
 
   const Job& job() const { return job_; }
   const TaskGroup& group() const { return group_; }
 
-  // All but the ports and cores, which differ between allocations. Without those, all share this one.
+  // All but the ports, cores and volumes' IDs. Without those, all allocations share this one.
   const Ref<AllocatedResources>& outline() const { return outline_; }
-  bool has_ports_or_cores() const { return has_networks_ || cores_ > 0; }
+  bool differs_by_node() const { return has_networks_ || cores_ > 0 || !group_.volumes.empty(); }
 
   int64_t cores() const { return cores_; }
   int64_t peak_cpu_shares(int64_t shares_per_core) const;

@@ -5,9 +5,12 @@
 
 #include <fmt/core.h>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "model/network_rules.hpp"
 #include "model/references.hpp"
+#include "model/volume_rules.hpp"
+#include "scheduler/volumes.hpp"
 
 namespace berth::scheduler {
 namespace {
@@ -62,9 +65,12 @@ std::vector<const NodeNetwork*> addresses_for(const Port& port, const Job& job, 
   return addresses;
 }
 
-Feasibility::Feasibility(const Job& job, const TaskGroup& group) {
+Feasibility::Feasibility(const Job& job, const TaskGroup& group, const VolumeSlot* slot) {
   require_constraints(job.constraints, job);
   require_constraints(group.constraints, job);
+  for (const auto& [label, request] : group.volumes) {
+    require_volume(request, job, slot);
+  }
   if (!group.networks.empty() && is_isolated(group.networks.front()))
     require_mode(group.networks.front().mode);
   require_host_networks(group.networks, job);
@@ -139,6 +145,38 @@ void Feasibility::require_signal(std::string_view signal) {
     return known == node.attributes.end() || list_contains(known->second, name);
   };
   abilities_.push_back({"${attr.os.signals} set_contains " + name, is_met});
+}
+
+void Feasibility::require_volume(const VolumeRequest& request, const Job& job, const VolumeSlot* slot) {
+  if (request.per_alloc && slot == nullptr) return;
+  const VolumeGrant grant = grant_for("", request, slot != nullptr ? slot->index : 0);
+  const auto require = [&](std::string objection, std::function<bool(const HostVolumeInfo&)> suits) {
+    const auto is_met = [name = grant.name, &job, suits = std::move(suits)](const Node& node) {
+      const HostVolumeInfo* volume = find_volume(node, name, *job.namespace_);
+      return volume != nullptr && suits(*volume);
+    };
+    abilities_.push_back({std::move(objection), is_met});
+  };
+  const std::string subject = "host volume " + quote(grant.name);
+  const bool sticks = request.sticky && slot != nullptr;
+  if (sticks && slot->claimed.contains(grant.name)) {
+    const std::string& id = slot->claimed.at(grant.name);
+    require(fmt::format("not the sticky {} with ID {} (`berth volume claim delete` frees the allocation)",
+                        subject, short_id(id)),
+            [id](const auto& volume) { return volume.id == id; });
+  } else if (sticks && grant.sole_writer) {
+    require("missing " + subject, [](const auto&) { return true; });
+    require(subject + " is claimed by another allocation of the group",
+            [reserved = slot->reserved](const auto& volume) { return !reserved.contains(volume.id); });
+  } else {
+    require("missing " + subject, [](const auto&) { return true; });
+  }
+  if (grant.writes) require(subject + " is read-only", [](const auto& volume) { return !volume.read_only; });
+  const auto [attachment_mode, access_mode] = capability_for(request);
+  require(fmt::format("{} lacks the capability {} {}", subject, access_mode, attachment_mode),
+          [&request](const auto& volume) {
+            return volume.id.empty() || satisfies(volume.capabilities, request);
+          });
 }
 
 void Feasibility::require_mode(const std::string& mode) {

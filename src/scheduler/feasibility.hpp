@@ -14,6 +14,8 @@
 // Where a group may run, whatever room there is.
 namespace berth::scheduler {
 
+struct VolumeSlot;
+
 // Why a node will not do, as PlacementMetrics words it. Nothing if it will.
 using Objection = std::optional<std::string_view>;
 
@@ -29,7 +31,8 @@ std::vector<const NodeNetwork*> addresses_for(const Port& port, const Job& job, 
 // What one group asks of any node in its job's scope.
 class Feasibility {
  public:
-  Feasibility(const Job& job, const TaskGroup& group);
+  // Without a slot, per_alloc volumes and claims are left out of account.
+  Feasibility(const Job& job, const TaskGroup& group, const VolumeSlot* slot = nullptr);
 
   Objection to_starting_on(const Node& node) const;
 
@@ -47,6 +50,7 @@ class Feasibility {
   void require_driver(const std::string& driver);
   void require_node_variables(const Task& task, const Job& job);
   void require_signal(std::string_view signal);
+  void require_volume(const VolumeRequest& request, const Job& job, const VolumeSlot* slot);
   void require_mode(const std::string& mode);
   void require_host_networks(const List<NetworkResource>& networks, const Job& job);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/ports.hpp"
+#include "scheduler/volumes.hpp"
 
 namespace berth::scheduler {
 namespace {
@@ -61,12 +62,13 @@ Result<Ref<AllocatedResources>> NodeRoom::claim(const Demand& demand, const Allo
                                                 Random& random) {
   if (const Objection dimension = shortage(demand, inherited)) return failure("{}", *dimension);
   Ref<AllocatedResources> granted = demand.outline();
-  if (demand.has_ports_or_cores()) {
+  if (demand.differs_by_node()) {
     store::NodeUsage given_up;
     if (inherited != nullptr) given_up.add(*inherited);
     const Holdings holdings{stored_, planned_, given_up};
     AllocatedResources own = *granted;
     Status status = assign_cores(own, demand, holdings);
+    if (status) status = assign_volumes(own, node_, holdings);
     if (status) status = assign_ports(own, demand.job(), node_, holdings, random);
     if (!status) return status.error();
     granted = share(std::move(own));

@@ -7,7 +7,7 @@
 
 namespace berth::scheduler {
 
-// The ports and cores that are busy on a node, from one placement's point of view. It copies nothing.
+// The ports, cores and volumes that are busy on a node, as one placement sees them. It copies nothing.
 struct Holdings {
   const store::NodeUsage& stored;
   const store::NodeUsage& planned;
@@ -17,6 +17,11 @@ struct Holdings {
 
   bool has_port(int port, const std::string& address) const {
     return is_held(&store::NodeUsage::ports, {port, address});
+  }
+
+  bool has_writer(const std::string& volume) const { return is_held(&store::NodeUsage::writers, volume); }
+  bool has_sole_writer(const std::string& volume) const {
+    return is_held(&store::NodeUsage::sole_writers, volume);
   }
 
  private:

@@ -43,15 +43,15 @@ std::vector<size_t> best_first(const std::vector<Contender>& contenders) {
 }  // namespace
 
 Placer::Placer(const Context& context, ClusterRoom& room, Census& census, const Job& job,
-               const TaskGroup& group, size_t expected)
+               const TaskGroup& group, size_t expected, const VolumeSlot& slot)
     : context_(context),
       room_(room),
       job_(job),
       group_(group),
       residents_(census[*group.name]),
-      feasibility_(job, group),
+      feasibility_(job, group, &slot),
       distinctness_(job),
-      demand_(job, group, context.config),
+      demand_(job, group, context.config, slot.index),
       ranking_(job, group, context.config.scheduler_algorithm),
       sample_size_(sample_size_for(ranking_, expected)),
       rotation_size_(std::max(sample_size_, 2 * expected)),

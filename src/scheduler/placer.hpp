@@ -13,6 +13,7 @@
 #include "scheduler/fit.hpp"
 #include "scheduler/ranking.hpp"
 #include "scheduler/scheduler.hpp"
+#include "scheduler/volumes.hpp"
 
 namespace berth::scheduler {
 
@@ -34,7 +35,7 @@ class Placer {
  public:
   // `expected` is how many placements there will be. The placer keeps `census` up to date.
   Placer(const Context& context, ClusterRoom& room, Census& census, const Job& job, const TaskGroup& group,
-         size_t expected);
+         size_t expected, const VolumeSlot& slot = {});
 
   // `previous` is the allocation to be replaced, or null. If that is live, success counts it as stopped.
   std::optional<Spot> place(const Allocation* previous);

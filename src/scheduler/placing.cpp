@@ -65,14 +65,26 @@ int place_counted(const Context& context, ClusterRoom& room, Census& census, con
     const Job& job = job_of(batch);
     const size_t expected =
         batch.placements.size() + std::min<size_t>(batch.updates.size(), changes.update_limit);
-    Placer placer(context, room, census, job, *find_group(job, *group.name), expected);
+    const TaskGroup& wanted = *find_group(job, *group.name);
+    std::optional<Placer> placer(std::in_place, context, room, census, job, wanted, expected);
+    std::optional<PlacementMetrics> slot_failure;
     const Outcome outcome = attempt_all(batch, changes.update_limit, [&](const Placement& placement) {
-      std::optional<Spot> spot = placer.place(placement.previous.get());
+      // A node that will not do for one slot may do for the next, so each has a search of its own.
+      const bool is_apart = has_volume_slots(wanted);
+      if (is_apart) {
+        placer.emplace(context, room, census, job, wanted, 1,
+                       volume_slot(context.state, job, wanted, placement.index));
+      }
+      std::optional<Spot> spot = placer->place(placement.previous.get());
+      if (!spot && is_apart && !slot_failure) slot_failure = placer->explain_failure();
       if (!spot) return false;
       draft.place(placement, *group.name, *std::move(spot));
       return true;
     });
-    if (outcome.waiting > 0) draft.note_failure(*group.name, placer.explain_failure(), outcome.waiting);
+    if (outcome.waiting > 0) {
+      draft.note_failure(*group.name, slot_failure ? *slot_failure : placer->explain_failure(),
+                         outcome.waiting);
+    }
     updated += outcome.updated;
   }
   return updated;

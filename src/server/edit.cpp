@@ -1,10 +1,12 @@
 #include "server/edit.hpp"
 
 #include "server/bookkeeping.hpp"
+#include "server/host_volumes.hpp"
 
 namespace berth::server {
 
 void Edit::commit() {
+  settle_volumes(*this);
   update_summaries(*this);
   update_deployment_counts(*this);
   reopen_deadlines(*this);

@@ -75,6 +75,12 @@ Status delete_namespace(Edit& edit, const std::string& name) {
                         quote(name), short_id(alloc->id));
     }
   }
+  for (const auto& [id, volume] : edit.state().table<HostVolume>().rows()) {
+    if (volume->namespace_ != name) continue;
+    return make_error(ErrorKind::conflict,
+                      "namespace {} still has the host volume {}; delete its volumes first", quote(name),
+                      quote(volume->name));
+  }
   edit.erase(space);
   return {};
 }

@@ -51,6 +51,10 @@ void keep_server_fields(const Node& stored, Node& node) {
   node.events = stored.events;
   node.create_index = stored.create_index;
   node.modify_index = stored.modify_index;
+  std::erase_if(node.host_volumes, [](const auto& entry) { return !entry.second.id.empty(); });
+  for (const auto& [name, volume] : stored.host_volumes) {
+    if (!volume.id.empty()) node.host_volumes.emplace(name, volume);
+  }
 }
 
 // Evaluates the jobs that want every node, and if asked, those that have something on this one.

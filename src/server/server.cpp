@@ -9,6 +9,7 @@
 #include "server/evaluator.hpp"
 #include "server/heartbeats.hpp"
 #include "server/sessions.hpp"
+#include "server/volume_operations.hpp"
 
 namespace berth::server {
 namespace {
@@ -44,12 +45,14 @@ struct Server::Parts {
         context{settings, executor, random, store},
         heartbeats(context, [this](const std::string& node_id) { sessions.disconnect(node_id); }),
         sessions(context, heartbeats, std::move(node_requests)),
+        volumes(context, std::bind_front(&Sessions::forward, &sessions)),
         collector(context) {}
 
   void resume() {
     found_cluster_if_new(context);
     heartbeats.expect_ready_nodes();
     controllers.emplace(context);
+    volumes.resume();
   }
 
   void observe(const store::ChangeSet& changes) {
@@ -72,6 +75,7 @@ struct Server::Parts {
   Context context;
   Heartbeats heartbeats;
   Sessions sessions;
+  VolumeOperations volumes;
   Collector collector;
   std::optional<Controllers> controllers;
   Subscription retry;
@@ -99,6 +103,10 @@ void Server::forward(const std::string& node_id, Request request, std::shared_pt
 
 void Server::collect_garbage(std::function<void(Status)> done) {
   parts_->collector.collect_all(std::move(done));
+}
+
+VolumeOperations& Server::volumes() {
+  return parts_->volumes;
 }
 
 const Context& Server::context() const {

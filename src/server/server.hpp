@@ -15,6 +15,8 @@
 
 namespace berth::server {
 
+class VolumeOperations;
+
 // The control plane: the store, the controllers that act on it, and the links to clients.
 // Open `storage` with store::format_version. Everything runs on the executor's thread.
 class Server {
@@ -34,6 +36,8 @@ class Server {
 
   // Removes every finished object, however young, and then runs `done`.
   void collect_garbage(std::function<void(Status)> done);
+
+  VolumeOperations& volumes();
 
   const Context& context() const;
 

@@ -7,12 +7,17 @@
 namespace berth::validation {
 namespace {
 
-void check_host_volume(const Report& report, const VolumeRequest& volume) {
+void check_host_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group) {
   report.one_of("attachment_mode", volume.attachment_mode, {"", "file-system", "block-device"});
   report.one_of("access_mode", volume.access_mode,
                 {"", "single-node-reader-only", "single-node-writer", "single-node-single-writer",
                  "single-node-multi-writer"});
   if (volume.mount_options) report.error("mount_options", "mount_options is for CSI volumes only");
+  const bool is_sole_writer = volume.access_mode == "single-node-single-writer" && !volume.read_only;
+  if (volume.sticky && is_sole_writer && group.update && *group.update->canary > 0) {
+    report.error("sticky",
+                 "a canary would be a second writer on the volume of the allocation that it replaces");
+  }
 }
 
 void check_csi_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group) {
@@ -46,7 +51,7 @@ void check_per_alloc(const Report& report, const VolumeRequest& volume, const Ta
 void check_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group, const Job& job) {
   if (!report.one_of("type", volume.type, {"host", "csi"})) return;
   report.require("source", volume.source);
-  if (volume.type == "host") check_host_volume(report, volume);
+  if (volume.type == "host") check_host_volume(report, volume, group);
   if (volume.type == "csi") check_csi_volume(report, volume, group);
   if (volume.access_mode.ends_with("-reader-only") && !volume.read_only) {
     report.error("access_mode", "a reader-only access_mode needs read_only = true");
@@ -76,6 +81,10 @@ void check_volumes(const Report& report, const TaskGroup& group, const Job& job)
 void check_task_volumes(const Report& report, const Task& task, const TaskGroup& group) {
   for (size_t i = 0; i < task.volume_mounts.size(); ++i) {
     check_mount(report.in_item("volume_mounts", i, "volume_mount"), task.volume_mounts[i], group);
+  }
+  if (task.driver == "raw_exec" && !task.volume_mounts.empty()) {
+    report.warn("volume_mounts/0", "raw_exec cannot mount volumes, so the task will fail",
+                "use exec or docker");
   }
   if (task.csi_plugin_config) {
     const Report plugin = report.in("csi_plugin_config", "csi_plugin");

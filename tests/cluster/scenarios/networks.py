@@ -242,3 +242,36 @@ def scenario_none_and_missing_networks(c):
         assert done.returncode == 2 and f"missing network {mode}" in done.stdout + done.stderr, done
     stop(c, "alone")
     wait_clean(client)
+
+
+def scenario_drivers_share_a_bridge(c):
+    """A container serves; tasks of three drivers reach it on loopback, and those with their own files get its names."""
+    c.start_docker()
+    c.start_servers()
+    client = c.add_client('meta { resolver = "10.77.0.53" }', on_hub=True)
+    names = network("bridge", block("dns", servers=["${meta.resolver}"], searches=["lab.test"]), hostname="web-${NOMAD_ALLOC_INDEX}")
+    look = f"{FETCH}; echo name $(busybox hostname); cat /etc/hosts /etc/resolv.conf; echo end; {IDLE}"
+    peers = [task(look, name=driver, driver=driver) for driver in ("raw_exec", "exec", "docker")]
+    c.submit(job("web", names, task(SERVE, driver="docker"), *peers))
+    (alloc,) = c.wait_running("web")
+    wait_served(c, alloc)
+    assert alloc["ID"] in wait_log(c, alloc, "end\n", name="raw_exec")
+    for driver in ("exec", "docker"):
+        log = wait_log(c, alloc, "end\n", name=driver)
+        for text in (alloc["ID"], "name web-0", f"{address(c, alloc)} web-0", "nameserver 10.77.0.53", "search lab.test"):
+            assert text in log, (driver, text, log)
+    stop(c, "web")
+    wait_for("removal of the containers", lambda: not c.docker("ps", "-aq"))
+    wait_clean(client)
+
+
+def scenario_dns_on_the_hosts_network(c):
+    client = boot(c)
+    dns = block("network", block("dns", servers=["${attr.unique.network.ip-address}"]))
+    c.submit(job("web", dns, task(f"cat /etc/resolv.conf; {IDLE}", driver="exec")))
+    wait_log(c, c.wait_running("web")[0], f"nameserver {client.ip}\n")
+    c.submit(job("bad", block("network", block("dns", servers=["${meta.absent}"])), NO_RETRY, task(IDLE, driver="exec")))
+    message = events(c, wait_status(c, "bad", "failed")[0], "Setup Failure")[0]["DisplayMessage"]
+    assert "network.dns.servers" in message and "meta.absent" in message, message
+    stop(c, "web")
+    wait_clean(client)

@@ -24,14 +24,15 @@ ScriptedNode::ScriptedNode(testing::FakeExecutor& executor, int number) : execut
 void ScriptedNode::connect(Server& server) {
   auto [ours, theirs] = testing::make_link_pair(executor_);
   server.accept(std::move(theirs));
-  channel_.emplace(
-      std::move(ours),
-      protocol::Channel::Callbacks{.received = [this](const protocol::Message& message) { receive(message); },
-                                   .requested =
-                                       [this](const Request& request, const auto& responder) {
-                                         responder->send({200, {}, hello.node.name + request.target});
-                                       },
-                                   .closed = [this](const Error&) { connected = false; }});
+  channel_.emplace(std::move(ours),
+                   protocol::Channel::Callbacks{
+                       .received = [this](const protocol::Message& message) { receive(message); },
+                       .requested =
+                           [this](const Request& request, const auto& responder) {
+                             responder->send(answer ? answer(request)
+                                                    : Response{200, {}, hello.node.name + request.target});
+                           },
+                       .closed = [this](const Error&) { connected = false; }});
   channel_->send(hello);
   beat();
   executor_.settle();

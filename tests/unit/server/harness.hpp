@@ -34,6 +34,7 @@ class ScriptedNode {
 
   protocol::Hello hello;
   std::map<std::string, Ref<Allocation>> assigned;
+  std::function<Response(const Request&)> answer;  // Unless set, it echoes its name and the target.
   std::string refusal;
   std::vector<std::string> acks;  // The error of each, or "".
   bool connected = false;

@@ -1,0 +1,103 @@
+#include "client/volume_hook.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <span>
+#include <utility>
+
+#include "client/host_volumes.hpp"
+#include "client/interruption.hpp"
+
+namespace berth::client {
+namespace {
+
+using Done = std::function<void(Status)>;
+
+drivers::Mount::Propagation propagation_of(const VolumeMount& mount) {
+  using enum drivers::Mount::Propagation;
+  if (mount.propagation_mode == "host-to-task") return host_to_task;
+  return mount.propagation_mode == "bidirectional" ? bidirectional : none;
+}
+
+// A relative destination starts at the task's root.
+Result<std::string> destination_of(const VolumeMount& mount, const Variables& variables) {
+  const std::string written = substitute(mount.destination.value_or(""), variables);
+  if (written.find("${") != std::string::npos) {
+    return invalid("volume_mount.destination {} refers to a variable that is not defined", quote(written));
+  }
+  std::string path = std::filesystem::path("/" + written).lexically_normal();
+  while (path.ends_with('/')) {
+    path.pop_back();
+  }
+  if (path.empty() || path.find('\0') != std::string::npos) {
+    return invalid("volume_mount.destination {} is not a path below the task's root", quote(written));
+  }
+  return path;
+}
+
+Status add_mount(Preparation& start, const VolumeMount& mount, const std::string& host_path, bool read_only) {
+  const Result<std::string> destination = destination_of(mount, start.variables);
+  if (!destination) return destination.error();
+  start.launch.mounts.push_back({.host_path = host_path,
+                                 .task_path = *destination,
+                                 .read_only = read_only || mount.read_only.value_or(false),
+                                 .propagation = propagation_of(mount),
+                                 .selinux_label = mount.selinux_label.value_or("")});
+  return {};
+}
+
+void mount_from(const std::weak_ptr<Preparation>& weak, size_t index, const Done& done) {
+  const std::shared_ptr<Preparation> start = weak.lock();
+  if (!start || index == start->task.volume_mounts.size()) return done({});
+  const VolumeMount& mount = start->task.volume_mounts[index];
+  const std::span<const VolumeGrant> grants = grants_of(*start->alloc);
+  const auto grant = std::ranges::find(grants, mount.volume.value_or(""), &VolumeGrant::request);
+  if (grant == grants.end()) {
+    return done(invalid("the allocation was given no volume {}", quote(mount.volume.value_or(""))));
+  }
+  const auto proceed = [weak, index, done](const Result<std::string>& path, bool read_only) {
+    const std::shared_ptr<Preparation> waiting = weak.lock();
+    if (!waiting) return;
+    const Status added =
+        path ? add_mount(*waiting, waiting->task.volume_mounts[index], *path, read_only) : path.error();
+    added ? mount_from(weak, index + 1, done) : done(added);
+  };
+
+  if (!grant->id.empty()) {
+    HostVolumes* const volumes = start->surroundings.dependencies.host_volumes;
+    if (volumes == nullptr) return done(invalid("this node has no dynamic host volumes"));
+    return volumes->locate(grant->id, [proceed, writes = grant->writes](const Result<std::string>& path) {
+      proceed(path, !writes);
+    });
+  }
+  const Map<HostVolumeInfo>& declared = start->surroundings.node.host_volumes;
+  const auto volume = declared.find(grant->name);
+  if (volume == declared.end()) {
+    return done(invalid("this node no longer has the host volume {}", quote(grant->name)));
+  }
+  proceed(volume->second.path, !grant->writes || volume->second.read_only);
+}
+
+}  // namespace
+
+void mount_volumes(const std::shared_ptr<Preparation>& start, Done done) {
+  if (start->task.volume_mounts.empty()) return done({});
+  if (start->driver().file_view() == drivers::FileView::host) {
+    return done(invalid("the driver {} cannot mount volumes, since its tasks see the node's own files",
+                        quote(start->task.driver)));
+  }
+  mount_from(start, 0, finish_or_interrupt(*start, std::move(done)));
+}
+
+std::span<const VolumeGrant> grants_of(const Allocation& alloc) {
+  if (!alloc.allocated_resources) return {};
+  return alloc.allocated_resources->shared.volumes;
+}
+
+bool contend_for_a_volume(const Allocation& one, const Allocation& other) {
+  return std::ranges::any_of(grants_of(one), [&](const VolumeGrant& own) {
+    return std::ranges::any_of(grants_of(other), std::bind_front(exclude_each_other, own));
+  });
+}
+
+}  // namespace berth::client

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "client/hooks.hpp"
+
+namespace berth::client {
+
+// Comes after the environment is built, to which a destination may refer.
+void mount_volumes(const std::shared_ptr<Preparation>& start, std::function<void(Status)> done);
+
+std::span<const VolumeGrant> grants_of(const Allocation& alloc);
+
+// Whether one of them is a volume's sole writer, and the other writes to it too.
+bool contend_for_a_volume(const Allocation& one, const Allocation& other);
+
+}  // namespace berth::client

@@ -1,0 +1,159 @@
+#include "host/volume_plugins.hpp"
+
+#include <filesystem>
+#include <utility>
+
+#include "base/log.hpp"
+#include "host/record_files.hpp"
+#include "host/volume_directory.hpp"
+#include "runtime/descriptor.hpp"
+
+namespace berth::host {
+namespace {
+
+// Whichever of these the operation gives.
+struct Answer {
+  std::string version;
+  std::string path;
+  int64_t bytes = 0;
+  std::string error;
+};
+BOOST_DESCRIBE_STRUCT(Answer, (), (version, path, bytes, error))
+
+Status outcome_of(const std::string& plugin, const Result<ProgramEnd>& end) {
+  const std::string context = fmt::format("the host volume plugin {} failed", quote(plugin));
+  if (!end) return end.error().within(context);
+  if (end->succeeded()) return {};
+  constexpr size_t longest = 1000;
+  const Result<Answer> answer = from_json<Answer>(end->output);
+  return failure("{}: {}", context,
+                 answer && !answer->error.empty() ? answer->error.substr(0, longest) : end->problem());
+}
+
+Status check_exists(const std::string& path) {
+  if (::access(path.c_str(), F_OK) == 0) return {};
+  const std::string cause = errno_text();
+  return invalid("cannot find {} on the node: {}", quote(path), cause);
+}
+
+Status make_directories(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  return error ? failure("cannot make {}: {}", quote(path), errno_text(error.value())) : Status();
+}
+
+bool is_external(const HostVolume& volume) {
+  return !volume.plugin_id.empty() && volume.plugin_id != built_in_volume_plugin;
+}
+
+}  // namespace
+
+VolumePlugins::VolumePlugins(std::string plugin_dir, std::string volumes_dir, Executor& executor,
+                             Poller& poller)
+    : plugin_dir_(std::move(plugin_dir)),
+      volumes_dir_(std::move(volumes_dir)),
+      executor_(executor),
+      poller_(poller) {}
+
+void VolumePlugins::discover(const std::function<void(const std::string&, const std::string&)>& found) {
+  for (const std::string& name : names_in(plugin_dir_)) {
+    if (name == built_in_volume_plugin || !is_executable_file(plugin_dir_ + "/" + name)) continue;
+    run(name, "fingerprint", {}, [name, found](const Result<ProgramEnd>& end) {
+      if (const Status ran = outcome_of(name, end); !ran) return log::warn("{}", ran.error().message);
+      const Result<Answer> answer = from_json<Answer>(end->output);
+      if (answer && !answer->version.empty()) return found(name, answer->version);
+      log::warn("the host volume plugin {} is not used: its fingerprint gives no version", quote(name));
+    });
+  }
+}
+
+void VolumePlugins::create(const HostVolume& volume, Made done) {
+  if (volume.plugin_id.empty()) return look_at(volume, std::move(done));
+  const auto work = [directory = volumes_dir_, volume = volume]() mutable -> Result<HostVolume> {
+    if (Status made = make_directories(directory); !made) return made.error();
+    if (is_external(volume)) return volume;
+    const Result<std::string> path = make_volume_directory(directory, volume);
+    if (!path) return path.error();
+    volume.host_path = *path;
+    return volume;
+  };
+  compute(executor_, work, lifetime_.guard([this, done = std::move(done)](const Result<HostVolume>& made) {
+    made&& is_external(*made) ? run_create(*made, done) : done(made);
+  }));
+}
+
+void VolumePlugins::restore(const HostVolume& volume, Made done) {
+  is_external(volume) ? create(volume, std::move(done)) : look_at(volume, std::move(done));
+}
+
+void VolumePlugins::remove(const HostVolume& volume, std::function<void(Status)> done) {
+  if (!is_external(volume)) {
+    const auto work = [directory = volumes_dir_, volume] {
+      return volume.plugin_id.empty() ? Status() : remove_volume_directory(directory, volume);
+    };
+    return compute(executor_, work, lifetime_.guard(std::move(done)));
+  }
+  StringMap env = environment_for(volume);
+  env["DHV_CREATED_PATH"] = volume.host_path;
+  run(volume.plugin_id, "delete", env, [plugin = volume.plugin_id, done = std::move(done)](const auto& end) {
+    done(outcome_of(plugin, end));
+  });
+}
+
+void VolumePlugins::look_at(const HostVolume& volume, Made done) {
+  compute(
+      executor_, [path = volume.host_path] { return check_exists(path); },
+      lifetime_.guard([volume, done = std::move(done)](const Status& found) {
+        found ? done(volume) : done(found.error());
+      }));
+}
+
+void VolumePlugins::run_create(const HostVolume& volume, Made done) {
+  StringMap env = environment_for(volume);
+  env["DHV_CAPACITY_MIN_BYTES"] = std::to_string(volume.requested_capacity_min_bytes);
+  env["DHV_CAPACITY_MAX_BYTES"] = std::to_string(volume.requested_capacity_max_bytes);
+  run(volume.plugin_id, "create", env, [volume, done = std::move(done)](const Result<ProgramEnd>& end) {
+    if (const Status ran = outcome_of(volume.plugin_id, end); !ran) return done(ran.error());
+    const Result<Answer> answer = from_json<Answer>(end->output);
+    if (!answer || !answer->path.starts_with('/') || answer->bytes < 0) {
+      return done(make_error(ErrorKind::unavailable,
+                             R"(the host volume plugin {} did not print {{"path": "/...", "bytes": N}})",
+                             quote(volume.plugin_id)));
+    }
+    HostVolume made = volume;
+    made.host_path = answer->path;
+    made.capacity_bytes = answer->bytes;
+    done(std::move(made));
+  });
+}
+
+void VolumePlugins::run(const std::string& plugin, const std::string& operation, const StringMap& env,
+                        ProgramCallback done) {
+  const std::string file = std::filesystem::path(plugin).filename();
+  Program program{.argv = {plugin_dir_ + "/" + file, operation},
+                  .env = agent_environment(),
+                  .timeout = operation == "fingerprint" ? 5s : 60s};
+  program.env["DHV_OPERATION"] = operation;
+  for (const auto& [name, value] : env) {
+    program.env[name] = value;
+  }
+  const uint64_t call = ++last_call_;
+  calls_[call] = run_program(executor_, poller_, std::move(program),
+                             [this, call, done = std::move(done)](Result<ProgramEnd> end) {
+                               const auto finished = calls_.extract(call);
+                               done(std::move(end));
+                             });
+}
+
+StringMap VolumePlugins::environment_for(const HostVolume& volume) const {
+  return {{"DHV_VOLUMES_DIR", volumes_dir_},
+          {"DHV_PLUGIN_DIR", plugin_dir_},
+          {"DHV_NAMESPACE", volume.namespace_},
+          {"DHV_VOLUME_NAME", volume.name},
+          {"DHV_VOLUME_ID", volume.id},
+          {"DHV_NODE_ID", volume.node_id},
+          {"DHV_NODE_POOL", volume.node_pool},
+          {"DHV_PARAMETERS", volume.parameters.empty() ? "{}" : to_json(volume.parameters)}};
+}
+
+}  // namespace berth::host
