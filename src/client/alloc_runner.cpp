@@ -166,9 +166,9 @@ TaskRun& AllocRunner::add_run(const std::string& task) {
   callbacks.driver.progress = [this, task](const std::string& message, const StringMap& details) {
     note(task, events::driver_progress(message, details));
   };
-  callbacks.setup_failed = [this, task, &random](const Error& error) {
+  callbacks.setup_failed = [this, task, &random](const Error& error, const TaskEvent& event) {
     apply(task, [&](TaskRecord record, const TaskMoment& moment) {
-      return after_setup_failure(std::move(record), error, moment, random);
+      return after_setup_failure(std::move(record), error, event, moment, random);
     });
   };
   runs_[task] = std::make_unique<TaskRun>(surroundings_, state_->tasks.at(task).run_id, std::move(callbacks));

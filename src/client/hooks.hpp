@@ -7,6 +7,7 @@
 #include "client/interpolation.hpp"
 #include "client/journal.hpp"
 #include "client/surroundings.hpp"
+#include "client/task_events.hpp"
 #include "drivers/driver.hpp"
 #include "model/allocation.hpp"
 
@@ -24,6 +25,9 @@ struct Preparation {
   // A hook that may take long sets this. If the task is stopped meanwhile it runs, once, and the hook
   // then calls `done` as soon as it has stopped its work, with any status.
   std::function<void()> interrupt;
+
+  // A hook sets this if its failure has an event of its own.
+  TaskEvent (*failure_event)(const Error&) = events::setup_failure;
 
   // Only once the first hook has passed.
   const drivers::Driver& driver() const { return *surroundings.driver(task.driver); }

@@ -61,6 +61,10 @@ TaskEvent disk_handover(const std::string& message) {
   return with_text("Ephemeral Disk", "message", &TaskEvent::message, message);
 }
 
+TaskEvent downloading_artifacts() {
+  return plain("Downloading Artifacts", "The node is downloading the task's artifacts");
+}
+
 TaskEvent started() {
   return plain("Started", "The task has started");
 }
@@ -86,6 +90,10 @@ TaskEvent setup_failure(const Error& error) {
     return with_text("Failed Validation", "validation_error", &TaskEvent::validation_error, error.message);
   }
   return with_text("Setup Failure", "setup_error", &TaskEvent::setup_error, error.message);
+}
+
+TaskEvent artifact_failure(const Error& error) {
+  return with_text("Failed Artifact Download", "download_error", &TaskEvent::download_error, error.message);
 }
 
 TaskEvent driver_progress(const std::string& message, const StringMap& details) {

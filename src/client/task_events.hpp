@@ -20,11 +20,13 @@ namespace events {
 TaskEvent received();
 TaskEvent building_directory();
 TaskEvent disk_handover(const std::string& message);  // Berth's own.
+TaskEvent downloading_artifacts();
 TaskEvent started();
 TaskEvent exited(int exit_code, int signal, bool out_of_memory);
 TaskEvent vanished(const std::string& why);
 
 TaskEvent setup_failure(const Error& error);
+TaskEvent artifact_failure(const Error& error);
 TaskEvent driver_progress(const std::string& message, const StringMap& details);
 TaskEvent driver_failure(const std::string& why);
 TaskEvent restore_failed();

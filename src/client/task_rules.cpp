@@ -137,9 +137,9 @@ TaskRecord after_end(TaskRecord record, const RunEnd& end, const TaskMoment& mom
   return conclude(std::move(record), verdict, moment, random);
 }
 
-TaskRecord after_setup_failure(TaskRecord record, const Error& error, const TaskMoment& moment,
-                               Random& random) {
-  add_event(record.shown, events::setup_failure(error), moment.situation.now);
+TaskRecord after_setup_failure(TaskRecord record, const Error& error, TaskEvent event,
+                               const TaskMoment& moment, Random& random) {
+  add_event(record.shown, std::move(event), moment.situation.now);
   const Verdict verdict = error.kind == ErrorKind::invalid ? Verdict::hopeless : Verdict::failed;
   return conclude(std::move(record), verdict, moment, random);
 }

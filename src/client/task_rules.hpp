@@ -20,8 +20,8 @@ TaskRecord after_start(TaskRecord record, Timestamp started_at);
 TaskRecord after_end(TaskRecord record, const drivers::RunEnd& end, const TaskMoment& moment, Random& random);
 
 // The run was not launched, since a hook failed. An error of the kind `invalid` cannot heal.
-TaskRecord after_setup_failure(TaskRecord record, const Error& error, const TaskMoment& moment,
-                               Random& random);
+TaskRecord after_setup_failure(TaskRecord record, const Error& error, TaskEvent event,
+                               const TaskMoment& moment, Random& random);
 
 int kill_signal_of(const Task& task);
 Duration kill_timeout_of(const Task& task, Duration max_kill_timeout);

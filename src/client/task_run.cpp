@@ -105,9 +105,10 @@ void TaskRun::run_hook(size_t index) {
 
 void TaskRun::after_hook(size_t index, const Status& status) {
   preparation_->interrupt = nullptr;
+  const auto failure_event = std::exchange(preparation_->failure_event, events::setup_failure);
   if (status || cancelled_) return run_hook(index + 1);
   const auto setup_failed = std::move(callbacks_.setup_failed);
-  setup_failed(status.error());
+  setup_failed(status.error(), failure_event(status.error()));
 }
 
 }  // namespace berth::client

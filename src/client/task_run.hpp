@@ -22,7 +22,7 @@ class TaskRun {
  public:
   struct Callbacks {
     drivers::RunCallbacks driver;
-    std::function<void(Error)> setup_failed;  // In place of the others.
+    std::function<void(Error, TaskEvent)> setup_failed;  // In place of the others.
   };
 
   TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks);
