@@ -12,14 +12,14 @@ namespace berth::shim {
 
 // What does not fit in the record. It is written before the record says that the run has finished.
 struct ContainerOutcome {
-  int64_t removed = 0;  // By another, before its exit code could be read.
+  int64_t lost = 0;     // It has ended, but the engine has no exit code for it or stays away.
   int64_t refused = 0;  // The engine did not start it.
   // The engine's answer to that. The status is zero if there was none.
   int64_t status = 0;
   std::string answer;
 
   static void fields(auto& self, auto&& visit) {
-    visit("removed", self.removed);
+    visit("lost", self.lost);
     visit("refused", self.refused);
     visit("status", self.status);
     visit("answer", self.answer);

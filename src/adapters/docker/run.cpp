@@ -177,8 +177,9 @@ class ContainerRun final : public drivers::Run {
 }  // namespace
 
 RunEnd with_outcome(RunEnd end, const shim::ContainerOutcome& outcome) {
-  if (end.kind == RunEnd::Kind::exited && outcome.removed != 0) {
-    return {.kind = RunEnd::Kind::vanished, .problem = "the engine has lost the container"};
+  if (end.kind == RunEnd::Kind::exited && outcome.lost != 0) {
+    return {.kind = RunEnd::Kind::vanished,
+            .problem = "the container has ended, and its engine does not tell how"};
   }
   if (end.kind == RunEnd::Kind::failed_to_start && outcome.refused != 0) {
     const Error refusal = outcome.status == 0

@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr auto start_time = 5min;
 constexpr auto inspect_time = 1min;
+constexpr auto engine_wait = 5min;
 constexpr auto retry_pause = 500ms;
 constexpr size_t max_answer_bytes = 4096;
 constexpr int64_t killed_exit_code = 128 + SIGKILL;
@@ -104,12 +105,8 @@ void ContainerKeeper::advance() {
     }
   }
   if (phase_ == Phase::draining && output_.is_complete()) phase_ = Phase::done;
-  // A stop does not depend on an engine that is away.
-  if (signals_.is_overdue() && signals_.process_is_gone() && phase_ != Phase::done) {
-    if (phase_ != Phase::draining) note_end(exit_code_.value_or(killed_exit_code));
-    if (const EngineCall* call = output_.call(); call == nullptr || !call->is_accepted())
-      phase_ = Phase::done;
-  }
+  if (Clock::now() >= give_up_at_ || (signals_.is_overdue() && signals_.process_is_gone()))
+    go_without_engine();
   if (Clock::now() >= ask_at_) send_question();
 }
 
@@ -137,11 +134,14 @@ void ContainerKeeper::on_inspected(const EngineCall& call) {
   const Life life = life_of(state);
   if (life == Life::unstarted || (call.is_whole() && call.status() == 404)) {
     if (record_.started_at == 0) return fail(engine_step, EAGAIN);
-    outcome_.removed = exit_code_ ? 0 : 1;
+    outcome_.lost = exit_code_ ? 0 : 1;
     return note_end(exit_code_.value_or(-1));
   }
   if (life == Life::unknown) {
-    if (exit_code_ && signals_.process_is_gone()) return note_end(*exit_code_);
+    if (signals_.process_is_gone()) {
+      if (exit_code_) return note_end(*exit_code_);
+      give_up_at_ = std::min(give_up_at_, Clock::now() + engine_wait);
+    }
     return ask(Phase::inspecting, retry_pause);
   }
   if (life == Life::ended) {
@@ -184,12 +184,24 @@ void ContainerKeeper::note_end(int64_t exit_code, bool engine_saw_oom) {
   phase_ = Phase::draining;
   question_.reset();
   ask_at_ = never;
+  give_up_at_ = std::min(give_up_at_, Clock::now() + engine_wait);
   output_.container_ended();
 }
 
 void ContainerKeeper::note_refusal(const EngineCall& call) {
   outcome_.status = call.status();
   outcome_.answer = call.body().substr(0, max_answer_bytes);
+}
+
+// The container's process is gone, but the engine has not told how, or has not given the last output.
+void ContainerKeeper::go_without_engine() {
+  if (phase_ == Phase::done) return;
+  if (phase_ != Phase::draining) {
+    outcome_.lost = exit_code_ || signals_.is_overdue() ? 0 : 1;
+    note_end(exit_code_.value_or(killed_exit_code));
+  }
+  const EngineCall* call = output_.call();
+  if (call == nullptr || call->is_over() || !call->is_accepted()) phase_ = Phase::done;
 }
 
 void ContainerKeeper::fail(std::string_view at, int error_number) {
@@ -200,7 +212,7 @@ void ContainerKeeper::fail(std::string_view at, int error_number) {
 
 void ContainerKeeper::finish() {
   outcome_.refused = record_.failed_step == engine_step ? 1 : 0;
-  if (outcome_.removed != 0 || outcome_.refused != 0) {
+  if (outcome_.lost != 0 || outcome_.refused != 0) {
     const std::string path = outcome_path(spec_.record_path);
     write_all(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)), encode(outcome_));
   }

@@ -40,6 +40,7 @@ class ContainerKeeper {
   void note_start();
   void note_end(int64_t exit_code, bool engine_saw_oom = false);
   void note_refusal(const EngineCall& call);
+  void go_without_engine();
   void fail(std::string_view at, int error_number);
   void finish();
 
@@ -55,7 +56,8 @@ class ContainerKeeper {
   Phase phase_ = Phase::attaching;
   std::optional<EngineCall> question_;
   Clock::time_point ask_at_ = never;
-  std::optional<int64_t> exit_code_;  // As a wait gave it.
+  Clock::time_point give_up_at_ = never;  // On the engine, once the container is known to have ended.
+  std::optional<int64_t> exit_code_;      // As a wait gave it.
 };
 
 }  // namespace berth::shim
