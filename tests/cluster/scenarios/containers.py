@@ -30,6 +30,7 @@ class Docker:
         return ["dockerd", "--data-root", self.root / "data", "-H", self.address, *self.flags]
 
     def start(self):
+        (self.root / "sock").unlink(missing_ok=True)
         with (self.root / "log").open("ab") as log:
             self.process = subprocess.Popen(self.server(), stdout=log, stderr=log, cwd=self.root)
         version = ["/usr/bin/docker", "-H", self.address, "version"]
@@ -77,8 +78,9 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 runtime = "runc"
 """)
-        sh("mount", "-t", "tmpfs", "tmpfs", "/var/lib")  # It has state there that no option moves.
-        sh("mount", "-t", "tmpfs", "tmpfs", "/dev/shm")
+        if not self.process:
+            for shared in ("/var/lib", "/dev/shm"):  # It keeps state there that no option moves.
+                sh("mount", "-t", "tmpfs", "tmpfs", shared)
         return ["env", f"CONTAINERS_CONF={self.root}/containers.conf", "podman", "--root", self.root / "data",
                 "--storage-driver", "vfs", "system", "service", "--time=0", self.address]
 
@@ -146,8 +148,8 @@ def logs_survive_restarts(c, engine):
     client.stop()
     both_go_on()
     client.start()
-    for _ in range(2):
-        engine.stop()
+    for sig in (signal.SIGTERM, signal.SIGKILL):
+        engine.stop(sig)
         engine.start()
         both_go_on()
     assert engine.containers() == containers
@@ -359,8 +361,6 @@ def scenario_agent_and_shim_killed(c):
     assert len(before) == 6
 
     (shim,) = shims(alloc)
-    status = Path(f"/proc/{shim}/smaps_rollup").read_text().splitlines()
-    note(f"the shim of a container: {next(line for line in status if line.startswith('Pss:')).split()[1]} KiB")
     os.kill(shim, signal.SIGKILL)
     wait_for("second start", lambda: logs(c, alloc) == "up\nup\n")
     assert len(after := engine.containers()) == 6 and len(set(after) - set(before)) == 1
@@ -409,3 +409,22 @@ def scenario_engine_behind_tls(c):
     assert ending(c, "box")["ExitCode"] == 9
     *numbers, _, last = output(client, alloc).decode().split()
     assert numbers == [str(n + 1) for n in range(int(last))], "log lines lost or repeated"
+
+
+def scenario_memory_per_container(c):
+    def kib(pid, field):
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
+
+    engine = Docker(c)
+    client = boot(c, engine)
+    main = engine.task(f"seq 10000; {IDLE}", network_mode="none")
+    c.submit(job("first", main))
+    c.wait_running("first")
+    before = kib(client.process.pid, "Anonymous")
+    c.submit(job("more", main, count=10))
+    allocs = c.wait_running("more", 10, 120)
+    wait_for("all output", lambda: all(output(client, alloc).endswith(b"10000\n") for alloc in allocs))
+    shim = sum(kib(pid, "Pss") for alloc in allocs for pid in shims(alloc)) // 10
+    note(f"per container: {shim} KiB in its shim, {(kib(client.process.pid, 'Anonymous') - before) // 10} KiB in the agent")
+    assert 0 < shim < 512  # The agent may be built with sanitizers, so its share is only noted.
