@@ -12,6 +12,7 @@
 #include "api/exec_routes.hpp"
 #include "api/snapshot_routes.hpp"
 #include "api/statistics_routes.hpp"
+#include "artifacts/fetcher.hpp"
 #include "base/text.hpp"
 #include "client/local_store.hpp"
 #include "host/alloc_directories.hpp"
@@ -98,6 +99,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
     std::ranges::move(*made, std::back_inserter(drivers_));
   }
 
+  artifacts_ = artifacts::make_fetcher(artifact_settings(around.plan), around.loop, around.loop);
   dialer_ = net::make_dialer(around.loop);
   return {};
 }
@@ -119,6 +121,7 @@ Status ClientRole::start(const Surroundings& around) {
   }
   if (Status opened = volumes_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
+  dependencies.artifacts = artifacts_.get();
   dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),

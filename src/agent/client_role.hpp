@@ -7,6 +7,7 @@
 #include "agent/node_volumes.hpp"
 #include "agent/surroundings.hpp"
 #include "api/router.hpp"
+#include "client/artifacts.hpp"
 #include "client/client.hpp"
 
 namespace berth::agent {
@@ -31,6 +32,7 @@ class ClientRole {
   std::vector<std::unique_ptr<drivers::Driver>> drivers_;
   NodeNetworks networks_;
   NodeVolumes volumes_;
+  std::unique_ptr<client::Artifacts> artifacts_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;
 };

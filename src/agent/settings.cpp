@@ -126,6 +126,22 @@ drivers::RawExecOptions raw_exec_options(const Plan& plan) {
           .denied_host_gids = written.denied_host_gids};
 }
 
+artifacts::Settings artifact_settings(const Plan& plan) {
+  const config::Artifact& written = plan.config().client.artifact;
+  artifacts::Settings settings{.inspect_links = !written.disable_artifact_inspection.value_or(false),
+                               .isolate = !written.disable_filesystem_isolation.value_or(false)};
+  take(settings.http_timeout, written.http_read_timeout);
+  take(settings.git_timeout, written.git_timeout);
+  if (written.http_max_size) settings.max_download_bytes = written.http_max_size->bytes;
+  if (written.decompression_size_limit) settings.max_unpacked_bytes = written.decompression_size_limit->bytes;
+  take(settings.max_unpacked_files, written.decompression_file_count_limit);
+  take(settings.extra_paths, written.filesystem_isolation_extra_paths);
+  for (const std::string_view name : split(written.set_environment_variables, ',')) {
+    if (!trim(name).empty()) settings.inherited_variables.emplace_back(trim(name));
+  }
+  return settings;
+}
+
 host::FingerprintOptions fingerprint_options(const Plan& plan) {
   const ClientConfig& client = plan.config().client;
   const auto no_link_local = client.options.find("fingerprint.network.disallow_link_local");

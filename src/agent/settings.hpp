@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/agent_routes.hpp"
+#include "artifacts/settings.hpp"
 #include "client/settings.hpp"
 #include "config/addresses.hpp"
 #include "config/load.hpp"
@@ -28,6 +29,7 @@ client::Settings client_settings(const Plan& plan);
 // By the client's driver allowlist and denylist.
 bool permits_driver(const Plan& plan, const std::string& driver);
 drivers::RawExecOptions raw_exec_options(const Plan& plan);
+artifacts::Settings artifact_settings(const Plan& plan);
 host::FingerprintOptions fingerprint_options(const Plan& plan);
 
 // Without what only fingerprints can tell.

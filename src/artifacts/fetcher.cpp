@@ -86,15 +86,14 @@ Result<Fetched> obey(std::string_view input) {
 
 }  // namespace
 
-std::unique_ptr<client::Artifacts> make_fetcher(Settings settings, const std::vector<std::string>& inherited,
-                                                Executor& executor, Poller& poller) {
+std::unique_ptr<client::Artifacts> make_fetcher(Settings settings, Executor& executor, Poller& poller) {
   StringMap own = host::agent_environment();
   StringMap env{{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"HOME", own["HOME"]}};
   if (env["HOME"].empty()) {
     const Result<drivers::Account> account = drivers::find_account(std::to_string(geteuid()));
     env["HOME"] = account ? account->home : "/";
   }
-  for (const std::string& name : inherited) {
+  for (const std::string& name : settings.inherited_variables) {
     if (!own[name].empty()) env[name] = own[name];
   }
   return std::make_unique<Fetcher>(std::move(settings), std::move(env), executor, poller);

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "artifacts/settings.hpp"
 #include "client/artifacts.hpp"
@@ -11,10 +9,8 @@
 
 namespace berth::artifacts {
 
-// Fetches each artifact in a process of its own: this program again, with `fetch_command`. That gets a
-// plain PATH, HOME and the agent's variables that `inherited` names.
-std::unique_ptr<client::Artifacts> make_fetcher(Settings settings, const std::vector<std::string>& inherited,
-                                                Executor& executor, Poller& poller);
+// Fetches each artifact in a process of its own: this program again, with `fetch_command`.
+std::unique_ptr<client::Artifacts> make_fetcher(Settings settings, Executor& executor, Poller& poller);
 
 // All of such a process. It does not return.
 [[noreturn]] void run_fetch_process();

@@ -13,7 +13,7 @@ namespace berth::artifacts {
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (http_timeout, git_timeout, max_download_bytes, max_unpacked_bytes, max_unpacked_files,
-                       inspect_links, isolate, extra_paths))
+                       inspect_links, isolate, extra_paths, inherited_variables))
 BOOST_DESCRIBE_STRUCT(Order, (), (request, settings))
 
 std::string write_order(const Order& order) {

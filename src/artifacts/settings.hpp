@@ -17,7 +17,8 @@ struct Settings {
   int64_t max_unpacked_files = 4096;
   bool inspect_links = true;
   bool isolate = true;
-  std::vector<std::string> extra_paths;  // As in "d:rx:/opt/bin".
+  std::vector<std::string> extra_paths;          // As in "d:rx:/opt/bin".
+  std::vector<std::string> inherited_variables;  // Beside PATH and HOME.
 };
 
 }  // namespace berth::artifacts

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "client/artifact_hook.hpp"
 #include "client/environment.hpp"
 #include "client/network_hook.hpp"
 #include "client/volume_hook.hpp"
@@ -121,6 +122,7 @@ std::span<const Hook> start_hooks() {
       at_once<build_environment>,
       mount_volumes,
       at_once<resolve_driver_config>,
+      fetch_artifacts,
   });
   // clang-format on
   return hooks;

@@ -105,6 +105,7 @@ constexpr Support table[] = {
      "client.options.fingerprint.network.disallow_link_local"},
     {acted_on, "plugin.raw_exec plugin.exec plugin.java plugin.qemu client.chroot_env"},
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
+    {acted_on, "client.artifact"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
     {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},
@@ -162,7 +163,9 @@ constexpr Support table[] = {
      "server.acl_token_gc_threshold server.root_key_gc_interval server.root_key_gc_threshold "
      "server.root_key_rotation_threshold",
      "Berth has no such objects to collect"},
-    {warns, "client.artifact client.template", "Berth has no artifacts or templates"},
+    {warns, "client.artifact.s3_timeout client.artifact.gcs_timeout client.artifact.hg_timeout",
+     "Berth fetches artifacts only over HTTP and git"},
+    {warns, "client.template", "Berth has no templates"},
     {warns,
      "plugin plugin_dir client.common_plugin_dir client.options client.users "
      "client.alloc_mounts_dir client.client_min_port client.client_max_port",

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "model/artifact_source.hpp"
+
 namespace berth {
 namespace {
 
@@ -57,6 +59,10 @@ Use migrate_in(const TaskGroup& group) {
   const MigrateStrategy usual = {
       .max_parallel = 1, .health_check = "checks", .min_healthy_time = 10s, .healthy_deadline = 5min};
   return at("migrate", group.migrate && group.migrate != usual);
+}
+
+bool is_from_unbuilt_getter(const TaskArtifact& artifact) {
+  return needs_unbuilt_getter(*artifact.getter_source);
 }
 
 bool is_exposed(const WorkloadIdentity& identity) {
@@ -122,8 +128,8 @@ constexpr auto table = std::to_array<UnsupportedField>({
 
     {"task.template", refuse, "the task would start without its files",
      +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
-    {"task.artifact", refuse, "the task would start without its download",
-     +[](const Task& task) { return at("artifacts/0", !task.artifacts.empty()); }},
+    {"task.artifact from S3, GCS or Mercurial", refuse, "only HTTP, HTTPS and git are fetched",
+     +[](const Task& task) { return first("artifacts", task.artifacts, "getter_source", is_from_unbuilt_getter); }},
     {"task.csi_plugin", refuse, "the plugin would never be called",
      +[](const Task& task) { return at("csi_plugin_config", task.csi_plugin_config.has_value()); }},
     {"task.dispatch_payload", refuse, "the task would start without its payload",
