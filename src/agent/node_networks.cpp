@@ -44,6 +44,9 @@ Status NodeNetworks::open(const Surroundings& around, Node& node, client::Depend
     }
     node.node_resources.networks.push_back(std::move(offered));
   }
+  if (filter.permits("plugins_cni")) {
+    versions_.recall(around.plan.config().client.state_dir + "/cni_plugins.json", node);
+  }
   networks_ = cni::open_networks(std::move(options), std::move(catalog), around.loop, around.loop);
   dependencies.networks = networks_.get();
   dependencies.to_release.push_back(networks_.get());
@@ -52,10 +55,8 @@ Status NodeNetworks::open(const Surroundings& around, Node& node, client::Depend
 
 void NodeNetworks::report_to(client::Client& client, const Surroundings& around) {
   if (!fingerprint_options(around.plan).filter.permits("plugins_cni")) return;
-  const auto report = [&client](const StringMap& attributes) {
-    client.update_node([&](Node& node) { node.attributes.insert(attributes.begin(), attributes.end()); });
-  };
-  versions_.emplace(around.loop, around.loop, network_options(around.plan).plugin_path, report);
+  const auto report = [this, &client](const StringMap& found) { versions_.replace(client, found); };
+  probe_.emplace(around.loop, around.loop, network_options(around.plan).plugin_path, report);
 }
 
 }  // namespace berth::agent

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/remembered_attributes.hpp"
 #include "agent/surroundings.hpp"
 #include "client/client.hpp"
 #include "client/networks.hpp"
@@ -21,7 +22,8 @@ class NodeNetworks {
 
  private:
   std::unique_ptr<client::Networks> networks_;
-  std::optional<cni::VersionProbe> versions_;
+  RememberedAttributes versions_;
+  std::optional<cni::VersionProbe> probe_;
 };
 
 }  // namespace berth::agent

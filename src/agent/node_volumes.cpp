@@ -5,16 +5,10 @@
 
 #include "api/node_volume_routes.hpp"
 #include "base/version.hpp"
+#include "model/volume_rules.hpp"
 #include "runtime/descriptor.hpp"
 
 namespace berth::agent {
-namespace {
-
-void add_plugin(Node& node, std::string_view name, std::string_view version) {
-  node.attributes[fmt::format("plugins.host_volume.{}.version", name)] = version;
-}
-
-}  // namespace
 
 Status NodeVolumes::open(const Surroundings& around, Node& node, client::Dependencies& dependencies) {
   const config::ClientConfig& config = around.plan.config().client;
@@ -28,7 +22,8 @@ Status NodeVolumes::open(const Surroundings& around, Node& node, client::Depende
     node.host_volumes[name] = {.name = name, .path = path, .read_only = volume.read_only};
   }
   node.gc_volumes_on_node_gc = config.gc_volumes_on_node_gc;
-  add_plugin(node, built_in_volume_plugin, compatible_nomad_version);
+  node.attributes[volume_plugin_attribute(built_in_volume_plugin)] = compatible_nomad_version;
+  versions_.recall(config.state_dir + "/host_volume_plugins.json", node);
 
   plugins_.emplace(config.host_volume_plugin_dir, config.host_volumes_dir, around.loop, around.loop);
   store_.emplace(config.state_dir + "/host_volumes", *plugins_, around.loop, [this](const StringMap& broken) {
@@ -42,9 +37,7 @@ Status NodeVolumes::open(const Surroundings& around, Node& node, client::Depende
 void NodeVolumes::report_to(client::Client& client) {
   client_ = &client;
   router_.add(api::node_volume_routes(client, *store_));
-  plugins_->discover([&client](const std::string& name, const std::string& version) {
-    client.update_node([&](Node& node) { add_plugin(node, name, version); });
-  });
+  plugins_->discover([this](const StringMap& found) { versions_.replace(*client_, found); });
 }
 
 }  // namespace berth::agent

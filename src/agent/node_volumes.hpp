@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/remembered_attributes.hpp"
 #include "agent/surroundings.hpp"
 #include "api/router.hpp"
 #include "client/client.hpp"
@@ -20,6 +21,7 @@ class NodeVolumes {
 
  private:
   client::Client* client_ = nullptr;
+  RememberedAttributes versions_;
   api::Router router_;
   std::optional<host::VolumePlugins> plugins_;
   std::optional<host::VolumeStore> store_;

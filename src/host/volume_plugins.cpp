@@ -1,11 +1,13 @@
 #include "host/volume_plugins.hpp"
 
 #include <filesystem>
+#include <memory>
 #include <utility>
 
 #include "base/log.hpp"
 #include "host/record_files.hpp"
 #include "host/volume_directory.hpp"
+#include "model/volume_rules.hpp"
 #include "runtime/descriptor.hpp"
 
 namespace berth::host {
@@ -28,6 +30,13 @@ Status outcome_of(const std::string& plugin, const Result<ProgramEnd>& end) {
   const Result<Answer> answer = from_json<Answer>(end->output);
   return failure("{}: {}", context,
                  answer && !answer->error.empty() ? answer->error.substr(0, longest) : end->problem());
+}
+
+Result<std::string> version_in(const std::string& plugin, const Result<ProgramEnd>& end) {
+  if (const Status ran = outcome_of(plugin, end); !ran) return ran.error();
+  const Result<Answer> answer = from_json<Answer>(end->output);
+  if (answer && !answer->version.empty()) return answer->version;
+  return failure("the host volume plugin {} is not used: its fingerprint gives no version", quote(plugin));
 }
 
 Status check_exists(const std::string& path) {
@@ -55,16 +64,28 @@ VolumePlugins::VolumePlugins(std::string plugin_dir, std::string volumes_dir, Ex
       executor_(executor),
       poller_(poller) {}
 
-void VolumePlugins::discover(const std::function<void(const std::string&, const std::string&)>& found) {
+void VolumePlugins::discover(const std::function<void(const StringMap&)>& done) {
+  struct Search {
+    size_t left = 1;
+    StringMap found;
+  };
+  const auto search = std::make_shared<Search>();
+  const auto count_down = [search, done] {
+    if (--search->left == 0) done(search->found);
+  };
   for (const std::string& name : names_in(plugin_dir_)) {
     if (name == built_in_volume_plugin || !is_executable_file(plugin_dir_ + "/" + name)) continue;
-    run(name, "fingerprint", {}, [name, found](const Result<ProgramEnd>& end) {
-      if (const Status ran = outcome_of(name, end); !ran) return log::warn("{}", ran.error().message);
-      const Result<Answer> answer = from_json<Answer>(end->output);
-      if (answer && !answer->version.empty()) return found(name, answer->version);
-      log::warn("the host volume plugin {} is not used: its fingerprint gives no version", quote(name));
+    ++search->left;
+    run(name, "fingerprint", {}, [name, search, count_down](const Result<ProgramEnd>& end) {
+      if (const Result<std::string> version = version_in(name, end)) {
+        search->found[volume_plugin_attribute(name)] = *version;
+      } else {
+        log::warn("{}", version.error().message);
+      }
+      count_down();
     });
   }
+  executor_.post(lifetime_.guard(count_down));
 }
 
 void VolumePlugins::create(const HostVolume& volume, Made done) {

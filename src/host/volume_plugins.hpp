@@ -17,8 +17,8 @@ class VolumePlugins {
 
   VolumePlugins(std::string plugin_dir, std::string volumes_dir, Executor& executor, Poller& poller);
 
-  // `found` runs for each program that answers.
-  void discover(const std::function<void(const std::string& name, const std::string& version)>& found);
+  // `done` gets the node's attribute for each program that gives its version.
+  void discover(const std::function<void(const StringMap&)>& done);
 
   // The result has its path and capacity. An `unavailable` error means that some of it may have been made.
   void create(const HostVolume& volume, Made done);

@@ -45,6 +45,10 @@ void check_blocks(const validation::Report& report, const HostVolume& volume) {
 
 }  // namespace
 
+std::string volume_plugin_attribute(std::string_view plugin) {
+  return fmt::format("plugins.host_volume.{}.version", plugin);
+}
+
 Status complete_specification(HostVolume& volume) {
   if (volume.requested_capabilities.empty()) volume.requested_capabilities.emplace_back();
   for (VolumeCapability& capability : volume.requested_capabilities) {

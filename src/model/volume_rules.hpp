@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/result.hpp"
 #include "model/host_volume.hpp"
@@ -16,6 +17,9 @@ struct HostVolumeMessage {
   std::string warnings;
 };
 BOOST_DESCRIBE_STRUCT(HostVolumeMessage, (), (volume, warnings))
+
+// The node attribute that holds the plugin's version.
+std::string volume_plugin_attribute(std::string_view plugin);
 
 // Fills in the capabilities' defaults, and checks what needs no knowledge of the cluster.
 Status complete_specification(HostVolume& volume);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/volume_rules.hpp"
 #include "scheduler/matcher.hpp"
 
 namespace berth::scheduler {
@@ -16,8 +17,7 @@ std::string obstacle(const store::State& state, const HostVolume& volume, const 
   if (!volume.node_pool.empty() && volume.node_pool != "all" && volume.node_pool != node.node_pool) {
     return fmt::format("is not in node pool {}", quote(volume.node_pool));
   }
-  if (!volume.plugin_id.empty() &&
-      !node.attributes.contains(fmt::format("plugins.host_volume.{}.version", volume.plugin_id))) {
+  if (!volume.plugin_id.empty() && !node.attributes.contains(volume_plugin_attribute(volume.plugin_id))) {
     return fmt::format("lacks the host volume plugin {}", quote(volume.plugin_id));
   }
   const auto is_namesake = [&](const Ref<HostVolume>& other) { return other->name == volume.name; };

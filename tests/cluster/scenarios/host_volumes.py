@@ -96,7 +96,7 @@ def scenario_static(c):
     wait_for("placement failure", lambda: "is read-only" in blockage(c, "greedy"))
     c.submit(user("raw", IDLE, driver="raw_exec", top=NO_RETRY))
     (alloc,) = wait_status(c, "raw", "failed")
-    assert "cannot mount volumes" in events(c, alloc, "Setup Failure")[0]["DisplayMessage"]
+    assert "cannot mount volumes" in events(c, alloc, "Failed Validation")[0]["DisplayMessage"]
 
     c.run("job", "stop", "-purge", "-detach", "writer")
     wait_for("collection", lambda: c.run("system", "gc") and not c.allocs("writer"))

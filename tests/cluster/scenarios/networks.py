@@ -3,11 +3,15 @@
 import json
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
-from jobspec import IDLE, NO_RETRY, block, boot, details, events, http, job, lines, port, task, wait_log, wait_status
+from jobspec import IDLE, NO_RETRY, block, boot, details, events, holds, http, job, lines, port, task, wait_log, wait_status
 from rig import sh, wait_for
 
 PLUGINS = Path("/usr/lib/cni")
@@ -143,7 +147,7 @@ def scenario_crash_at_each_step(c):
 
 
 def scenario_namespace_lost(c):
-    """As after a reboot, but harder: the namespace and the task are gone, and the rules and the lease are not."""
+    """The namespace and the task are gone, and the rules and the lease are not."""
     client = boot(c)
     pids = c.home / "pids"
     again = block("restart", attempts=2, delay="0s")
@@ -159,6 +163,67 @@ def scenario_namespace_lost(c):
     wait_served(c, alloc)
     stop(c, "web")
     wait_clean(client)
+
+
+def scenario_reboot(c):
+    """A reboot takes processes, namespaces, rules and leases. The old records must not undo the new networks."""
+    client = boot(c)
+    on(client, "iptables", "-P", "FORWARD", "DROP")
+    pids = c.home / "pids"
+    for name in ("gone", "web"):
+        c.submit(job(name, network(), task(f"echo $PPID $$ >> {pids}; {SERVE}")))
+        wait_served(c, c.wait_running(name)[0])
+    client.stop()
+    stop(c, "gone")
+    for pid in pids.read_text().split():
+        with suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGKILL)
+    for path in Path("/run/netns").glob("*-*"):
+        sh("ip", "netns", "delete", path.name)
+    on(client, "sh", "-ec", "for t in nat filter; do iptables -t $t -F; iptables -t $t -X; done; ip link delete nomad")
+    shutil.rmtree("/run/cni")
+    (c.home / "boot_id").write_text(f"{uuid.uuid4()}\n")
+    sh("mount", "--bind", c.home / "boot_id", "/proc/sys/kernel/random/boot_id")
+
+    client.start()
+    wait_status(c, "gone", "complete")
+    (alloc,) = c.allocs("web")
+    wait_for("the address that the other had", lambda: address(c, alloc) == "172.26.64.2")
+    wait_for("removal of the old record", lambda: len(list((client.home / "data/client/networks").iterdir())) == 1)
+    wait_served(c, alloc)
+    assert "-s 172.26.64.2/32" in on(client, "iptables", "-S", "CNI-FORWARD")
+    stop(c, "web")
+    wait_clean(client)
+
+
+def scenario_udp_on_a_static_port(c):
+    client = boot(c)
+    echo = "import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('', 53))\nwhile True: s.sendto(*s.recvfrom(99))"
+    ports = block("network", block('port "dns"', static=5353, to=53), mode="bridge")
+    c.submit(job("echo", ports, task("", command="/usr/bin/python3", args=["-c", echo])))
+    c.wait_running("echo")
+
+    def echoed():
+        with socket.socket(type=socket.SOCK_DGRAM) as caller:
+            caller.settimeout(0.5)
+            caller.sendto(b"ping", (client.ip, 5353))
+            return caller.recv(99) == b"ping"
+
+    wait_for("echo", echoed)
+
+
+def scenario_plugin_versions_outlast_a_restart(c):
+    """A system job that is constrained on a plugin's version is not stopped while a new agent asks the plugins."""
+    setting, gates = gated_plugins(c)
+    client = boot(c, setting)
+    needs = block("constraint", attribute="${attr.plugins.cni.version.bridge}", operator="is_set")
+    c.submit(job("mesh", needs, task(IDLE), kind="system"))
+    (alloc,) = c.wait_running("mesh")
+    client.stop()
+    (gates / "bridge.").touch()
+    client.start()
+    wait_for("restart", lambda: c.run("alloc", "restart", alloc["ID"], check=False).returncode == 0)
+    holds("the same allocation", lambda: [one["DesiredStatus"] for one in c.allocs("mesh")] == ["run"], 1)
 
 
 def scenario_agents_share_a_host(c):
@@ -271,7 +336,7 @@ def scenario_dns_on_the_hosts_network(c):
     c.submit(job("web", dns, task(f"cat /etc/resolv.conf; {IDLE}", driver="exec")))
     wait_log(c, c.wait_running("web")[0], f"nameserver {client.ip}\n")
     c.submit(job("bad", block("network", block("dns", servers=["${meta.absent}"])), NO_RETRY, task(IDLE, driver="exec")))
-    message = events(c, wait_status(c, "bad", "failed")[0], "Setup Failure")[0]["DisplayMessage"]
+    message = events(c, wait_status(c, "bad", "failed")[0], "Failed Validation")[0]["DisplayMessage"]
     assert "network.dns.servers" in message and "meta.absent" in message, message
     stop(c, "web")
     wait_clean(client)
