@@ -7,7 +7,7 @@ from pathlib import Path
 from rig import sh
 
 # In the order of their dependencies.
-MODULES = """virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover net_failover virtio_net
+MODULES = """virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover net_failover virtio_net
              button evdev""".split()
 
 # The root stays the initial RAM disk, which cannot be pivoted away from.

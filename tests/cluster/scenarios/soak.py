@@ -82,7 +82,7 @@ def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:
     (c.home / "disk.img").write_bytes(bytes(1 << 20))
     c.start_servers()
     c.add_client(top_hcl=block('plugin "qemu"', block("config", image_paths=[str(c.home)])))
-    args = ["-smp", "2", "-kernel", str(kernel), "-initrd", str(initrd), "-append", "console=ttyS0 quiet"]
+    args = ["-smp", "2", "-kernel", str(kernel), "-initrd", str(initrd), "-append", "console=ttyS0 quiet panic=-1", "-no-reboot"]
     config = block("config", image_path=f"{c.home}/disk.img", args=args, graceful_shutdown=True, port_map={"api": 4646})
     machine = block('task "main"', config, block("resources", memory=1024), driver="qemu", kill_timeout="30s")
     c.submit(job("vm", NO_RETRY, block("network", block('port "api"')), machine))
@@ -91,7 +91,12 @@ def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:
     guest = SimpleNamespace(address=f"http://{port(c, vm, 'api')}", process=True)
     guest.api = partial(Agent.api, guest, timeout=10)
     inner = Cluster(c.binary, c.cli, c.home, servers=[guest])
-    wait_for("node in the guest", lambda: inner.api("/v1/nodes"), 600, 1)
+
+    def has_node():
+        assert c.allocs("vm", "running"), f"the guest stopped: {logs(c, vm)}"
+        return inner.api("/v1/nodes")
+
+    wait_for("node in the guest", has_node, 180, 1)
 
     def run(name, script, **resources):
         inner.submit(job(name, NO_RETRY, task(script, block("resources", **resources), driver="exec"), kind="batch"))
