@@ -1,0 +1,1 @@
+berth_test(artifacts USES artifacts support)
