@@ -226,7 +226,7 @@ constexpr auto podman_keys = std::to_array<ConfigKey>({
 });
 
 constexpr auto schemas = std::to_array<DriverSchema>({
-    {.name = "raw_exec", .keys = raw_exec_keys, .implemented = true},
+    {.name = "raw_exec", .keys = raw_exec_keys},
     {.name = "exec", .keys = exec_keys},
     {.name = "docker", .keys = docker_keys},
     {.name = "java", .keys = java_keys},

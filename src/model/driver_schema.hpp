@@ -30,7 +30,6 @@ struct ConfigKey {
 struct DriverSchema {
   std::string_view name;
   std::span<const ConfigKey> keys;
-  bool implemented = false;  // If not, a job is accepted with a warning and finds no node.
 };
 
 std::span<const DriverSchema> driver_schemas();

@@ -149,8 +149,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("resources/devices/0", !task.resources->devices.empty()); }},
     {"task.resources.network.mode other than host", warn, "it is ignored, as in Nomad: only the group's mode counts",
      +[](const Task& task) { return mode_in("resources/networks", task.resources->networks); }},
-    {"task.resources.memory_max", warn, "only memory is reserved",
-     +[](const Task& task) { return at("resources/memory_max_mb", *task.resources->memory_max_mb != 0); }},
     {"task.resources.numa", warn, "cores are chosen without regard to memory nodes",
      +[](const Task& task) { return at("resources/numa", task.resources->numa.has_value()); }},
     {"task.service", warn, not_registered,

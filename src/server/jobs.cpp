@@ -28,6 +28,18 @@ Status check_count(const Job& job, const Settings& settings) {
                  settings.job_max_count);
 }
 
+void warn_of_memory_max(const Job& job, JobFindings& findings) {
+  for (const TaskGroup& group : job.task_groups) {
+    for (const Task& task : group.tasks) {
+      if (task.resources->memory_max_mb.value_or(0) == 0) continue;
+      findings.push_back({.severity = Severity::warning,
+                          .message = fmt::format("memory_max of task {} has no effect, since this cluster's "
+                                                 "memory_oversubscription_enabled is off",
+                                                 quote(task.name))});
+    }
+  }
+}
+
 void check_against_settings(const Job& job, const Settings& settings, JobFindings& findings) {
   if (*job.region != settings.region) {
     findings.push_back({.path = "region",
@@ -39,6 +51,7 @@ void check_against_settings(const Job& job, const Settings& settings, JobFinding
                         .message = fmt::format("priority {} is above this cluster's job_max_priority of {}",
                                                *job.priority, settings.job_max_priority)});
   }
+  if (!settings.scheduler.memory_oversubscription_enabled) warn_of_memory_max(job, findings);
   if (Status within = check_count(job, settings); !within)
     findings.push_back({.message = within.error().message});
 }

@@ -21,6 +21,7 @@ for module in {" ".join(MODULES)}; do insmod /modules/$module.ko; done
 ip link set lo up
 ip link set eth0 up
 ip addr add 10.0.2.15/24 dev eth0
+ip route add default via 10.0.2.2
 acpid -f &
 exec /opt/berth agent -config /etc/agent.hcl
 """

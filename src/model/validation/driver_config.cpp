@@ -148,10 +148,6 @@ void check_driver_config(const Report& report, const Task& task) {
                        fmt::format("Berth has no driver {}, so no node can run the task", quote(task.driver)),
                        did_you_mean(task.driver, names_of(driver_schemas())));
   }
-  if (!schema->implemented) {
-    report.warn("driver", fmt::format("Berth does not have the {} driver yet, so no node can run the task",
-                                      schema->name));
-  }
   check_block(report.in("config", "config"), config->root(), schema->keys, schema->name);
 }
 

@@ -148,6 +148,12 @@ TEST_F(Jobs, APoolWithNoNodeGetsAWarning) {
   EXPECT_THAT(call("PUT /v1/jobs", request_for(file)).body, HasSubstr("no node is in the pool"));
 }
 
+TEST_F(Jobs, MemoryMaxWithoutOversubscriptionGetsAWarning) {
+  const std::string file = replace_all(job_file("web"), "memory = 100", "memory_max = 900");
+  EXPECT_THAT(call("PUT /v1/jobs", request_for(file)).body,
+              HasSubstr("memory_oversubscription_enabled is off"));
+}
+
 TEST_F(Jobs, ASystemJobThatSuitsNoNodeGetsAWarningAndNoFailure) {
   add_node();
   const std::string file =
