@@ -46,7 +46,7 @@ Result<std::string> make_volume_directory(const std::string& volumes_dir, const 
     if (!*number) return number->error();
   }
   const std::string parent = parent_of(volumes_dir, volume);
-  const std::string path = parent + "/" + volume.id;
+  std::string path = parent + "/" + volume.id;
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return path;
 

@@ -91,7 +91,7 @@ Status write_name_files(const std::string& directory, const client::NetworkReque
   if (request.dns) joined.status.dns = request.dns;
   joined.dns = complete_dns(joined.status.dns.value_or(DnsConfig()), dns_of_host(is_isolated));
   joined.resolv_conf = directory + "/resolv.conf";
-  const Status written = provide(joined.resolv_conf, format_resolv_conf(joined.dns));
+  Status written = provide(joined.resolv_conf, format_resolv_conf(joined.dns));
   if (!written || !is_isolated) return written;
   joined.hosts_file = directory + "/hosts";
   return provide(joined.hosts_file, format_hosts(request.hostname, joined.status));

@@ -32,7 +32,7 @@ Status validate(const BridgeOptions& bridge) {
         "underscores and dots",
         quote(bridge.name));
   }
-  const Status ipv4 = check_subnet("client.bridge_network_subnet", bridge.subnet, false);
+  Status ipv4 = check_subnet("client.bridge_network_subnet", bridge.subnet, false);
   if (!ipv4 || bridge.subnet_ipv6.empty()) return ipv4;
   return check_subnet("client.bridge_network_subnet_ipv6", bridge.subnet_ipv6, true);
 }
