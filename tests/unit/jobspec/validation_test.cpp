@@ -121,18 +121,21 @@ TEST(Validation, Refuses) {
 }
 
 TEST(Validation, Warns) {
-  expect_findings(
-      Severity::warning,
-      {
-          {group("service {}"), 3, "not registered"},
-          {group("migrate { max_parallel = 2 }"), 3, "does not act on migrate"},
-          {group("count = 2; update { max_parallel = 3 }"), 4, "every allocation at once"},
-          {task("restart { attempts = 1000 }"), 4, "do not fit"},
-          {task(R"(resources {; network {}; })"), 5, "deprecated"},
-          {config("docker", R"(image = "x"; labels = merge({ a = 1 }); mounts = [{ type = "bind" }])"), 9,
-           "no node"},
-          {config("rawexec", ""), 7, R"(did you mean "raw_exec"?)"},
-      });
+  expect_findings(Severity::warning,
+                  {
+                      {group("service {}"), 3, "not registered"},
+                      {group("migrate { max_parallel = 2 }"), 3, "does not act on migrate"},
+                      {group("count = 2; update { max_parallel = 3 }"), 4, "every allocation at once"},
+                      {task("restart { attempts = 1000 }"), 4, "do not fit"},
+                      {task(R"(resources {; network {}; })"), 5, "deprecated"},
+                      {config("rawexec", ""), 7, R"(did you mean "raw_exec"?)"},
+                  });
+}
+
+TEST(Validation, ABlockOfConfigMayBeWrittenAsAValue) {
+  EXPECT_EQ(
+      findings(config("docker", R"(image = "x"; labels = merge({ a = 1 }); mounts = [{ type = "bind" }])")),
+      "");
 }
 
 TEST(Validation, AGatewayNeedsNoTask) {
