@@ -260,5 +260,6 @@ def scenario_attributes(c: Cluster) -> None:
     }
     assert wanted.items() <= node["Attributes"].items(), node["Attributes"]
     assert {"berth.version", "cpu.arch", "os.name", "os.signals", "unique.storage.bytestotal"} <= set(node["Attributes"])
-    assert [network["IP"] for network in node["NodeResources"]["Networks"]] == [client.ip, "127.0.0.1"]
+    networks = [(network["Mode"], network["IP"]) for network in node["NodeResources"]["Networks"]]
+    assert networks == [("host", client.ip), ("host", "127.0.0.1"), ("bridge", ""), ("none", "")], networks
     assert node["ReservedResources"]["Memory"]["MemoryMB"] == 64
