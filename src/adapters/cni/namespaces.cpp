@@ -1,8 +1,10 @@
 #include "cni/namespaces.hpp"
 
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -55,9 +57,19 @@ bool raise_loopback() {
   return ::ioctl(socket.get(), SIOCSIFFLAGS, &request) == 0;
 }
 
+// As in a network that Docker makes. Images that run as a user count on listening on port 80.
+void open_to_all_users() {
+  for (const auto& [setting, value] : {std::pair{"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
+                                       std::pair{"/proc/sys/net/ipv4/ping_group_range", "0 2147483647"}}) {
+    // Where /proc/sys is read-only, as in a container, the network is still of use to other tasks.
+    std::ofstream(setting) << value;
+  }
+}
+
 Status enter_and_mount(const std::string& path) {
   if (::unshare(CLONE_NEWNET) != 0) return cannot("make the network namespace", path);
   if (!raise_loopback()) return cannot("bring up the loopback interface of", path);
+  open_to_all_users();
   if (::mount("/proc/thread-self/ns/net", path.c_str(), "none", MS_BIND, nullptr) != 0) {
     return cannot("mount the network namespace", path);
   }

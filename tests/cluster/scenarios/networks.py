@@ -330,6 +330,18 @@ def scenario_drivers_share_a_bridge(c):
     wait_clean(client)
 
 
+def scenario_any_user_may_use_low_ports(c):
+    c.start_docker()
+    c.start_servers()
+    c.add_client(on_hub=True)
+    script = "cat /proc/sys/net/ipv4/ping_group_range; echo $NOMAD_ALLOC_ID > /local/index.html; exec httpd -f -p 80 -h /local"
+    c.submit(job("web", NO_RETRY, block("network", block('port "http"', to=80), mode="bridge"), task(script, 'user = "1000"', driver="docker")))
+    (alloc,) = c.wait_running("web")
+    wait_served(c, alloc)
+    assert wait_log(c, alloc, "\n").split() == ["0", "2147483647"]
+    assert Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").read_text() == "1024\n"
+
+
 def scenario_dns_on_the_hosts_network(c):
     client = boot(c)
     dns = block("network", block("dns", servers=["${attr.unique.network.ip-address}"]))
