@@ -20,8 +20,12 @@ BOOST_DESCRIBE_STRUCT(ExecConfig, (), (command, args))
 
 // As the task sees it. A bare name that is in none of these places is left for the shim to seek on the PATH.
 std::string locate(const std::string& command, const Launch& launch) {
-  if (const auto own = find_in_task_directory(command, task_directory(launch))) {
+  if (const auto own = find_in_task_directory(command, launch)) {
     return own->starts_with('/') ? *own : "/" + *own;
+  }
+  // The shared directory is beside the task's on the node, and inside it for the task.
+  if (command.starts_with("/alloc/") || command.starts_with("alloc/")) {
+    make_executable(launch, fmt::format("{}/{}", launch.alloc_root, command));
   }
   for (const Mount& mount : launch.mounts) {
     if (is_file(fmt::format("{}/{}", mount.host_path, command)))

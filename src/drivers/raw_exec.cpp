@@ -49,7 +49,7 @@ Result<shim::Spec> plan(const Launch& launch, const Policy& policy) {
   apply_cgroup_overrides(*config, spec);
 
   StringMap env = environment_for(launch, *account, spec.work_dir);
-  const Result<std::string> program = find_program(config->command, task_directory(launch), env);
+  const Result<std::string> program = find_program(config->command, launch, env);
   if (!program) return program.error();
   set_command(spec, *program, config->args);
 

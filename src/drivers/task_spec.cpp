@@ -1,6 +1,7 @@
 #include "drivers/task_spec.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <type_traits>
 
 #include <fcntl.h>
@@ -60,24 +61,25 @@ Result<Account> account_for(const std::string& user) {
   return own;
 }
 
-// A file that came with the task may lack the right to execute. The task can write to these
-// directories, so what a link there points to is left as it is.
-void make_executable(const std::string& task_dir, const std::string& relative) {
-  shim::Descriptor at = shim::open_directory(task_dir);
-  const std::vector<std::string_view> steps = split(relative, '/');
-  if (std::ranges::find(steps, "..") != steps.end()) return;
-  for (size_t i = 0; i + 1 < steps.size(); ++i) {
-    if (!steps[i].empty()) at = shim::open_subdirectory(at, std::string(steps[i]));
-  }
-  const std::string name(steps.back());
-  const shim::Descriptor file(openat(at.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  struct stat status{};
-  if (file && fstat(file.get(), &status) == 0 && status.st_nlink == 1 && (status.st_mode & 0111) == 0) {
-    fchmod(file.get(), (status.st_mode & 0777) | 0111);
-  }
-}
-
 }  // namespace
+
+void make_executable(const Launch& launch, const std::string& path) {
+  namespace fs = std::filesystem;
+  const fs::path root = fs::path(launch.alloc_root).lexically_normal();
+  const fs::path relative = fs::path(path).lexically_normal().lexically_relative(root);
+  if (relative.empty() || *relative.begin() == "..") return;
+  // Tasks can write to these directories, so what a link there points to is left as it is.
+  shim::Descriptor at = shim::open_directory(launch.alloc_root);
+  for (const fs::path& step : relative.parent_path()) {
+    at = shim::open_subdirectory(at, step.string());
+  }
+  const shim::Descriptor file(
+      openat(at.get(), relative.filename().c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if (status.st_nlink == 1 && (status.st_mode & 0111) == 0)
+    fchmod(file.get(), (status.st_mode & 0777) | 0111);
+}
 
 bool is_file(const std::string& path) {
   struct stat status{};
@@ -146,10 +148,11 @@ void set_command(shim::Spec& spec, const std::string& program, const std::vector
   spec.args.insert(spec.args.begin(), program);
 }
 
-std::optional<std::string> find_in_task_directory(const std::string& command, const std::string& task_dir) {
+std::optional<std::string> find_in_task_directory(const std::string& command, const Launch& launch) {
   for (const std::string& relative : {"local/" + command, command}) {
-    if (!is_file(fmt::format("{}/{}", task_dir, relative))) continue;
-    make_executable(task_dir, relative);
+    const std::string path = fmt::format("{}/{}", task_directory(launch), relative);
+    if (!is_file(path)) continue;
+    make_executable(launch, path);
     return relative;
   }
   return std::nullopt;
@@ -165,9 +168,11 @@ std::vector<std::string> search_path(const StringMap& env) {
   return directories;
 }
 
-Result<std::string> find_program(const std::string& command, const std::string& task_dir,
-                                 const StringMap& env) {
-  if (const auto own = find_in_task_directory(command, task_dir)) return fmt::format("{}/{}", task_dir, *own);
+Result<std::string> find_program(const std::string& command, const Launch& launch, const StringMap& env) {
+  if (const auto own = find_in_task_directory(command, launch)) {
+    return fmt::format("{}/{}", task_directory(launch), *own);
+  }
+  if (command.starts_with('/')) make_executable(launch, command);
   if (command.find('/') != std::string::npos) return command;
   for (const std::string& directory : search_path(env)) {
     std::string path = fmt::format("{}/{}", directory, command);

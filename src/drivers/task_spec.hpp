@@ -44,16 +44,18 @@ void set_command(shim::Spec& spec, const std::string& program, const std::vector
 
 bool is_file(const std::string& path);
 
+// A download lacks the right to execute. A `path` outside the allocation's directory is left alone.
+void make_executable(const Launch& launch, const std::string& path);
+
 // The command's path from the task's directory, if it is in local/ or in the directory itself.
 // It is made executable.
-std::optional<std::string> find_in_task_directory(const std::string& command, const std::string& task_dir);
+std::optional<std::string> find_in_task_directory(const std::string& command, const Launch& launch);
 
 // The absolute directories of the PATH in `env`, then the usual ones.
 std::vector<std::string> search_path(const StringMap& env);
 
 // For a task that sees the node's files: in the task's directory, then on its PATH.
-Result<std::string> find_program(const std::string& command, const std::string& task_dir,
-                                 const StringMap& env);
+Result<std::string> find_program(const std::string& command, const Launch& launch, const StringMap& env);
 
 // The kernel could not pass one on, and in a spec it would end the field.
 Status refuse_nul_bytes(const shim::Spec& spec);

@@ -323,3 +323,21 @@ exec git upload-pack {c.home}/lent/repo
     key = base64.b64encode((c.home / "key").read_bytes()).decode()
     assert contents(fetched(c, "keyed", artifact("git@127.0.0.1:repo", options={"sshkey": key})) / "local") == {"app/version": b"v1"}
     assert "denied" in refusal(c, "keyless", artifact("git@127.0.0.1:repo"))
+
+
+def scenario_a_download_runs_by_any_of_its_paths(c):
+    boot(c)
+    site = Site({"/tool": b"#!/bin/sh\necho ran\n"})
+    for driver in ("raw_exec", "exec"):
+        for number, folder in enumerate(("local", "${NOMAD_TASK_DIR}", "${NOMAD_ALLOC_DIR}", "../alloc/data")):
+            name = f"{driver}-{number}"
+            fetch = artifact(f"{site.url}/tool", folder)
+            c.submit(job(name, NO_RETRY, task("", fetch, driver=driver, command=f"{folder}/tool"), kind="batch"))
+            (alloc,) = wait_status(c, name, "complete")
+            assert logs(c, alloc) == "ran\n"
+
+    own = c.home / "tool"
+    own.write_text("#!/bin/sh\n")
+    c.submit(job("outside", NO_RETRY, task("", command=str(own)), kind="batch"))
+    wait_status(c, "outside", "failed")
+    assert not own.stat().st_mode & 0o111
