@@ -100,7 +100,7 @@ def scenario_exec_through_any_agent(c):
         session.send(message)
     heard = list(session.messages())
     assert b"".join(base64.b64decode(m.get("stdout", {}).get("data", "")) for m in heard) == b"ABC"
-    assert heard[-1] == {"exited": True, "result": {"exit_code": 0}}
+    assert heard[-1] in ({"exited": True, "result": result} for result in ({"exit_code": 0}, {})), heard  # Nomad omits a 0.
 
 
 def scenario_isolated_tasks_are_reached_too(c):
