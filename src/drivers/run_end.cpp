@@ -47,8 +47,12 @@ RunEnd failed_start(const shim::RunRecord& record, const RunNames& names) {
 std::string describe_failure(std::string_view step, int error_number, const std::string& path,
                              const RunNames& names) {
   if (step == shim::step::refused) return "this task's driver runs no commands";
-  if (step == shim::step::find)
-    return fmt::format("cannot run {}: no such file where the task runs", names.program);
+  if (step == shim::step::find) {
+    const bool has_arguments =
+        names.program.find(' ') != std::string::npos && names.program != RunNames().program;
+    return fmt::format("cannot run {}: no such file where the task runs{}", names.program,
+                       has_arguments ? "; give the program and each of its arguments separately" : "");
+  }
   if (step == shim::step::mount) return os_error("mount " + quote(path), error_number).message;
   std::string problem = os_error(describe_step(step, names), error_number).message;
   if (step == shim::step::exec && error_number == ENOENT)

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "docker/spec_steps.hpp"
 
@@ -35,9 +36,19 @@ const PortMapping* find_port(const List<PortMapping>& ports, std::string_view la
   return found == ports.end() ? nullptr : &*found;
 }
 
+std::string port_advice(std::string_view label, const List<PortMapping>& ports) {
+  std::vector<std::string_view> labels;
+  for (const PortMapping& port : ports) {
+    labels.push_back(port.label);
+  }
+  const std::string hint = did_you_mean(label, labels);
+  return hint.empty() ? R"(list the labels of blocks such as network { port "http" { to = 80 } })" : hint;
+}
+
 // The task is told the port inside its container.
 void set_port_variable(std::string label, int64_t port, Strings& env) {
-  std::ranges::replace_if(label, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.'; }, '_');
+  std::ranges::replace_if(
+      label, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.'; }, '_');
   const std::string prefix = "NOMAD_PORT_" + label + "=";
   std::erase_if(env, [&](const std::string& entry) { return entry.starts_with(prefix); });
   env.push_back(prefix + std::to_string(port));
@@ -47,14 +58,16 @@ Status add_ports(const SpecInput& input, ContainerSpec& spec) {
   const drivers::Network& network = input.launch.network;
   const TaskConfig& config = input.config;
   if (!config.port_map.empty() && config.ports.empty() && network.task_ports.empty()) {
-    return invalid("config.port_map maps only ports in the task's own resources.network; for the group's ports, "
-                   "give each a `to` and list them in config.ports");
+    return invalid(
+        "config.port_map maps only ports in the task's own resources.network; for the group's ports, "
+        "give each a `to` and list them in config.ports");
   }
   std::map<std::string, int64_t> mapped;
   for (const auto& [label, text] : config.port_map) {
     const int64_t port = parse_integer(text).value_or(0);
     if (port < 1 || port > max_port) {
-      return invalid("config.port_map: {} must be a port from 1 to {}, not {}", quote(label), max_port, quote(text));
+      return invalid("config.port_map: {} must be a port from 1 to {}, not {}", quote(label), max_port,
+                     quote(text));
     }
     mapped[label] = port;
     set_port_variable(label, port, spec.request.env);
@@ -67,7 +80,8 @@ Status add_ports(const SpecInput& input, ContainerSpec& spec) {
     if (const PortMapping* port = find_port(network.group_ports, label)) {
       publish(*port, port->to, spec);
     } else if (find_port(network.task_ports, label) == nullptr) {
-      return invalid("config.ports: the group's network has no port {}", quote(label));
+      return invalid("config.ports: the group's network has no port {}; {}", quote(label),
+                     port_advice(label, network.group_ports));
     }
   }
   return {};
@@ -81,12 +95,14 @@ Status add_addresses(const SpecInput& input, ContainerSpec& spec) {
   }
   if (endpoint.aliases.empty() && !endpoint.ipam_config && endpoint.mac_address.empty()) return {};
   if (shares_a_network(spec)) {
-    return invalid("a task that shares the group's or another task's network can have no address or alias of its own");
+    return invalid(
+        "a task that shares the group's or another task's network can have no address or alias of its own");
   }
   const std::string& mode = spec.request.host_config.network_mode;
   const bool is_default = mode.empty() || (mode == "bridge" && input.options.flavor == Flavor::podman);
   spec.request.mac_address = config.mac_address;
-  spec.request.networking_config.emplace().endpoints_config[is_default ? "default" : mode] = std::move(endpoint);
+  spec.request.networking_config.emplace().endpoints_config[is_default ? "default" : mode] =
+      std::move(endpoint);
   return {};
 }
 
@@ -109,7 +125,8 @@ void bind_own_file(const SpecInput& input, const std::string& name, OwnFile file
 }
 
 bool is_one_word(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) > ' '; });
+  return !text.empty() &&
+         std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) > ' '; });
 }
 
 Status add_resolver(const SpecInput& input, ContainerSpec& spec) {
@@ -175,11 +192,13 @@ Status add_hosts(const SpecInput& input, ContainerSpec& spec) {
 Status add_hostname(const SpecInput& input, ContainerSpec& spec) {
   const std::string& own = input.config.hostname;
   if (input.options.flavor == Flavor::podman) {
-    spec.request.hostname = own.empty() && spec.joins_allocation_network ? input.launch.network.hostname : own;
+    spec.request.hostname =
+        own.empty() && spec.joins_allocation_network ? input.launch.network.hostname : own;
   } else if (!shares_a_network(spec)) {
     spec.request.hostname = own;
   } else if (!own.empty() && own != input.launch.network.hostname) {
-    return invalid("config.hostname: containers that share a network share a name; set hostname in the group's network");
+    return invalid(
+        "config.hostname: containers that share a network share a name; set hostname in the group's network");
   }
   return {};
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "docker/spec_steps.hpp"
+#include "drivers/capabilities.hpp"
 
 namespace berth::docker {
 namespace {
@@ -27,15 +28,20 @@ Status add_capabilities(const SpecInput& input, HostConfig& host) {
   const std::set<std::string> allowed = capability_names(input.options.allow_caps);
   const std::set<std::string> added = capability_names(input.config.cap_add);
   std::set<std::string> dropped = capability_names(input.config.cap_drop);
-  const auto is_allowed = [&](const std::string& name) { return allowed.contains("ALL") || allowed.contains(name); };
+  const auto is_allowed = [&](const std::string& name) {
+    return allowed.contains("ALL") || allowed.contains(name);
+  };
 
   Strings refused;
   for (const std::string& name : added) {
     if (!is_allowed(name)) refused.push_back(quote(to_lower(name)));
   }
   if (!refused.empty()) {
-    return invalid("config.cap_add: allow_caps in this node's {} plugin lacks {}", driver_name(input.options.flavor),
-                   join(refused, ", "));
+    // No operator can allow a name that is misspelt.
+    const auto known = drivers::parse_capabilities("config.cap_add", input.config.cap_add);
+    if (!known) return known.error();
+    return invalid("config.cap_add: allow_caps in this node's {} plugin lacks {}",
+                   driver_name(input.options.flavor), join(refused, ", "));
   }
   for (const char* name : engine_capabilities) {
     if (!is_allowed(name) && !dropped.contains("ALL")) dropped.insert(name);
@@ -55,8 +61,9 @@ Status check_privileged(const SpecInput& input) {
                    driver_name(input.options.flavor));
   };
   if (config.privileged) return refusal("privileged");
-  for (const auto& [key, mode] : {std::pair{"ipc_mode", config.ipc_mode}, std::pair{"pid_mode", config.pid_mode},
-                                  std::pair{"uts_mode", config.uts_mode}}) {
+  for (const auto& [key, mode] :
+       {std::pair{"ipc_mode", config.ipc_mode}, std::pair{"pid_mode", config.pid_mode},
+        std::pair{"uts_mode", config.uts_mode}}) {
     const bool is_own = mode.empty() || mode == "none" || mode == "private" || mode == "shareable";
     if (!is_own) return refusal(fmt::format("{} = {}", key, quote(mode)));
   }
@@ -68,7 +75,8 @@ void add_security_options(const SpecInput& input, ContainerSpec& spec) {
   for (const std::string& option : input.config.security_opt) {
     const bool is_seccomp = option.starts_with("seccomp=") || option.starts_with("seccomp:");
     const std::string profile = is_seccomp ? option.substr(key.size() + 1) : "";
-    const bool is_file = !profile.empty() && profile != "unconfined" && profile != "builtin" && profile[0] != '{';
+    const bool is_file =
+        !profile.empty() && profile != "unconfined" && profile != "builtin" && profile[0] != '{';
     if (is_file && input.options.flavor == Flavor::docker) {
       spec.seccomp_file = host_path(input.launch, profile).absolute;
     } else {
@@ -83,7 +91,8 @@ Status add_privileges(const SpecInput& input, ContainerSpec& spec) {
   const TaskConfig& config = input.config;
   if (Status allowed = check_privileged(input); !allowed) return allowed;
   if (!config.runtime.empty() && std::ranges::count(input.options.allow_runtimes, config.runtime) == 0) {
-    return invalid("config.runtime: allow_runtimes in this node's docker plugin lacks {}", quote(config.runtime));
+    return invalid("config.runtime: allow_runtimes in this node's docker plugin lacks {}",
+                   quote(config.runtime));
   }
   if (!config.cgroupns.empty() && config.cgroupns != "host" && config.cgroupns != "private") {
     return invalid(R"(config.cgroupns must be "host" or "private", not {})", quote(config.cgroupns));

@@ -174,6 +174,7 @@ TEST_P(RawExec, FailedStartsSayWhy) {
   const std::pair<std::string, std::string> cases[] = {
       {R"({"command":"no-such-program"})", "on its PATH"},
       {R"({"command":"/no/such"})", R"(cannot run "/no/such": no such file)"},
+      {R"({"command":"/bin/echo hi"})", "each of its arguments separately"},
       {R"({"command":"text"})", "exec format error"},
       {R"({"command":"true","work_dir":"/no/such"})", "cannot enter the working directory"},
       {R"({"command":"true","args":["a\u0000b"]})", "NUL byte"},
