@@ -16,6 +16,9 @@
 namespace berth::shim {
 
 inline constexpr int64_t format_version = 1;
+// A shim ignores fields that it does not know, so this rises with each that must be obeyed. Version 2 has
+// the sandbox, networks and containers. Older ones are accepted, since the shim may be upgraded first.
+inline constexpr int64_t spec_version = 2;
 
 // The descriptors with which a shim starts.
 inline constexpr int spec_fd = 3;
@@ -23,7 +26,7 @@ inline constexpr int listener_fd = 4;
 
 // What to run. It holds the task's secrets, so it travels in memory and is never stored.
 struct Spec {
-  int64_t format = format_version;
+  int64_t format = spec_version;
   std::string record_path;
   std::string boot_id;
 

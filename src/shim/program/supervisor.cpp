@@ -97,7 +97,7 @@ void Supervisor::run() {
 
 void Supervisor::start_task() {
   errno = EPROTO;
-  if (spec_.format != format_version || spec_.args.empty()) return fail(step::spec);
+  if (spec_.format > spec_version || spec_.args.empty()) return fail(step::spec);
   // As subreaper the shim inherits every orphan, so the task's whole tree stays below it.
   if (!child_signals_ || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return fail(step::fork);
 

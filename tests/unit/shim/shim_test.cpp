@@ -6,6 +6,7 @@
 
 #include "shim/fields.hpp"
 #include "shim/log_files.hpp"
+#include "shim/protocol.hpp"
 #include "shim/record.hpp"
 #include "support/scratch_directory.hpp"
 
@@ -25,6 +26,11 @@ Files content_of(const ScratchDirectory& directory) {
 
 LogFiles logs_in(const ScratchDirectory& directory, int max_files) {
   return {open_directory(directory.path()), "t.", max_files, 10};
+}
+
+// The first shims accept "format=1" alone, and would run the task with no sandbox.
+TEST(Spec, IsRefusedByAShimThatWouldIgnoreItsSandbox) {
+  EXPECT_FALSE(encode(Spec(), '\n').starts_with("format=1\n"));
 }
 
 TEST(Record, SurvivesARoundTripAndAnyDamageIsNoticed) {
