@@ -11,8 +11,10 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,17 +23,6 @@ namespace berth::shim {
 namespace {
 
 constexpr int max_capabilities = 64;
-
-[[noreturn]] void be_init(const Descriptor& from_shim) {
-  prctl(PR_SET_DUMPABLE, 0);  // Its /proc entries lead to the host's files.
-  dup2(from_shim.get(), STDIN_FILENO);
-  closefrom(STDOUT_FILENO);
-  (void)std::signal(SIGCHLD, SIG_IGN);
-  char nothing = 0;
-  while (read(STDIN_FILENO, &nothing, 1) < 0 && errno == EINTR) {
-  }
-  _exit(0);
-}
 
 bool pin_to(const std::vector<int64_t>& cores) {
   if (cores.empty()) return true;
@@ -91,6 +82,30 @@ bool keep_capabilities(int64_t wanted) {
   return true;
 }
 
+// The root is a mount that is attached nowhere, so ".." leads nowhere either.
+bool enter_empty_root() {
+  const Descriptor setup(fsopen("tmpfs", FSOPEN_CLOEXEC));
+  if (!setup || fsconfig(setup.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return false;
+  const Descriptor root(fsmount(setup.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
+  return root && fchdir(root.get()) == 0 && chroot(".") == 0;
+}
+
+// The task can read its entries in /proc, and with sys_ptrace follow or control it. So it keeps nothing of
+// the host, and tells the shim how that went before the task starts.
+[[noreturn]] void be_init(const Descriptor& to_shim) {
+  prctl(PR_SET_DUMPABLE, 0);
+  dup2(to_shim.get(), STDIN_FILENO);
+  closefrom(STDOUT_FILENO);
+  (void)std::signal(SIGCHLD, SIG_IGN);
+  const bool is_bare =
+      enter_empty_root() && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && keep_capabilities(0);
+  int problem = is_bare ? 0 : errno;
+  (void)!write(STDIN_FILENO, &problem, sizeof problem);
+  while (read(STDIN_FILENO, &problem, 1) < 0 && errno == EINTR) {
+  }
+  _exit(0);
+}
+
 bool filter_syscalls(const std::vector<int64_t>& instructions) {
   static_assert(sizeof(sock_filter) == sizeof(int64_t));
   sock_fprog program{.len = static_cast<unsigned short>(instructions.size()),
@@ -145,12 +160,19 @@ std::string locate(const std::string& program, const std::vector<std::string>& d
 
 Descriptor start_pid_namespace() {
   std::array<int, 2> ends{};
-  if (unshare(CLONE_NEWPID) != 0 || pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-  const Descriptor from_shim(ends[0]);
+  if (unshare(CLONE_NEWPID) != 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return {};
+  Descriptor to_shim(ends[0]);
   Descriptor to_init(ends[1]);
   const pid_t init = fork();
-  if (init == 0) be_init(from_shim);
-  return init > 0 ? std::move(to_init) : Descriptor();
+  if (init == 0) be_init(to_shim);
+  if (init < 0) return {};
+
+  to_shim = {};
+  int problem = ESRCH;
+  (void)!read(to_init.get(), &problem, sizeof problem);
+  errno = problem;
+  return problem == 0 ? std::move(to_init) : Descriptor();
 }
 
 Failure share_fate(const Spec& spec) {

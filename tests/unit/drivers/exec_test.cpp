@@ -67,6 +67,18 @@ TEST_F(Exec, EvenRootCannotChangeTheHost) {
             "etc\nsysctl\nmode\ndevice\ndevice\nmount\ninit\n");
 }
 
+// The node's mounts name other allocations, and that name is all that guards some secrets.
+TEST_F(Exec, InitShowsNothingOfTheHost) {
+  EXPECT_EQ(run("wc -l </proc/1/mountinfo; grep ^CapPrm /proc/1/status"), "0\nCapPrm:\t0000000000000000\n");
+
+  options_.allow_caps = {"sys_ptrace", "dac_override"};
+  restart_agent();
+  launch_.user = "root";
+  EXPECT_EQ(run("for d in root root/.. cwd; do ls -A /proc/1/$d/ && echo empty; done",
+                R"(,"cap_add":["sys_ptrace"])"),
+            "empty\nempty\nempty\n");
+}
+
 TEST_F(Exec, NamespacesAreItsOwnUnlessItAsksForTheHosts) {
   const std::string host = fs::read_symlink("/proc/self/ns/pid").string() + "\n" +
                            fs::read_symlink("/proc/self/ns/ipc").string() + "\n";
