@@ -55,7 +55,7 @@ void ContainerKeeper::run() {
 }
 
 void ContainerKeeper::prepare() {
-  if (spec_.format != format_version) return fail(step::spec, EPROTO);
+  if (spec_.format > spec_version) return fail(step::spec, EPROTO);
   // Without a record, the container has certainly not been started.
   record_file_ = Descriptor(open(spec_.record_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!record_file_ || !write_record(record_file_, record_)) return fail(step::record, errno);
@@ -132,7 +132,12 @@ void ContainerKeeper::on_start_answered(const EngineCall& call) {
 void ContainerKeeper::on_inspected(const EngineCall& call) {
   const std::string_view state = call.is_whole() ? json_member(call.body(), "State") : "";
   const Life life = life_of(state);
-  if (life == Life::unstarted || (call.is_whole() && call.status() == 404)) {
+  const bool is_forgotten = call.is_whole() && call.status() == 404;
+  // An engine that has lost its state may disown a container that still runs.
+  if ((is_forgotten || life == Life::unstarted || life == Life::ended) && signals_.kill_if_alive()) {
+    return ask(Phase::inspecting, retry_pause);
+  }
+  if (is_forgotten || life == Life::unstarted) {
     if (record_.started_at == 0) return fail(engine_step, EAGAIN);
     outcome_.lost = exit_code_ ? 0 : 1;
     return note_end(exit_code_.value_or(-1));

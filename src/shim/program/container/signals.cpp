@@ -65,6 +65,12 @@ bool ContainerSignals::signal_directly(int number) const {
   return process_.has_value();
 }
 
+bool ContainerSignals::kill_if_alive() const {
+  if (!process_ || process_is_gone()) return false;
+  kill_process(*process_);
+  return true;
+}
+
 bool ContainerSignals::process_is_gone() const {
   if (!process_) return false;
   const std::optional<Process> present = find_process(process_->pid);

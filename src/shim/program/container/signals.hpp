@@ -22,6 +22,8 @@ class ContainerSignals {
   int fd() const { return call_ ? call_->fd() : -1; }
   Clock::time_point wake_at() const;
 
+  // Without the engine. False if the process is gone or cannot be seen.
+  bool kill_if_alive() const;
   bool process_is_gone() const;
   // A stop has waited for the engine long enough.
   bool is_overdue() const;
