@@ -180,6 +180,8 @@ CreateRequest create_request(const ContainerSpec& spec, const Additions& additio
                                            ? "ns:" + additions.network_namespace_path
                                            : "container:" + additions.network_container;
   }
+  // Version 2 has no such setting, and crun refuses a container that names it.
+  if (additions.has_unified_cgroups) request.host_config.memory_swappiness.reset();
   if (!spec.init_path.empty()) start_with_init(spec.init_path, additions.image, request);
   return request;
 }

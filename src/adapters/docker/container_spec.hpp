@@ -18,6 +18,7 @@ namespace berth::docker {
 struct ConfinedBind {
   std::string path;   // Relative to that directory.
   std::string field;  // What asked for it, as in "config.volumes[0]".
+  bool read_only = false;
 };
 
 // A file that is written for one container and bound into it: what `base` holds, if there is one, and `text`.
@@ -62,6 +63,7 @@ struct Additions {
   // With `joins_allocation_network`, one of these two. Only Podman can join a path.
   std::string network_container;
   std::string network_namespace_path;
+  bool has_unified_cgroups = false;
   StringMap labels;  // They override the task's.
 };
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include <fcntl.h>
@@ -26,6 +27,31 @@ Status write_own_file(const OwnFile& own) {
   return replace_file(own.path, *text + own.text, 0644);
 }
 
+Status check_bind(const std::string& root, const ConfinedBind& bind) {
+  // The engine creates what is missing, so the part that exists is judged.
+  std::filesystem::path existing = bind.path;
+  struct stat info{};
+  while (!existing.empty() && lstat((root / existing).c_str(), &info) != 0 &&
+         (errno == ENOENT || errno == ENOTDIR)) {
+    existing = existing.parent_path();
+  }
+  if (existing.empty()) return {};
+
+  const Result<host::ConfinedPath> found = host::confine(root, {}, existing.string());
+  if (!found) {
+    if (found.error().kind == ErrorKind::internal) return found.error();
+    // Another bind could have the engine create what the link lacks.
+    if (found.error().kind == ErrorKind::not_found) return invalid("the path has a link that leads nowhere");
+    return invalid("{}", found.error().message);
+  }
+  // A task that could write there could replace the directories that the agent mounts with links.
+  if (!bind.read_only && existing == bind.path && stat(root.c_str(), &info) == 0 &&
+      host::same_file(info, found->info)) {
+    return invalid("the allocation's whole directory can be mounted only read-only");
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::string> read_small_file(const std::string& path) {
@@ -34,7 +60,8 @@ Result<std::string> read_small_file(const std::string& path) {
   };
   // Opening a device or a pipe could block or have an effect.
   struct stat info{};
-  if (stat(path.c_str(), &info) != 0) return problem(errno == ENOENT ? ErrorKind::not_found : ErrorKind::internal, errno_text());
+  if (stat(path.c_str(), &info) != 0)
+    return problem(errno == ENOENT ? ErrorKind::not_found : ErrorKind::internal, errno_text());
   if (!S_ISREG(info.st_mode)) return problem(ErrorKind::invalid, "it is not a regular file");
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   if (!file) return problem(ErrorKind::internal, errno_text());
@@ -66,11 +93,8 @@ Status replace_file(const std::string& path, std::string_view text, mode_t mode)
 
 Status check_binds(const ContainerSpec& spec) {
   for (const ConfinedBind& bind : spec.confined_binds) {
-    const Result<host::ConfinedPath> found = host::confine(spec.alloc_root, {}, bind.path);
-    // The engine creates what is missing, and all that exists of the path is inside.
-    if (found || found.error().kind == ErrorKind::not_found) continue;
-    const ErrorKind kind = found.error().kind == ErrorKind::internal ? ErrorKind::internal : ErrorKind::invalid;
-    return make_error(kind, "{}: {}", bind.field, found.error().message);
+    if (const Status checked = check_bind(spec.alloc_root, bind); !checked)
+      return checked.error().within(bind.field);
   }
   return {};
 }

@@ -119,6 +119,7 @@ void EngineMonitor::probe() {
     step_ = engine_.call({"GET", "/info"}, [this](const Result<Response>& info) {
       if (!info && info.error().kind == ErrorKind::unavailable) return lose(info.error());
       if (info) report_.info = info->body;
+      has_unified_cgroups_ = read_or_empty<Info>(report_.info).cgroup_version == "2";
       options_.flavor == Flavor::docker ? ask_for_bridge() : settle(describe_engine(options_, report_));
     });
   });

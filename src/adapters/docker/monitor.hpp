@@ -31,6 +31,7 @@ class EngineMonitor {
 
   const DriverInfo& fingerprint() const { return fingerprint_; }
   bool is_podman() const { return report_.identity.is_podman; }
+  bool has_unified_cgroups() const { return has_unified_cgroups_; }
 
   // `ready` runs, later, once the engine is believed to be there.
   Subscription when_ready(std::function<void()> ready);
@@ -53,6 +54,7 @@ class EngineMonitor {
   EngineReport report_;
   DriverInfo fingerprint_;
   bool is_ready_ = false;
+  bool has_unified_cgroups_ = false;
   Instant probe_due_;
   std::map<int64_t, std::function<void()>> waiters_;
   int64_t next_waiter_ = 0;

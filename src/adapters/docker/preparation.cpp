@@ -42,6 +42,7 @@ void Preparation::acquire_image() {
   const auto acquired = [this](Result<Image> image) {
     if (image) {
       additions_ = {.image = *std::move(image),
+                    .has_unified_cgroups = context_.monitor.has_unified_cgroups(),
                     .labels = {{label::agent, context_.agent_label}, {label::run, launch_.run_id}}};
       return write_files();
     }

@@ -48,7 +48,7 @@ Status add_memory(const SpecInput& input, HostConfig& host) {
   if (config.memory_swappiness && (*config.memory_swappiness < 0 || *config.memory_swappiness > 100)) {
     return invalid("config.memory_swappiness must be from 0 to 100, not {}", *config.memory_swappiness);
   }
-  // Version 1 may not account for swap. On version 2 Docker drops this setting, but Podman would fail.
+  // Version 1 may not account for swap.
   host.memory_swappiness = input.options.flavor == Flavor::docker ? 0 : config.memory_swappiness;
   return {};
 }

@@ -17,13 +17,13 @@ Error volumes_are_off(const SpecInput& input, std::string_view field, std::strin
 }
 
 Result<std::string> bind_source(const SpecInput& input, std::string_view written, const std::string& field,
-                                ContainerSpec& spec) {
+                                bool read_only, ContainerSpec& spec) {
   HostPath path = host_path(input.launch, written);
   if (input.options.host_volumes) return path.absolute;
   if (!path.in_allocation) {
     return volumes_are_off(input, field, quote(written) + " is outside the allocation's directory");
   }
-  spec.confined_binds.push_back({*path.in_allocation, field});
+  spec.confined_binds.push_back({*path.in_allocation, field, read_only});
   return path.absolute;
 }
 
@@ -45,38 +45,44 @@ void add_bind(HostConfig& host, const std::string& source, const std::string& ta
 Status add_task_directories(const SpecInput& input, ContainerSpec& spec) {
   for (const auto& [written, target] :
        {std::pair{"../alloc", "/alloc"}, std::pair{"local", "/local"}, std::pair{"secrets", "/secrets"}}) {
-    const Result<std::string> source = bind_source(input, written, fmt::format("the task's {}", target), spec);
+    const Result<std::string> source =
+        bind_source(input, written, fmt::format("the task's {}", target), false, spec);
     if (!source) return source.error();
     add_bind(spec.request.host_config, *source, target, {}, input.options.selinux_label);
   }
   return {};
 }
 
-Status add_volume(const SpecInput& input, const std::string& text, const std::string& field, ContainerSpec& spec) {
+Status add_volume(const SpecInput& input, const std::string& text, const std::string& field,
+                  ContainerSpec& spec) {
   const std::vector<std::string_view> parts = split(text, ':');
   if (parts.size() < 2 || parts.size() > 3 || parts[0].empty() || !parts[1].starts_with('/')) {
     return invalid("{}: {} is not SOURCE:/PATH/IN/CONTAINER[:OPTIONS]", field, quote(text));
   }
-  // With a volume driver, a source is a volume's name.
-  const Result<std::string> source =
-      input.config.volume_driver.empty() ? bind_source(input, parts[0], field, spec) : std::string(parts[0]);
-  if (!source) return source.error();
   Strings flags;
   for (const std::string_view flag : split(parts.size() == 3 ? parts[2] : "", ',')) {
     if (!flag.empty()) flags.emplace_back(flag);
   }
-  add_bind(spec.request.host_config, *source, std::string(parts[1]), std::move(flags), input.options.selinux_label);
+  const bool read_only = std::ranges::count(flags, "ro") > 0;
+  // With a volume driver, a source is a volume's name.
+  const Result<std::string> source = input.config.volume_driver.empty()
+                                         ? bind_source(input, parts[0], field, read_only, spec)
+                                         : std::string(parts[0]);
+  if (!source) return source.error();
+  add_bind(spec.request.host_config, *source, std::string(parts[1]), std::move(flags),
+           input.options.selinux_label);
   return {};
 }
 
-Status add_mount(const SpecInput& input, const MountBlock& block, const std::string& field, ContainerSpec& spec) {
+Status add_mount(const SpecInput& input, const MountBlock& block, const std::string& field,
+                 ContainerSpec& spec) {
   EngineMount mount{.type = block.type.empty() ? "volume" : block.type,
                     .source = block.source,
                     .target = block.target,
                     .read_only = block.readonly};
   if (mount.target.empty()) return invalid("{} needs a target", field);
   if (mount.type == "bind") {
-    const Result<std::string> source = bind_source(input, block.source, field, spec);
+    const Result<std::string> source = bind_source(input, block.source, field, block.readonly, spec);
     if (!source) return source.error();
     mount.source = *source;
     if (!block.bind_options.propagation.empty()) mount.bind_options = {block.bind_options.propagation};
@@ -115,9 +121,11 @@ void add_granted_volume(const drivers::Mount& mount, HostConfig& host) {
 Status add_device(const DeviceBlock& block, HostConfig& host) {
   if (block.host_path.empty()) return invalid("config.devices: each device needs a host_path");
   if (block.cgroup_permissions.find_first_not_of("rwm") != std::string::npos) {
-    return invalid("config.devices: permissions are made of r, w and m, unlike {}", quote(block.cgroup_permissions));
+    return invalid("config.devices: permissions are made of r, w and m, unlike {}",
+                   quote(block.cgroup_permissions));
   }
-  host.devices.push_back({block.host_path, block.container_path.empty() ? block.host_path : block.container_path,
+  host.devices.push_back({block.host_path,
+                          block.container_path.empty() ? block.host_path : block.container_path,
                           block.cgroup_permissions.empty() ? "rwm" : block.cgroup_permissions});
   return {};
 }

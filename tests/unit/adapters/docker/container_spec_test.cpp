@@ -113,6 +113,11 @@ TEST_F(Spec, MemoryMaxMakesMemoryAReservation) {
   EXPECT_EQ(host().memory_reservation, 64 << 20);
 }
 
+TEST_F(Spec, SwappinessIsOnlyForCgroupVersion1) {
+  EXPECT_EQ(host().memory_swappiness, 0);
+  EXPECT_FALSE(create_request(*make(""), {.has_unified_cgroups = true}).host_config.memory_swappiness);
+}
+
 TEST_F(Spec, CpuLimits) {
   EXPECT_EQ(host(R"("cpu_hard_limit":"true")").cpu_quota, 25'000);
   launch.limits.shared_cores = {0, 3};
@@ -188,6 +193,34 @@ TEST_F(Spec, ALinkCannotLeadABindOutside) {
     ASSERT_FALSE(checked);
     EXPECT_EQ(checked.error(),
               invalid("config.volumes[0]: the path leads out of the allocation's directory"));
+  }
+}
+
+// The engine would create the first source, and the link would then lead out.
+TEST_F(Spec, ABindCannotGoThroughALinkThatLeadsNowhereYet) {
+  const testing::ScratchDirectory scratch;
+  scratch.write("a1/web/local/file", "");
+  launch.alloc_root = scratch / "a1";
+  std::filesystem::create_symlink("later/../../../..", scratch / "a1/web/local/link");
+  for (const std::string source : {"local/link", "local/link/below"}) {
+    const Status checked = check_binds(*make(R"("volumes":["local/later:/a",")" + source + R"(:/b"])"));
+    ASSERT_FALSE(checked);
+    EXPECT_EQ(checked.error(), invalid("config.volumes[1]: the path has a link that leads nowhere"));
+  }
+}
+
+TEST_F(Spec, TheWholeAllocationIsBoundOnlyToRead) {
+  const testing::ScratchDirectory scratch;
+  scratch.write("a1/web/local/file", "");
+  launch.alloc_root = scratch / "a1";
+  std::filesystem::create_symlink("../..", scratch / "a1/web/local/up");
+  EXPECT_TRUE(check_binds(*make(R"("volumes":["..:/a:ro","../new:/b",".:/c"])")));
+  EXPECT_TRUE(check_binds(*make(R"("mount":[{"type":"bind","source":"..","target":"/a","readonly":true}])")));
+  for (const char* keys : {R"("volumes":["..:/a"])", R"("volumes":["local/up:/a:rw"])",
+                           R"("mount":[{"type":"bind","source":"../","target":"/a"}])"}) {
+    const Status checked = check_binds(*make(keys));
+    ASSERT_FALSE(checked) << keys;
+    EXPECT_THAT(checked.error().message, HasSubstr("only read-only"));
   }
 }
 
