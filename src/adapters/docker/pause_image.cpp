@@ -5,6 +5,8 @@
 
 #include <sys/stat.h>
 
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "shim/descriptor.hpp"
 #include "shim/engine_syntax.hpp"
 
@@ -16,6 +18,11 @@ constexpr size_t block_bytes = 512;
 
 // Places in a ustar header.
 enum Field : uint16_t { mode = 100, size = 124, checksum = 148, type = 156, magic = 257, version = 263 };
+
+struct ListedImage {
+  std::vector<std::string> repo_tags;
+};
+BOOST_DESCRIBE_STRUCT(ListedImage, (), (repo_tags))
 
 // Another build of the shim gets another image.
 std::string tag_of(const std::string& shim_path) {
@@ -41,6 +48,24 @@ std::string archive_of_program(std::string_view name, std::string_view content) 
   // Up to the end of the block, and two empty ones.
   archive.resize((((archive.size() - 1) / block_bytes) + 3) * block_bytes);
   return archive;
+}
+
+void remove_old_pause_images(const std::string& shim_path, Errands& errands) {
+  const auto listed = [shim_path, &errands](const Result<Response>& answer) {
+    using Listing = std::vector<ListedImage>;
+    const Result<Listing> listing = answer ? from_json<Listing>(answer->body) : answer.error();
+    if (!listing) return;
+    const std::string prefix = fmt::format("{}:", repository);
+    const std::string current = prefix + tag_of(shim_path);
+    for (const ListedImage& image : *listing) {
+      for (const std::string& name : image.repo_tags) {
+        if (name.starts_with(prefix) && name != current)
+          errands.call({"DELETE", "/images/" + name}, [](const auto&) {});
+      }
+    }
+  };
+  const Map<StringList> filters{{"reference", {std::string(repository)}}};
+  errands.call({"GET", "/images/json?filters=" + percent_encode(to_json(filters))}, listed);
 }
 
 PauseImage::PauseImage(std::string shim_path, const Engine& engine, Executor& executor)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "docker/containers.hpp"
 #include "docker/engine.hpp"
 #include "runtime/executor.hpp"
 
@@ -15,6 +16,9 @@ inline constexpr const char* shim_in_container = "/berth-shim";
 
 // A tar archive that holds one program, which all may run. `name` is short and plain.
 std::string archive_of_program(std::string_view name, std::string_view content);
+
+// Removes the images of other builds of the shim. The engine keeps one that a container still uses.
+void remove_old_pause_images(const std::string& shim_path, Errands& errands);
 
 // The image that holds berth-shim and nothing else, so that pause containers need no registry.
 class PauseImage {

@@ -104,7 +104,13 @@ class Pauses::Setup {
     step_ = create_container(
         parts_.engine, parts_.executor,
         {.name = pause_name(alloc_id_), .body = request_body(request), .may_replace = may_replace},
-        [this](const Result<std::string>& id) { id ? attach(*id) : finish(id.error()); });
+        [this](const Result<std::string>& id) {
+          if (id) return attach(*id);
+          // An agent of another build that shares the engine may just have removed the image.
+          const bool lost_image =
+              id.error().kind == ErrorKind::not_found && parts_.options.infra_image.empty();
+          lost_image && !std::exchange(has_retried_, true) ? use_own_image() : finish(id.error());
+        });
   }
 
   void attach(const std::string& id) {
@@ -153,6 +159,7 @@ class Pauses::Setup {
   std::string id_;
   shim::FrameReader frames_;
   std::string output_;
+  bool has_retried_ = false;
   bool half_ready_ = false;
   bool has_ended_ = false;
   Subscription step_;

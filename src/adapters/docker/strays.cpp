@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "docker/context.hpp"
+#include "docker/pause_image.hpp"
 
 namespace berth::docker {
 
@@ -46,6 +47,10 @@ void Strays::look() {
   due_ = Instant::max();
   look_within(std::max(context_.options.gc.strays.period, min_period));
   if (!context_.monitor.fingerprint().healthy) return;
+
+  if (context_.options.gc.image && !context_.monitor.is_podman()) {
+    remove_old_pause_images(context_.host.shim_path, context_.errands);
+  }
 
   const Map<StringList> filters{{"label", {label::agent}}};
   const Request list{"GET", "/containers/json?all=1&filters=" + percent_encode(to_json(filters))};

@@ -253,6 +253,41 @@ def scenario_engine_comes_and_goes(c):
     wait_for("removal of the container", lambda: not engine.containers())
 
 
+def scenario_engine_forgets_a_running_container(c):
+    engine = Docker(c, "--live-restore")
+    boot(c, engine)
+    c.submit(job("box", NO_RETRY, engine.task(IDLE, network_mode="none")))
+    c.wait_running("box")
+    (container,) = engine.containers()
+    pid = engine("inspect", "-f", "{{.State.Pid}}", container).strip()
+    engine.stop()
+    (engine.root / "data/containers" / container / "config.v2.json").write_text("")
+    engine.start()
+    wait_status(c, "box", "failed")
+    assert not alive(pid), "the task is reported ended while its process lives"
+
+
+def scenario_old_pause_images_are_removed(c):
+    engine = Docker(c).start()
+    for tag in ("unused", "used"):
+        engine("import", "-m", tag, engine.root / "image.tar", f"berth-pause:{tag}")
+    user = engine("create", "berth-pause:used", "true").strip()
+    c.start_servers()
+    add_client(c, engine.plugin(block("gc", block("dangling_containers", period="1s"))))
+    c.submit(job("box", block("network", mode="bridge"), engine.task(IDLE)))
+    c.wait_running("box")
+    c.run("job", "stop", "-detach", "box")
+    wait_for("removal of the job's containers", lambda: engine.containers() == [user])
+
+    def tags():
+        return set(engine("images", "--format", "{{.Tag}}", "berth-pause").split())
+
+    (current,) = tags() - {"unused", "used"}
+    wait_for("removal of the unused image", lambda: tags() == {current, "used"}, 20)
+    engine("rm", user)
+    wait_for("removal of the other", lambda: tags() == {current})
+
+
 def scenario_agent_and_shim_killed(c):
     engine = Docker(c)
     client = boot(c, engine)
