@@ -26,6 +26,10 @@ std::string holder_in(const AllocState& state) {
   return "";
 }
 
+std::string disk_claim_target(const std::string& alloc_id) {
+  return fmt::format("/v1/allocation/{}/disk", percent_encode(alloc_id));
+}
+
 std::string waiting_for(const std::string& source) {
   return fmt::format("Waiting for allocation {} to stop, to take over its data", short_id(source));
 }
@@ -75,7 +79,7 @@ void Handover::look_for_source() {
       return commit(source_);
     case DiskStanding::Kind::absent:
       if (*group_of(runner_.allocation()).ephemeral_disk->migrate) return fetch();
-      return give_up("it is not on this node, and ephemeral_disk.migrate is off");
+      return check_absence("it is not on this node, and ephemeral_disk.migrate is off");
   }
 }
 
@@ -104,7 +108,7 @@ void Handover::on_fetched(const DiskFetch::Outcome& outcome) {
     case Kind::never_used:
       return pass_over(outcome.text);
     case Kind::gone:
-      return give_up("it has been deleted");
+      return check_absence("it has been deleted");
     case Kind::not_yet:
       tell(waiting_for(source_));
       return retry();
@@ -125,7 +129,21 @@ void Handover::check_node() {
     if (!claim || !claim->node_is_down) return retry();
     claim->fallback.empty() ? give_up("its node is down") : pass_over(claim->fallback);
   };
-  step_ = ask_server(surroundings_, fmt::format("/v1/allocation/{}/disk", percent_encode(source_)), judge);
+  step_ = ask_server(surroundings_, disk_claim_target(source_), judge);
+}
+
+// A node knows nothing of an allocation that was placed and lost while it was away. The server does.
+void Handover::check_absence(const std::string& why) {
+  phase_ = Phase::asking;
+  const auto judge = [this, why](const Result<Response>& answer) {
+    if (!answer || answer->status == 503) {
+      tell(fmt::format("Waiting for a server to say who has the data of allocation {}", short_id(source_)));
+      return retry();
+    }
+    const Result<DiskClaim> claim = from_json<DiskClaim>(answer->status == 200 ? answer->body : "");
+    claim && !claim->fallback.empty() ? pass_over(claim->fallback) : give_up(why);
+  };
+  step_ = ask_server(surroundings_, disk_claim_target(source_), judge);
 }
 
 void Handover::retry() {

@@ -43,6 +43,7 @@ class Handover {
   void fetch();
   void on_fetched(const DiskFetch::Outcome& outcome);
   void check_node();
+  void check_absence(const std::string& why);
   void retry();
 
   void commit(const std::string& holder);

@@ -120,6 +120,20 @@ TEST(Handover, WaitsForThePredecessorAndSkipsOneThatNeverBegan) {
   EXPECT_EQ(world.transfers.disks["a3"], "near data and last words");
 }
 
+TEST(Handover, SkipsAPredecessorThatItsNodeNeverHeardOf) {
+  for (const bool migrate : {true, false}) {
+    DiskWorld world;
+    world.start_predecessor();
+    world.server.stop("a1");
+    world.snapshot_status = 404;
+    world.claim = R"({"Awaited":true,"Fallback":"a1"})";
+    world.place("a3", "a2", migrate);
+    world.run(10s);
+    EXPECT_EQ(world.status("a3"), ClientStatus::running);
+    EXPECT_EQ(world.transfers.disks["a3"], "near data");
+  }
+}
+
 TEST(Handover, SurvivesACrashBetweenAnyTwoSteps) {
   for (const bool local : {true, false}) {
     bool more = true;
