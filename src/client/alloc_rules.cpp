@@ -58,6 +58,11 @@ class Pass {
     add_event(record_of(task).shown, std::move(event), situation_.now);
   }
 
+  void note_once(const Task& task, const TaskEvent& event) {
+    const auto& noted = record_of(task).shown.events;
+    if (std::ranges::count(noted, event.display_message, &TaskEvent::display_message) == 0) note(task, event);
+  }
+
   void wake_at(Timestamp time) { wake_at_ = std::min(wake_at_.value_or(time), time); }
 
   // If not, the pass asks to be repeated then.
@@ -178,6 +183,7 @@ class Pass {
 
   void start_when_due(const Task& task) {
     TaskRecord& record = record_of(task);
+    if (situation_.hindrance) note_once(task, *situation_.hindrance);
     if (situation_.held_back || state_.boot_id != situation_.boot_id) return;
     if (!record.admitted && !is_turn_to_start(task)) return;
     record.admitted = true;

@@ -83,6 +83,7 @@ struct Situation {
   bool confirmed = false;  // A server has listed the allocation since the agent started.
   bool held_back = false;  // Processes that must be gone first still live.
   bool abandoned = false;  // The server has forgotten it, or the agent takes its tasks down with it.
+  std::optional<TaskEvent> hindrance;  // Tells the tasks why they are held back.
 };
 
 AllocState initial_state(const Allocation& alloc, const Situation& situation);

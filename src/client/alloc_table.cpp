@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "client/shared_cores.hpp"
+#include "client/task_events.hpp"
 #include "client/volume_hook.hpp"
 
 namespace berth::client {
@@ -177,8 +178,9 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   const Entry& entry = entries_.at(runner.allocation().id);
   Situation situation = present();
   situation.confirmed = entry.confirmed;
+  situation.hindrance = wait_for_writer(runner);
   situation.held_back =
-      leftovers_.any() || entry.handover || waits_for_predecessor(runner) || waits_for_writer(runner);
+      leftovers_.any() || entry.handover || waits_for_predecessor(runner) || situation.hindrance;
   situation.abandoned = entry.forgotten || stopping_all_;
   return situation;
 }
@@ -198,13 +200,18 @@ bool AllocTable::waits_for_predecessor(const AllocRunner& runner) const {
 }
 
 // The server keeps writers apart too, but it counts a lost allocation as ended while its tasks may live on.
-bool AllocTable::waits_for_writer(const AllocRunner& runner) const {
-  if (runner.state().has_begun || grants_of(runner.allocation()).empty()) return false;
-  return std::ranges::any_of(entries_, [&](const auto& item) {
-    const AllocRunner& rival = *item.second.runner;
-    return rival.state().has_begun && !rival.has_ended() &&
-           contend_for_a_volume(runner.allocation(), rival.allocation());
-  });
+std::optional<TaskEvent> AllocTable::wait_for_writer(const AllocRunner& runner) const {
+  // One that will never start has nothing to wait for, and its end must be reported.
+  const bool may_begin = !runner.state().has_begun && runner.state().stop_cause == StopCause::none;
+  if (!may_begin || grants_of(runner.allocation()).empty()) return std::nullopt;
+  for (const auto& [id, entry] : entries_) {
+    const AllocRunner& rival = *entry.runner;
+    if (!rival.state().has_begun || rival.has_ended()) continue;
+    if (const VolumeGrant* grant = contested_volume(runner.allocation(), rival.allocation())) {
+      return events::waiting_for_writer(grant->name, id);
+    }
+  }
+  return std::nullopt;
 }
 
 std::string AllocTable::user_of_volume(const std::string& volume_id) const {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -62,7 +63,7 @@ class AllocTable final : private AllocRunner::Owner {
 
   Situation present() const;
   bool waits_for_predecessor(const AllocRunner& runner) const;
-  bool waits_for_writer(const AllocRunner& runner) const;
+  std::optional<TaskEvent> wait_for_writer(const AllocRunner& runner) const;
   Entry& add(Ref<Allocation> alloc, AllocState state);
   bool take_in(const Allocation& alloc);
   void advance_all();

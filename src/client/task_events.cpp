@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/random.hpp"
+
 namespace berth::client {
 namespace {
 
@@ -59,6 +61,12 @@ TaskEvent building_directory() {
 
 TaskEvent disk_handover(const std::string& message) {
   return with_text("Ephemeral Disk", "message", &TaskEvent::message, message);
+}
+
+TaskEvent waiting_for_writer(const std::string& volume, const std::string& alloc_id) {
+  return with_text("Host Volume", "message", &TaskEvent::message,
+                   fmt::format("Waiting for allocation {} to stop, since volume {} allows one writer",
+                               short_id(alloc_id), quote(volume)));
 }
 
 TaskEvent downloading_artifacts() {

@@ -19,7 +19,8 @@ namespace events {
 
 TaskEvent received();
 TaskEvent building_directory();
-TaskEvent disk_handover(const std::string& message);  // Berth's own.
+TaskEvent disk_handover(const std::string& message);                                   // Berth's own.
+TaskEvent waiting_for_writer(const std::string& volume, const std::string& alloc_id);  // Berth's own.
 TaskEvent downloading_artifacts();
 TaskEvent started();
 TaskEvent exited(int exit_code, int signal, bool out_of_memory);

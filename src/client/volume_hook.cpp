@@ -94,10 +94,11 @@ std::span<const VolumeGrant> grants_of(const Allocation& alloc) {
   return alloc.allocated_resources->shared.volumes;
 }
 
-bool contend_for_a_volume(const Allocation& one, const Allocation& other) {
-  return std::ranges::any_of(grants_of(one), [&](const VolumeGrant& own) {
-    return std::ranges::any_of(grants_of(other), std::bind_front(exclude_each_other, own));
-  });
+const VolumeGrant* contested_volume(const Allocation& one, const Allocation& other) {
+  for (const VolumeGrant& own : grants_of(one)) {
+    if (std::ranges::any_of(grants_of(other), std::bind_front(exclude_each_other, own))) return &own;
+  }
+  return nullptr;
 }
 
 }  // namespace berth::client

@@ -14,6 +14,7 @@ void mount_volumes(const std::shared_ptr<Preparation>& start, std::function<void
 std::span<const VolumeGrant> grants_of(const Allocation& alloc);
 
 // Whether one of them is a volume's sole writer, and the other writes to it too.
-bool contend_for_a_volume(const Allocation& one, const Allocation& other);
+// A grant of `one` that `other` excludes, or null.
+const VolumeGrant* contested_volume(const Allocation& one, const Allocation& other);
 
 }  // namespace berth::client

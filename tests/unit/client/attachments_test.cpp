@@ -77,8 +77,28 @@ TEST(HostVolumes, AWriterWaitsForOneThatTheServerHasGivenUp) {
   ASSERT_TRUE(world.boot());
   world.run(1s);
   EXPECT_EQ(world.host.alive(), std::vector<std::string>{"old"});
+  world.crash();
+  ASSERT_TRUE(world.boot());
+  world.run(1s);
+  EXPECT_EQ(world.event_types("new", "a2"), (std::vector<std::string>{"Received", "Host Volume"}));
+  EXPECT_THAT(world.task("new", "a2").events.back().message, HasSubstr("allocation a1 to stop"));
   world.run(1min);
   EXPECT_EQ(world.host.alive(), std::vector<std::string>{"new"});
+}
+
+TEST(HostVolumes, AWriterWhoseRecordIsLostFailsWithoutWaitingForARival) {
+  World world;
+  world.host.view = drivers::FileView::chroot;
+  world.node.host_volumes["data"] = {.name = "data", .path = "/srv/data"};
+  ASSERT_TRUE(world.boot());
+  world.server.assign(writer("a1", "main"));
+  world.run();
+  Allocation unrecorded = writer("a2", "other");
+  unrecorded.client_status = ClientStatus::running;
+  world.server.assign(std::move(unrecorded));
+  world.run(1s);
+  EXPECT_EQ(world.status("a2"), ClientStatus::failed);
+  EXPECT_EQ(world.host.alive(), std::vector<std::string>{"main"});
 }
 
 TEST(HostVolumes, ATaskThatSeesTheHostsFilesCannotMount) {
