@@ -6,15 +6,24 @@
 #include <optional>
 #include <utility>
 
+#include "api/recent_samples.hpp"
 #include "host/host_statistics.hpp"
 
 namespace berth::api {
 namespace {
 
-// The kernel counts CPU time in steps of up to 10 ms.
-constexpr Duration sample_gap = 250ms;
 // A run that ends meanwhile never answers.
 constexpr Duration driver_patience = 3s;
+
+struct CpuSample {
+  std::string times;
+  Instant taken;
+};
+
+struct History {
+  RecentSamples<UsageSample> runs;
+  RecentSamples<CpuSample> host;
+};
 
 double core_mhz_of(const Node& node) {
   const NodeCpu& cpu = node.node_resources.cpu;
@@ -31,8 +40,13 @@ void take(Stats& stats, Value Stats::* field, const std::optional<Value>& value,
 // Owned by the responder's on_abandoned callback, so it lasts exactly as long as the exchange.
 class AllocSurvey {
  public:
-  AllocSurvey(const client::Client& client, Executor& executor, Call call, Ref<Allocation> alloc)
-      : client_(client), executor_(executor), call_(std::move(call)), alloc_(std::move(alloc)) {}
+  AllocSurvey(const client::Client& client, Executor& executor, std::shared_ptr<History> history, Call call,
+              Ref<Allocation> alloc)
+      : client_(client),
+        executor_(executor),
+        history_(std::move(history)),
+        call_(std::move(call)),
+        alloc_(std::move(alloc)) {}
 
   void sample() {
     round_ = std::make_unique<Round>();
@@ -70,9 +84,18 @@ class AllocSurvey {
     round_.reset();
     timer_ = {};
     if (samples.empty() && !trouble) return Call(call_).fail(trouble.error());
-    if (samples.empty() || !earlier_.empty()) return reply(samples);
+    for (const auto& [task, later] : samples) {
+      if (const auto earlier = history_->runs.exchange(run_name(task), later)) earlier_[task] = *earlier;
+    }
+    if (earlier_.size() == samples.size() || std::exchange(has_waited_, true)) return reply(samples);
     earlier_ = std::move(samples);
     timer_ = executor_.after(sample_gap, [this] { sample(); });
+  }
+
+  // Each start of a task has counters of its own.
+  std::string run_name(const std::string& task) const {
+    const Timestamp started = alloc_->task_states->at(task).started_at.value_or(Timestamp());
+    return fmt::format("{}/{}/{}", alloc_->id, task, started.time_since_epoch().count());
   }
 
   void reply(const Samples& samples) const {
@@ -89,33 +112,39 @@ class AllocSurvey {
 
   const client::Client& client_;
   Executor& executor_;
+  std::shared_ptr<History> history_;
   Call call_;
   Ref<Allocation> alloc_;
   std::unique_ptr<Round> round_;
   Samples earlier_;
+  bool has_waited_ = false;
   Subscription timer_;
 };
 
-void survey_allocation(const client::Client& client, Executor& executor, const Call& call) {
+void survey_allocation(const client::Client& client, Executor& executor,
+                       const std::shared_ptr<History>& history, const Call& call) {
   const std::optional<client::LocalAllocation> local = client.find(call.id());
   if (!local) {
     return call.fail(not_found("allocation {} is not on this node, or has been collected", quote(call.id())));
   }
-  const auto survey = std::make_shared<AllocSurvey>(client, executor, call, local->allocation);
+  const auto survey = std::make_shared<AllocSurvey>(client, executor, history, call, local->allocation);
   call.responder()->on_abandoned([survey] {});
   survey->sample();
 }
 
-void survey_host(Executor& executor, const Call& call, double core_mhz, const std::string& alloc_dir) {
-  const auto measure = [earlier = host::read_cpu_times(), core_mhz, alloc_dir] {
-    return host::measure_host(earlier, core_mhz, alloc_dir);
+void survey_host(Executor& executor, History& history, const Call& call, double core_mhz,
+                 const std::string& alloc_dir) {
+  const CpuSample now{host::read_cpu_times(), executor.now()};
+  const std::optional<CpuSample> earlier = history.host.exchange("cpu", now);
+  const auto measure = [times = earlier.value_or(now).times, core_mhz, alloc_dir] {
+    return host::measure_host(times, core_mhz, alloc_dir);
   };
   const auto reply = [&executor, call](HostStats stats) {
     stats.timestamp = executor.wall_time();
     call.reply_json(to_json(stats));
   };
-  const auto timer = std::make_shared<Subscription>(
-      executor.after(sample_gap, [&executor, measure, reply] { compute(executor, measure, reply); }));
+  const auto timer = std::make_shared<Subscription>(executor.after(
+      earlier ? 0s : sample_gap, [&executor, measure, reply] { compute(executor, measure, reply); }));
   call.responder()->on_abandoned([timer] {});
 }
 
@@ -152,13 +181,16 @@ ResourceUsage usage_between(const UsageSample& earlier, const UsageSample& later
 }
 
 Routes statistics_routes(const client::Client& client, Executor& executor, std::string alloc_dir) {
+  const auto history = std::make_shared<History>();
   return {
       {Verb::get, "/v1/client/stats", "node:read",
-       [&client, &executor, alloc_dir = std::move(alloc_dir)](const Call& call) {
-         survey_host(executor, call, core_mhz_of(client.node()), alloc_dir);
+       [&client, &executor, history, alloc_dir = std::move(alloc_dir)](const Call& call) {
+         survey_host(executor, *history, call, core_mhz_of(client.node()), alloc_dir);
        }},
       {Verb::get, "/v1/client/allocation/{id}/stats", "read-job",
-       [&client, &executor](const Call& call) { survey_allocation(client, executor, call); }},
+       [&client, &executor, history](const Call& call) {
+         survey_allocation(client, executor, history, call);
+       }},
   };
 }
 

@@ -18,8 +18,8 @@ struct UsageSample {
 // CPU use between the two samples, and memory at the later one.
 ResourceUsage usage_between(const UsageSample& earlier, const UsageSample& later, double core_mhz);
 
-// /v1/client/stats and /v1/client/allocation/{id}/stats. Each request takes its own two samples, so
-// nothing is measured while nobody asks.
+// /v1/client/stats and /v1/client/allocation/{id}/stats. Nothing is measured while nobody asks, so
+// a request that follows no recent one waits for a second sample.
 Routes statistics_routes(const client::Client& client, Executor& executor, std::string alloc_dir);
 
 }  // namespace berth::api

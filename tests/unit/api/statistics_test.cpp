@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "api/recent_samples.hpp"
 #include "api/statistics_routes.hpp"
 #include "host/host_statistics.hpp"
 
@@ -25,6 +26,21 @@ TEST(Statistics, ARestartBetweenSamplesGivesNoNegativeUse) {
   EXPECT_EQ(
       usage_between({{.user_time = 9s}, Instant(0s)}, {{.user_time = 0s}, Instant(1s)}, 1).cpu_stats.percent,
       0);
+}
+
+TEST(Statistics, ASampleIsComparedWithTheLatestThatIsNeitherTooNewNorTooOld) {
+  RecentSamples<UsageSample> samples;
+  const auto compared_with = [&](const char* subject, Duration now) -> std::optional<Duration> {
+    const std::optional<UsageSample> earlier = samples.exchange(subject, {.taken = Instant(now)});
+    return earlier ? std::optional(earlier->taken - Instant()) : std::nullopt;
+  };
+  EXPECT_EQ(compared_with("a", 1000ms), std::nullopt);
+  EXPECT_EQ(compared_with("a", 1100ms), std::nullopt);
+  EXPECT_EQ(compared_with("a", 1250ms), 1000ms);
+  EXPECT_EQ(compared_with("a", 1260ms), 1000ms);
+  EXPECT_EQ(compared_with("b", 2s), std::nullopt);
+  EXPECT_EQ(compared_with("a", 61s), 1250ms);
+  EXPECT_EQ(compared_with("b", 63s), std::nullopt);
 }
 
 TEST(Statistics, AHostsCoresAndMemoryAreReadFromProc) {
