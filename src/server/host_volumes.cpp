@@ -102,10 +102,11 @@ void settle_node(Edit& edit, const std::string& node_id) {
   Map<HostVolumeInfo> offered = node ? node->host_volumes : Map<HostVolumeInfo>();
   std::erase_if(offered, [](const auto& entry) { return !entry.second.id.empty(); });
   for (const Ref<HostVolume>& stored : edit.state().volumes_by_node().list(node_id)) {
-    if (stored->state == HostVolumeState::pending) continue;
     HostVolume volume = *stored;
     volume.state_description = hindrance(volume, node.get());
-    volume.state = volume.state_description.empty() ? HostVolumeState::ready : HostVolumeState::unavailable;
+    if (volume.state != HostVolumeState::pending) {
+      volume.state = volume.state_description.empty() ? HostVolumeState::ready : HostVolumeState::unavailable;
+    }
     if (volume.state == HostVolumeState::ready) {
       offered[volume.name] = {.name = volume.name,
                               .path = volume.host_path,

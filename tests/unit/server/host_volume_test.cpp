@@ -135,6 +135,17 @@ TEST_F(HostVolumeTest, ANewServerFinishesWhatWasNotAnswered) {
   EXPECT_EQ(state().find<HostVolume>(id), nullptr);
 }
 
+TEST_F(HostVolumeTest, APendingVolumeSaysThatItsNodeIsDown) {
+  ScriptedNode& node = add_storage_node();
+  answer = Response{.status = 503};
+  EXPECT_EQ(apply({.name = "data"}).status, 503);
+  node.go_silent();
+  executor.advance(2min);
+  const Ref<HostVolume> volume = state().find<HostVolume>(ids("/v1/volumes?type=host").at(0));
+  EXPECT_EQ(volume->state, HostVolumeState::pending);
+  EXPECT_EQ(volume->state_description, "its node is down");
+}
+
 TEST_F(HostVolumeTest, ARefusalChangesNothing) {
   add_storage_node();
   HostVolume volume = create("data");
