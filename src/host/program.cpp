@@ -1,8 +1,10 @@
 #include "host/program.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -17,11 +19,13 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "host/record_files.hpp"
 #include "runtime/descriptor.hpp"
 
 namespace berth::host {
 namespace {
 
+constexpr const char* input_name = "berth-input";
 constexpr size_t quoted_error_bytes = 1024;
 // A process that is stuck in the kernel survives SIGKILL. Its caller is not kept waiting for it.
 constexpr Duration time_to_die = 2s;
@@ -74,7 +78,7 @@ std::optional<Pipe> make_pipe() {
 
 // A file and not a pipe, so that nobody has to feed it.
 Descriptor in_memory(std::string_view text) {
-  Descriptor file(::memfd_create("input", MFD_CLOEXEC));
+  Descriptor file(::memfd_create(input_name, MFD_CLOEXEC));
   for (size_t offset = 0; file && offset < text.size();) {
     const ssize_t count =
         ::pwrite(file.get(), text.data() + offset, text.size() - offset, static_cast<off_t>(offset));
@@ -274,6 +278,20 @@ StringMap agent_environment() {
     if (equals != std::string_view::npos) env.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return env;
+}
+
+bool is_running_with(const std::string& variable, const std::string& value) {
+  const std::string mark = variable + "=" + value;
+  // A child is no session's leader, and a daemon has let go of its standard input.
+  return std::ranges::any_of(names_in("/proc"), [&](const std::string& name) {
+    const std::optional<int64_t> pid = parse_integer(name);
+    if (!pid || ::getsid(static_cast<pid_t>(*pid)) != *pid) return false;
+    std::error_code ignored;
+    const std::string input = std::filesystem::read_symlink("/proc/" + name + "/fd/0", ignored);
+    if (!input.starts_with(fmt::format("/memfd:{}", input_name))) return false;
+    const Result<std::string> environment = read_record("/proc/" + name + "/environ");
+    return environment && std::ranges::count(split(*environment, '\0'), mark) > 0;
+  });
 }
 
 }  // namespace berth::host

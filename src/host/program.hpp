@@ -52,4 +52,8 @@ Subscription run_program(Executor& executor, Poller& poller, Program program, Pr
 // The agent's own variables, for a program that should inherit them.
 StringMap agent_environment();
 
+// Whether a program that run_program started with this variable still runs, also for an agent that has
+// since been killed. Its children and the daemons that it left do not count. It blocks.
+bool is_running_with(const std::string& variable, const std::string& value);
+
 }  // namespace berth::host

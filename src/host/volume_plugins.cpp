@@ -13,6 +13,9 @@
 namespace berth::host {
 namespace {
 
+constexpr Duration call_timeout = 60s;
+constexpr const char* id_variable = "DHV_VOLUME_ID";
+
 // Whichever of these the operation gives.
 struct Answer {
   std::string version;
@@ -99,7 +102,9 @@ void VolumePlugins::create(const HostVolume& volume, Made done) {
     return volume;
   };
   compute(executor_, work, lifetime_.guard([this, done = std::move(done)](const Result<HostVolume>& made) {
-    made&& is_external(*made) ? run_create(*made, done) : done(made);
+    if (!made || !is_external(*made)) return done(made);
+    outwait_earlier_call(made->id, executor_.now() + call_timeout,
+                         [this, volume = *made, done] { run_create(volume, done); });
   }));
 }
 
@@ -114,6 +119,24 @@ void VolumePlugins::remove(const HostVolume& volume, std::function<void(Status)>
     };
     return compute(executor_, work, lifetime_.guard(std::move(done)));
   }
+  outwait_earlier_call(volume.id, executor_.now() + call_timeout,
+                       [this, volume, done = std::move(done)] { run_delete(volume, done); });
+}
+
+// A plugin outlives an agent that is killed. Beside a second call, it could format a volume that is in use.
+void VolumePlugins::outwait_earlier_call(const std::string& volume_id, Instant deadline,
+                                         std::function<void()> then) {
+  const auto look = [volume_id] { return is_running_with(id_variable, volume_id); };
+  compute(executor_, look, lifetime_.guard([this, volume_id, deadline, then = std::move(then)](bool lives) {
+    const bool has_waited = pauses_.erase(volume_id) > 0;
+    if (!lives || executor_.now() >= deadline) return then();
+    if (!has_waited) log::info("host volume {}: waiting for an earlier call of its plugin to end", volume_id);
+    pauses_[volume_id] = executor_.after(
+        200ms, [this, volume_id, deadline, then] { outwait_earlier_call(volume_id, deadline, then); });
+  }));
+}
+
+void VolumePlugins::run_delete(const HostVolume& volume, std::function<void(Status)> done) {
   StringMap env = environment_for(volume);
   env["DHV_CREATED_PATH"] = volume.host_path;
   run(volume.plugin_id, "delete", env, [plugin = volume.plugin_id, done = std::move(done)](const auto& end) {
@@ -153,7 +176,7 @@ void VolumePlugins::run(const std::string& plugin, const std::string& operation,
   const std::string file = std::filesystem::path(plugin).filename();
   Program program{.argv = {plugin_dir_ + "/" + file, operation},
                   .env = agent_environment(),
-                  .timeout = operation == "fingerprint" ? 5s : 60s};
+                  .timeout = operation == "fingerprint" ? 5s : call_timeout};
   program.env["DHV_OPERATION"] = operation;
   for (const auto& [name, value] : env) {
     program.env[name] = value;
@@ -171,7 +194,7 @@ StringMap VolumePlugins::environment_for(const HostVolume& volume) const {
           {"DHV_PLUGIN_DIR", plugin_dir_},
           {"DHV_NAMESPACE", volume.namespace_},
           {"DHV_VOLUME_NAME", volume.name},
-          {"DHV_VOLUME_ID", volume.id},
+          {id_variable, volume.id},
           {"DHV_NODE_ID", volume.node_id},
           {"DHV_NODE_POOL", volume.node_pool},
           {"DHV_PARAMETERS", volume.parameters.empty() ? "{}" : to_json(volume.parameters)}};

@@ -28,7 +28,9 @@ class VolumePlugins {
 
  private:
   void look_at(const HostVolume& volume, Made done);
+  void outwait_earlier_call(const std::string& volume_id, Instant deadline, std::function<void()> then);
   void run_create(const HostVolume& volume, Made done);
+  void run_delete(const HostVolume& volume, std::function<void(Status)> done);
   void run(const std::string& plugin, const std::string& operation, const StringMap& env,
            ProgramCallback done);
   StringMap environment_for(const HostVolume& volume) const;
@@ -39,6 +41,7 @@ class VolumePlugins {
   Poller& poller_;
   uint64_t last_call_ = 0;
   std::map<uint64_t, Subscription> calls_;
+  std::map<std::string, Subscription> pauses_;  // By volume.
   Lifetime lifetime_;
 };
 

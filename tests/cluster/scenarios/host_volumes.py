@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from jobspec import IDLE, NO_RETRY, block, boot, events, holds, job, lines, task, wait_log, wait_status
@@ -16,7 +17,6 @@ cd "$(dirname "$0")"
 echo "$1 $DHV_VOLUME_NAME $DHV_PARAMETERS" >> calls
 while [ -e gate ]; do sleep 0.05; done
 [ -e fault ] && { echo '{"error": "pool is offline"}'; exit 1; }
-exec 9> lock; flock 9
 path=$DHV_VOLUMES_DIR/$DHV_VOLUME_ID
 if [ "$1" = create ]; then
   mkdir -p "$path"
@@ -225,6 +225,21 @@ def scenario_crash_during_plugin_call(c):
         interrupt(victim, f"/v1/volume/host/{row['ID']}", None, "DELETE")
         wait_for("deletion", lambda: c.api("/v1/volumes?type=host") == [])
         assert not [*(client.home / "data/host_volumes").iterdir(), *(client.home / "data/client/host_volumes").iterdir()]
+
+
+def scenario_plugin_outlives_agent(c):
+    """A restarted client does not call the plugin again while the call of its predecessor still runs."""
+    client, folder = boot_with_plugin(c)
+    (folder / "gate").touch()
+    with suppress(TimeoutError):
+        c.servers[0].api("/v1/volume/host/create", {"Volume": {"Name": "data", "PluginID": "memory", "RequestedCapacityMinBytes": 4096}}, "PUT", timeout=0.5)
+    wait_for("plugin call", lambda: lines(folder / "calls"))
+    client.stop()
+    client.start()
+    holds("one call", lambda: len(lines(folder / "calls")) == 1, 5)
+    (folder / "gate").unlink()
+    wait_for("ready volume", lambda: c.api("/v1/volumes?type=host")[0]["State"] == "ready")
+    assert len(lines(folder / "calls")) == 2
 
 
 def scenario_docker(c):
