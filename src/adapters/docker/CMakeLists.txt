@@ -1,1 +1,1 @@
-berth_library(docker USES base drivers host model net runtime shim)
+berth_library(docker USES base drivers host model net netaddr runtime shim)

@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "netaddr/network.hpp"
 
 namespace berth::docker {
 namespace {
@@ -26,9 +27,10 @@ struct Info {
 BOOST_DESCRIBE_STRUCT(Info, (), (os_type, cgroup_version, runtimes, security_options))
 
 struct AddressPool {
+  std::string subnet;
   std::string gateway;
 };
-BOOST_DESCRIBE_STRUCT(AddressPool, (), (gateway))
+BOOST_DESCRIBE_STRUCT(AddressPool, (), (subnet, gateway))
 
 struct AddressPools {
   std::vector<AddressPool> config;
@@ -46,6 +48,15 @@ T read_or_empty(const std::string& json) {
   return value ? *std::move(value) : T{};
 }
 
+// Until its second start, an engine does not name the address that it took, which is the subnet's first.
+std::string address_of(const Bridge& bridge) {
+  if (bridge.ipam.config.empty()) return "";
+  const AddressPool& pool = bridge.ipam.config.front();
+  if (!pool.gateway.empty()) return pool.gateway;
+  const Result<netaddr::Network> subnet = netaddr::parse_network(pool.subnet);
+  return subnet ? subnet->at(subnet->first() + 1).address_text() : "";
+}
+
 StringMap docker_attributes(const Options& options, const Info& info, const Bridge& bridge) {
   std::vector<std::string> runtimes;
   for (const auto& [name, settings] : info.runtimes) {
@@ -53,7 +64,7 @@ StringMap docker_attributes(const Options& options, const Info& info, const Brid
   }
   return {{"os_type", info.os_type},
           {"runtimes", join(runtimes, ",")},
-          {"bridge_ip", bridge.ipam.config.empty() ? "" : bridge.ipam.config.front().gateway},
+          {"bridge_ip", address_of(bridge)},
           {"privileged.enabled", options.allow_privileged ? "true" : ""},
           {"volumes.enabled", options.host_volumes ? "true" : ""}};
 }

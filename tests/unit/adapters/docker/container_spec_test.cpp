@@ -78,6 +78,8 @@ TEST_F(Spec, RefusalsNameTheField) {
        "config.mount.tmpfs_options.size"},
       {R"("load":"../../../x.tar")", "config.load"},
       {R"("ports":["http"])", R"(no port "http")"},
+      {R"("ports":["8080:80"])", "list the labels"},
+      {R"("cap_add":["NET_ADMN"])", R"(is not a Linux capability; did you mean "net_admin"?)"},
       {R"("port_map":[{"db":6379}])", "config.port_map maps only"},
       {R"("ulimit":{"nofile":"1:x"})", "config.ulimit"},
       {R"("memory_hard_limit":32)", "config.memory_hard_limit"},

@@ -52,6 +52,11 @@ TEST(EngineAnswers, Attributes) {
                        {"driver.docker.volumes.enabled", "true"}}));
 }
 
+TEST(EngineAnswers, ANewEngineNamesOnlyItsSubnet) {
+  const EngineReport report{{"20.10.24"}, "{}", R"({"IPAM":{"Config":[{"Subnet":"172.18.0.0/16"}]}})"};
+  EXPECT_EQ(describe_engine({}, report).attributes["driver.docker.bridge_ip"], "172.18.0.1");
+}
+
 TEST(EngineAnswers, UsageUnderUnifiedCgroups) {
   const Result<drivers::Usage> usage = read_usage(
       R"({"cpu_stats":{"cpu_usage":{"usage_in_usermode":5000}},"memory_stats":{"usage":9,"stats":{"anon":4}}})");
