@@ -173,7 +173,8 @@ ResourceUsage usage_between(const UsageSample& earlier, const UsageSample& later
   take(memory, &MemoryStats::rss, now.rss, "RSS");
   take(memory, &MemoryStats::cache, now.cache, "Cache");
   take(memory, &MemoryStats::swap, now.swap, "Swap");
-  take(memory, &MemoryStats::mapped_file, now.mapped_files, "Mapped File");
+  // Not named as measured: Nomad's command line would give it a heading and no value, and shift the rest.
+  memory.mapped_file = now.mapped_files.value_or(0);
   take(memory, &MemoryStats::usage, now.memory, "Usage");
   take(memory, &MemoryStats::max_usage, now.peak_memory, "Max Usage");
   take(memory, &MemoryStats::kernel_usage, now.kernel_memory, "Kernel Usage");

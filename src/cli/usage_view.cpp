@@ -74,7 +74,6 @@ Report task_usage_details(const ResourceUsage& usage) {
   add_measured(report, "Memory Stats", memory.measured,
                {{"Cache", format_bytes(memory.cache)},
                 {"Kernel Usage", format_bytes(memory.kernel_usage)},
-                {"Mapped File", format_bytes(memory.mapped_file)},
                 {"Max Usage", format_bytes(memory.max_usage)},
                 {"RSS", format_bytes(memory.rss)},
                 {"Swap", format_bytes(memory.swap)},

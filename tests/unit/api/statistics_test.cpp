@@ -22,6 +22,14 @@ TEST(Statistics, CpuUseIsTheRateBetweenTwoSamples) {
   EXPECT_EQ(sum.cpu_stats.measured, usage.cpu_stats.measured);
 }
 
+TEST(Statistics, MeasuredNamesOnlyWhatNomadCanPrint) {
+  UsageSample sample;
+  sample.usage.mapped_files = 4096;
+  const MemoryStats memory = usage_between(sample, sample, 2000).memory_stats;
+  EXPECT_EQ(memory.mapped_file, 4096);
+  EXPECT_TRUE(memory.measured.empty());
+}
+
 TEST(Statistics, ARestartBetweenSamplesGivesNoNegativeUse) {
   EXPECT_EQ(
       usage_between({{.user_time = 9s}, Instant(0s)}, {{.user_time = 0s}, Instant(1s)}, 1).cpu_stats.percent,
