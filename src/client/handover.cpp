@@ -30,6 +30,13 @@ std::string disk_claim_target(const std::string& alloc_id) {
   return fmt::format("/v1/allocation/{}/disk", percent_encode(alloc_id));
 }
 
+// A task keeps only its latest events, so a new agent must not say again what the last one did.
+std::string last_message_in(const AllocState& state) {
+  if (state.tasks.empty()) return "";
+  const auto& told = state.tasks.begin()->second.shown.events;
+  return told.empty() ? "" : told.back().message;
+}
+
 std::string waiting_for(const std::string& source) {
   return fmt::format("Waiting for allocation {} to stop, to take over its data", short_id(source));
 }
@@ -53,6 +60,7 @@ Handover::Handover(Surroundings surroundings, AllocRunner& runner, Callbacks cal
       source_(runner.allocation().previous_allocation),
       committed_to_(holder_in(runner.state())),
       pause_(first_pause) {
+  last_told_ = last_message_in(runner.state());
   if (!committed_to_.empty() && committed_to_ != id()) source_ = committed_to_;
 }
 

@@ -171,6 +171,17 @@ TEST(Handover, WaitsForASilentNodeUntilItIsDown) {
   EXPECT_THAT(world.story("a2"), ElementsAre(HasSubstr("Waiting to reach"), HasSubstr("its node is down")));
 }
 
+TEST(Handover, ANewAgentDoesNotRepeatWhatItWaitsFor) {
+  DiskWorld world;
+  world.snapshot_status = 503;
+  world.place("a2", "a1");
+  world.run(5s);
+  world.crash();
+  ASSERT_TRUE(world.boot());
+  world.run(5s);
+  EXPECT_THAT(world.story("a2"), ElementsAre(HasSubstr("Waiting to reach")));
+}
+
 TEST(Handover, HalfACopyIsNeverUsed) {
   DiskWorld world;
   world.breaks_off = true;
