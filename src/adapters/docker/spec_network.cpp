@@ -134,8 +134,10 @@ Status add_resolver(const SpecInput& input, ContainerSpec& spec) {
   const drivers::Network& network = input.launch.network;
   DnsConfig dns{config.dns_servers, config.dns_search_domains, config.dns_options};
   if (dns == DnsConfig()) {
-    bind_file(network.resolv_conf, "/etc/resolv.conf", spec);
-    if (!network.resolv_conf.empty() || !network.dns) return {};
+    // In a network of the engine's, its own file leads to the server that knows the containers' names.
+    const std::string group_file = shares_a_network(spec) ? network.resolv_conf : "";
+    bind_file(group_file, "/etc/resolv.conf", spec);
+    if (!group_file.empty() || !network.dns) return {};
     dns = *network.dns;
   }
   if (!shares_a_network(spec)) {

@@ -182,6 +182,13 @@ TEST_F(Spec, InTheAllocationsNetworkNamesComeInFiles) {
   EXPECT_THAT(refusal(R"("hostname":"x")"), HasSubstr("set hostname in the group's network"));
 }
 
+TEST_F(Spec, InANetworkOfTheEngineNamesAreTheEngines) {
+  launch.network = {.namespace_path = "/ns", .resolv_conf = "/resolv.conf", .dns = DnsConfig{{"10.0.0.2"}}};
+  const HostConfig made = host(R"("network_mode":"backend")");
+  EXPECT_TRUE(made.mounts.empty());
+  EXPECT_THAT(made.dns, ::testing::ElementsAre("10.0.0.2"));
+}
+
 TEST_F(Spec, ALinkCannotLeadABindOutside) {
   const testing::ScratchDirectory scratch;
   scratch.write("a1/web/local/file", "");
