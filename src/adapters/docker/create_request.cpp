@@ -19,10 +19,10 @@ BOOST_DESCRIBE_STRUCT(LogConfig, (), (type, config))
 BOOST_DESCRIBE_STRUCT(HostConfig, (),
                       (binds, mounts, tmpfs, volume_driver, devices, storage_opt, readonly_rootfs, shm_size,
                        memory, memory_reservation, memory_swap, memory_swappiness, cpu_shares, cpu_period,
-                       cpu_quota, cpuset_cpus, pids_limit, oom_score_adj, ulimits, cgroup_parent, network_mode,
-                       port_bindings, dns, dns_search, dns_options, extra_hosts, privileged, cap_add, cap_drop,
-                       security_opt, group_add, sysctls, ipc_mode, pid_mode, uts_mode, userns_mode,
-                       cgroupns_mode, runtime, init, log_config))
+                       cpu_quota, cpuset_cpus, pids_limit, oom_score_adj, ulimits, cgroup_parent,
+                       network_mode, port_bindings, dns, dns_search, dns_options, extra_hosts, privileged,
+                       cap_add, cap_drop, security_opt, group_add, sysctls, ipc_mode, pid_mode, uts_mode,
+                       userns_mode, cgroupns_mode, runtime, init, log_config))
 BERTH_FIELD(HostConfig, cpu_shares, .wire = "CpuShares")
 BERTH_FIELD(HostConfig, cpu_period, .wire = "CpuPeriod")
 BERTH_FIELD(HostConfig, cpu_quota, .wire = "CpuQuota")

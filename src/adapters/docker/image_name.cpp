@@ -25,7 +25,9 @@ bool is_host(std::string_view part) {
 
 Result<ImageName> parse_image_name(std::string_view text) {
   if (text.empty()) return invalid("no image is named");
-  const auto refusal = [&](std::string_view why) { return invalid("{} is no image name: {}", quote(text), why); };
+  const auto refusal = [&](std::string_view why) {
+    return invalid("{} is no image name: {}", quote(text), why);
+  };
   ImageName name{.registry = std::string(docker_hub)};
   std::string_view rest = text;
   if (const size_t at = rest.find('@'); at != std::string_view::npos) {
@@ -41,7 +43,8 @@ Result<ImageName> parse_image_name(std::string_view text) {
     if (!is_made_of(name.tag, ".-")) return refusal("a tag is made of letters, digits and . - _");
   }
   name.repository = rest;
-  if (const size_t slash = rest.find('/'); slash != std::string_view::npos && is_host(rest.substr(0, slash))) {
+  if (const size_t slash = rest.find('/');
+      slash != std::string_view::npos && is_host(rest.substr(0, slash))) {
     const std::string_view host = rest.substr(0, slash);
     if (!is_made_of(host.starts_with('[') ? "0" + std::string(host) : std::string(host), ".-:[]")) {
       return refusal("its registry is not HOST or HOST:PORT");
@@ -57,7 +60,8 @@ Result<ImageName> parse_image_name(std::string_view text) {
 }
 
 std::string registry_host(std::string_view address) {
-  if (const size_t scheme = address.find("://"); scheme != std::string_view::npos) address.remove_prefix(scheme + 3);
+  if (const size_t scheme = address.find("://"); scheme != std::string_view::npos)
+    address.remove_prefix(scheme + 3);
   const std::string host = to_lower(address.substr(0, address.find('/')));
   return host == "index.docker.io" || host == "registry-1.docker.io" ? std::string(docker_hub) : host;
 }

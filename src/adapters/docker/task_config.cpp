@@ -20,8 +20,17 @@ BOOST_DESCRIBE_STRUCT(VolumeDriverBlock, (), (name, options))
 BOOST_DESCRIBE_STRUCT(VolumeBlock, (), (no_copy, labels, driver_config))
 BOOST_DESCRIBE_STRUCT(MountBlock, (),
                       (type, target, source, readonly, bind_options, tmpfs_options, volume_options))
-BOOST_DESCRIBE_STRUCT(SharedKeys, (), (image, force_pull, image_pull_timeout, auth_soft_fail, command, args, init, tty, labels, volumes, readonly_rootfs, cpu_hard_limit, cpu_cfs_period, pids_limit, ulimit, network_mode, ports, port_map, hostname, ipv4_address, ipv6_address, extra_hosts, privileged, cap_add, cap_drop, security_opt, sysctl))
-BOOST_DESCRIBE_STRUCT(DockerKeys, (), (load, auth, entrypoint, work_dir, interactive, logging, healthchecks, container_exists_attempts, volume_driver, mount, mounts, devices, storage_opt, shm_size, memory_hard_limit, cpuset_cpus, oom_score_adj, network_aliases, mac_address, advertise_ipv6_address, dns_servers, dns_search_domains, dns_options, group_add, ipc_mode, pid_mode, uts_mode, userns_mode, cgroupns, runtime, isolation))
+BOOST_DESCRIBE_STRUCT(SharedKeys, (),
+                      (image, force_pull, image_pull_timeout, auth_soft_fail, command, args, init, tty,
+                       labels, volumes, readonly_rootfs, cpu_hard_limit, cpu_cfs_period, pids_limit, ulimit,
+                       network_mode, ports, port_map, hostname, ipv4_address, ipv6_address, extra_hosts,
+                       privileged, cap_add, cap_drop, security_opt, sysctl))
+BOOST_DESCRIBE_STRUCT(DockerKeys, (),
+                      (load, auth, entrypoint, work_dir, interactive, logging, healthchecks,
+                       container_exists_attempts, volume_driver, mount, mounts, devices, storage_opt,
+                       shm_size, memory_hard_limit, cpuset_cpus, oom_score_adj, network_aliases, mac_address,
+                       advertise_ipv6_address, dns_servers, dns_search_domains, dns_options, group_add,
+                       ipc_mode, pid_mode, uts_mode, userns_mode, cgroupns, runtime, isolation))
 
 namespace {
 
@@ -127,7 +136,8 @@ Status translate(PodmanKeys keys, TaskConfig& config) {
   config.work_dir = keys.working_dir;
   config.memory_swappiness = keys.memory_swappiness;
   // "nomad" asks only that the output reach the task's log files.
-  if (keys.logging.driver != "nomad") config.logging = {.type = keys.logging.driver, .config = keys.logging.options};
+  if (keys.logging.driver != "nomad")
+    config.logging = {.type = keys.logging.driver, .config = keys.logging.options};
 
   if (!keys.apparmor_profile.empty()) config.security_opt.push_back("apparmor=" + keys.apparmor_profile);
   for (const std::string& label : keys.selinux_opts) {
@@ -139,7 +149,8 @@ Status translate(PodmanKeys keys, TaskConfig& config) {
   }
   for (const std::string& address : keys.static_ips) {
     std::string& slot = address.find(':') == std::string::npos ? config.ipv4_address : config.ipv6_address;
-    if (!slot.empty()) return invalid("config.static_ips: a container can have one IPv4 and one IPv6 address");
+    if (!slot.empty())
+      return invalid("config.static_ips: a container can have one IPv4 and one IPv6 address");
     slot = address;
   }
   for (const std::string& text : keys.devices) {
@@ -149,7 +160,8 @@ Status translate(PodmanKeys keys, TaskConfig& config) {
   }
 
   if (Status read = read_size("shm_size", keys.shm_size, config.shm_size); !read) return read;
-  if (Status read = read_size("memory_reservation", keys.memory_reservation, config.memory_reservation); !read) {
+  if (Status read = read_size("memory_reservation", keys.memory_reservation, config.memory_reservation);
+      !read) {
     return read;
   }
   if (keys.memory_swap != "-1") return read_size("memory_swap", keys.memory_swap, config.memory_swap);
