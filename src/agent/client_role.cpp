@@ -19,6 +19,7 @@
 #include "host/cgroups.hpp"
 #include "host/cloud_fingerprint.hpp"
 #include "host/disk_transfers.hpp"
+#include "host/program.hpp"
 #include "net/http_client.hpp"
 #include "net/links.hpp"
 #include "runtime/descriptor.hpp"
@@ -28,16 +29,6 @@ namespace {
 
 constexpr net::HttpClientOptions metadata_limits{
     .connect_time = 500ms, .total_time = 1s, .body_bytes = 1 << 20};
-
-StringMap process_environment() {
-  StringMap variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
-  return variables;
-}
 
 Result<Response> fetch_metadata(const std::string& base_url, const Request& request) {
   Result<net::HttpClient> service = net::HttpClient::create(base_url, metadata_limits);
@@ -51,7 +42,7 @@ Result<Node> describe_node(const Plan& plan) {
   const host::Machine machine = host::inspect_machine(plan.config().client.alloc_dir);
   if (const Status found = host::fingerprint(machine, options, node); !found) return found.error();
   if (!plan.loaded.dev) {
-    host::fingerprint_cloud({"/sys/class/dmi/id", process_environment(), fetch_metadata}, options.filter,
+    host::fingerprint_cloud({"/sys/class/dmi/id", host::agent_environment(), fetch_metadata}, options.filter,
                             node);
   }
   return node;
@@ -113,7 +104,7 @@ Status ClientRole::start(const Surroundings& around) {
                                     .storage = *storage_,
                                     .dialer = *dialer_,
                                     .directories = *directories_,
-                                    .host_environment = process_environment(),
+                                    .host_environment = host::agent_environment(),
                                     .boot_id = host::boot_id(),
                                     .api = std::bind_front(&api::Router::handle, &router_)};
   for (const auto& driver : drivers_) {

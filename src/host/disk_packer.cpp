@@ -29,7 +29,7 @@ std::optional<tar::Type> type_of(mode_t mode) {
 
 // The very file that was examined, whatever has taken its name since.
 shim::Descriptor reopen(const shim::Descriptor& pinned) {
-  return shim::Descriptor(open(fmt::format("/proc/self/fd/{}", pinned.get()).c_str(), O_RDONLY | O_CLOEXEC));
+  return shim::Descriptor(open(shim::path_of(pinned).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 Result<std::string> target_of(const shim::Descriptor& link, const std::string& path) {

@@ -12,13 +12,14 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "shim/fields.hpp"
 #include "shim/processes.hpp"
 #include "shim/program/confinement.hpp"
+#include "shim/program/connect.hpp"
+#include "shim/program/oom_counter.hpp"
 #include "shim/program/spawn.hpp"
 
 namespace berth::shim {
@@ -56,22 +57,9 @@ Descriptor open_log_directory(const std::string& alloc_root) {
 
 // The task can write to the socket's directory, so a link in its place is not followed.
 Descriptor send_to_socket(const std::string& path, std::string_view text) {
-  const Descriptor file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  path_of(file).copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const bool sent = connect(connection.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
-                    send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
+  Descriptor connection = connect_to(path, O_NOFOLLOW);
+  const bool sent = connection && send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL) > 0;
   return sent ? std::move(connection) : Descriptor();
-}
-
-bool counts_oom_kills(const std::string& counter_path) {
-  const std::string counters = read_file(counter_path);
-  for (std::string_view rest = counters; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    if (take_until(line, ' ') == "oom_kill") return line != "0";
-  }
-  return false;
 }
 
 }  // namespace

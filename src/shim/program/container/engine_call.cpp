@@ -4,26 +4,15 @@
 #include <cerrno>
 #include <utility>
 
-#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
+
+#include "shim/program/connect.hpp"
 
 namespace berth::shim {
 namespace {
 
 constexpr size_t read_bytes = size_t{16} << 10;
 constexpr size_t max_body_bytes = size_t{16} << 20;
-
-Descriptor connect_to(const std::string& path) {
-  // A socket's path is limited to 107 bytes. Going through a descriptor makes it short.
-  const Descriptor file(open(path.c_str(), O_PATH | O_CLOEXEC));
-  if (!file) return {};
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  ("/proc/self/fd/" + std::to_string(file.get())).copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
-  return connection;
-}
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "shim/fields.hpp"
+#include "shim/program/oom_counter.hpp"
 
 namespace berth::shim {
 namespace {
@@ -35,11 +36,7 @@ void MemoryWatch::advance() {
   pollfd death{.fd = fd(), .events = POLLIN, .revents = 0};
   if (!process_ || poll(&death, 1, 0) <= 0) return;
   process_ = {};
-  const std::string counts = read_file(counter_path_);
-  for (std::string_view rest = counts; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    if (take_until(line, ' ') == "oom_kill") saw_kill_ = to_number(line).value_or(0) > 0;
-  }
+  if (counts_oom_kills(counter_path_)) saw_kill_ = true;
 }
 
 }  // namespace berth::shim
