@@ -1,1 +1,1 @@
-berth_library(client USES base drivers model protocol runtime PRIVATE_USES hcl)
+berth_library(client USES base csi drivers model protocol runtime volumes PRIVATE_USES hcl)

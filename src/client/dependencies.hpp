@@ -39,6 +39,8 @@ struct Dependencies {
   Artifacts* artifacts = nullptr;
   DiskTransfers* disk_transfers = nullptr;
 
+  // Holds a directory for each CSI plugin, named by its ID. What a plugin mounts there shows on the node.
+  std::string csi_volumes_dir;
   std::vector<Releasable*> to_release;  // In this order.
 };
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "client/host_volumes.hpp"
-#include "host/turns.hpp"
 #include "host/volume_plugins.hpp"
+#include "runtime/turns.hpp"
 
 namespace berth::host {
 

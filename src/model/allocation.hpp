@@ -24,9 +24,11 @@ struct DesiredTransition {
   std::optional<bool> reschedule;        // Its deployment allows it to be replaced now that it has failed.
   std::optional<bool> force_reschedule;  // Replace it although its policy is used up.
   std::optional<bool> no_shutdown_delay;
+  std::optional<bool> migrate_disable_placement;  // With `migrate`: stop it, and place no replacement.
   bool operator==(const DesiredTransition&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(DesiredTransition, (), (migrate, reschedule, force_reschedule, no_shutdown_delay))
+BOOST_DESCRIBE_STRUCT(DesiredTransition, (),
+                      (migrate, reschedule, force_reschedule, no_shutdown_delay, migrate_disable_placement))
 
 struct AllocDeploymentStatus {
   std::optional<bool> healthy;

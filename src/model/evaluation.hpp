@@ -20,9 +20,10 @@ enum class Trigger {
   queued_allocs,
   deployment_watcher,
   rolling_update,
+  node_drain,
 };
 BOOST_DESCRIBE_ENUM(Trigger, job_register, job_deregister, node_update, alloc_stop, alloc_failure,
-                    queued_allocs, deployment_watcher, rolling_update)
+                    queued_allocs, deployment_watcher, rolling_update, node_drain)
 
 // A stored request to compare one job with what runs, and the outcome.
 struct Evaluation {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "model/csi_plugin.hpp"
+#include "model/drain.hpp"
 #include "model/volume_grant.hpp"
 
 namespace berth {
@@ -153,7 +155,9 @@ struct Node {
   Map<DriverInfo> drivers;
   Map<HostNetworkInfo> host_networks;
   Map<HostVolumeInfo> host_volumes;
-  StringMap broken_volumes;  // Why each dynamic volume, by ID, could not be restored.
+  StringMap broken_volumes;             // Why each dynamic volume, by ID, could not be restored.
+  Map<CsiInfo> csi_controller_plugins;  // These two go by the plugin's ID.
+  Map<CsiInfo> csi_node_plugins;
   bool gc_volumes_on_node_gc = false;
   int node_max_allocs = 0;  // 0 for no limit.
 
@@ -163,6 +167,8 @@ struct Node {
   int64_t status_updated_at = 0;  // Unix seconds.
   Eligibility scheduling_eligibility = Eligibility::eligible;
   bool drain = false;
+  std::optional<DrainStrategy> drain_strategy;
+  std::optional<DrainMetadata> last_drain;
   List<NodeEvent> events;
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
@@ -172,11 +178,14 @@ struct Node {
 BOOST_DESCRIBE_STRUCT(Node, (),
                       (id, secret_id, name, datacenter, node_class, node_pool, http_addr, tls_enabled,
                        attributes, meta, links, node_resources, reserved_resources, drivers, host_networks,
-                       host_volumes, broken_volumes, gc_volumes_on_node_gc, node_max_allocs, status,
-                       status_description, status_updated_at, scheduling_eligibility, drain, events,
-                       create_index, modify_index))
+                       host_volumes, broken_volumes, csi_controller_plugins, csi_node_plugins,
+                       gc_volumes_on_node_gc, node_max_allocs, status, status_description, status_updated_at,
+                       scheduling_eligibility, drain, drain_strategy, last_drain, events, create_index,
+                       modify_index))
 BERTH_FIELD(Node, secret_id, .internal = true)
 BERTH_FIELD(Node, broken_volumes, .internal = true)
+BERTH_FIELD(Node, csi_controller_plugins, .wire = "CSIControllerPlugins")
+BERTH_FIELD(Node, csi_node_plugins, .wire = "CSINodePlugins")
 BERTH_FIELD(Node, gc_volumes_on_node_gc, .wire = "GCVolumesOnNodeGC")
 BERTH_DECLARE_JSON(Node);
 
@@ -202,13 +211,14 @@ struct NodeStub {
   Map<HostVolumeInfo> host_volumes;
   std::optional<NodeResources> node_resources;
   std::optional<ReservedResources> reserved_resources;
+  std::optional<DrainMetadata> last_drain;
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
 };
 BOOST_DESCRIBE_STRUCT(NodeStub, (),
                       (address, id, attributes, datacenter, name, node_class, node_pool, version, drain,
                        scheduling_eligibility, status, status_description, drivers, host_volumes,
-                       node_resources, reserved_resources, create_index, modify_index))
+                       node_resources, reserved_resources, last_drain, create_index, modify_index))
 BERTH_FIELD(NodeStub, attributes, .omit_empty = true)
 BERTH_FIELD(NodeStub, node_resources, .omit_empty = true)
 BERTH_FIELD(NodeStub, reserved_resources, .omit_empty = true)

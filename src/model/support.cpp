@@ -41,13 +41,6 @@ Use mode_in(std::string_view path, const List<NetworkResource>& networks) {
   });
 }
 
-Use csi_volume_in(const TaskGroup& group) {
-  for (const auto& [name, volume] : group.volumes) {
-    if (volume.type == "csi") return fmt::format("volumes/{}/type", name);
-  }
-  return std::nullopt;
-}
-
 Use health_by_checks_in(const TaskGroup& group) {
   if (!group.update || group.update->health_check != "checks" || group.update->max_parallel == 0) return {};
   const auto has_checks = [](const Task& task) { return checks_in(task.services).has_value(); };
@@ -91,7 +84,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
     {"job.ui", warn, "the description and links are not shown",
      +[](const Job& job) { return at("ui", job.ui.has_value()); }},
 
-    {"group.volume of type csi", refuse, "the tasks would not have their data", csi_volume_in},
     {"group.service", warn, not_registered,
      +[](const TaskGroup& group) { return at("services/0", !group.services.empty()); }},
     {"group.service.check", warn, not_checked,
@@ -130,8 +122,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
     {"task.artifact from S3, GCS or Mercurial", refuse, "only HTTP, HTTPS and git are fetched",
      +[](const Task& task) { return first("artifacts", task.artifacts, "getter_source", is_from_unbuilt_getter); }},
-    {"task.csi_plugin", refuse, "the plugin would never be called",
-     +[](const Task& task) { return at("csi_plugin_config", task.csi_plugin_config.has_value()); }},
     {"task.dispatch_payload", refuse, "the task would start without its payload",
      +[](const Task& task) { return at("dispatch_payload", task.dispatch_payload.has_value()); }},
     {"task.vault", refuse, "the task would have no Vault token",

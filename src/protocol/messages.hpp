@@ -7,6 +7,7 @@
 
 #include "base/json.hpp"
 #include "model/allocation.hpp"
+#include "model/csi_claim.hpp"
 #include "model/node.hpp"
 
 // What a client and a server say to each other. Unknown fields and unknown messages are ignored, so
@@ -63,8 +64,10 @@ struct Assignments {
   bool complete = false;  // If so, whatever is not listed has been removed.
   std::vector<Ref<Allocation>> allocations;
   std::vector<std::string> removed;  // The server has forgotten these: stop and delete them.
+  std::vector<CsiGrant> grants;      // Never before their allocations.
+  std::vector<std::string> removed_grants;
 };
-BOOST_DESCRIBE_STRUCT(Assignments, (), (index, complete, allocations, removed))
+BOOST_DESCRIBE_STRUCT(Assignments, (), (index, complete, allocations, removed, grants, removed_grants))
 
 // The whole present state of one allocation, so that a later report replaces an earlier one.
 struct AllocReport {
@@ -81,13 +84,23 @@ BOOST_DESCRIBE_STRUCT(AllocReport, (),
                       (id, client_status, client_description, task_states, network_status, deployment_id,
                        healthy))
 
+// Likewise of one claim on a CSI volume.
+struct MountReport {
+  std::string id;  // The claim's.
+  uint64_t generation = 0;
+  MountStatus status;
+  bool operator==(const MountReport&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(MountReport, (), (id, generation, status))
+
 // Client: one at a time. What changes meanwhile waits for the answer, which coalesces it under load.
 struct Reports {
   static constexpr std::string_view name = "reports";
   uint64_t sequence = 0;
   std::vector<AllocReport> allocations;
+  std::vector<MountReport> mounts;
 };
-BOOST_DESCRIBE_STRUCT(Reports, (), (sequence, allocations))
+BOOST_DESCRIBE_STRUCT(Reports, (), (sequence, allocations, mounts))
 
 // Server: those reports are durable or, with an `error`, must be sent again after a pause.
 struct ReportsAck {

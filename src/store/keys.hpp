@@ -5,6 +5,7 @@
 
 #include "model/allocation.hpp"
 #include "model/job.hpp"
+#include "model/volume_names.hpp"
 
 namespace berth::store {
 
@@ -25,6 +26,16 @@ inline std::string job_key(const Job& job) {
 template <class T>
 std::string owner_key(const T& object) {
   return job_key(object.namespace_, object.job_id);
+}
+
+inline std::string volume_key(std::string_view namespace_, const VolumeId& id) {
+  return job_key(namespace_, id.text);
+}
+
+// The disk that a CSI volume, a claim or an attachment is about. Those of one plugin share a prefix.
+template <class T>
+std::string disk_key(const T& object) {
+  return object.plugin_id + key_separator + object.external_id.text;
 }
 
 // Versions are told apart by job_modify_index, which a purge does not start afresh. They sort by it.

@@ -57,6 +57,22 @@ std::string key_of(const HostVolumeClaim& claim) {
   return claim.id;
 }
 
+std::string key_of(const CsiPlugin& plugin) {
+  return plugin.id;
+}
+
+std::string key_of(const CsiVolume& volume) {
+  return volume_key(volume.namespace_, volume.id);
+}
+
+std::string key_of(const CsiClaim& claim) {
+  return claim.id;
+}
+
+std::string key_of(const CsiAttachment& attachment) {
+  return attachment.id;
+}
+
 const NodeUsage& State::usage_of(const std::string& node_id) const {
   static const NodeUsage idle;
   const auto found = usage_.find(node_id);
@@ -119,6 +135,42 @@ void State::reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after)
 
 void State::reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after) {
   regroup_by_job(claims_by_job_, before, after);
+}
+
+void State::reindex(const Ref<Node>& before, const Ref<Node>& after) {
+  for (const auto& [grouping, plugins] : {std::pair(&nodes_by_controller_, &Node::csi_controller_plugins),
+                                          std::pair(&nodes_by_node_plugin_, &Node::csi_node_plugins)}) {
+    if (before) {
+      for (const auto& [plugin_id, info] : (*before).*plugins) {
+        grouping->remove(plugin_id, before);
+      }
+    }
+    if (after) {
+      for (const auto& [plugin_id, info] : (*after).*plugins) {
+        grouping->add(plugin_id, after);
+      }
+    }
+  }
+}
+
+void State::reindex(const Ref<CsiClaim>& before, const Ref<CsiClaim>& after) {
+  if (before) {
+    csi_claims_by_disk_.remove(disk_key(*before), before);
+    csi_claims_by_node_.remove(before->node_id, before);
+    csi_claims_by_alloc_.remove(before->alloc_id, before);
+  }
+  if (after) {
+    csi_claims_by_disk_.add(disk_key(*after), after);
+    csi_claims_by_node_.add(after->node_id, after);
+    csi_claims_by_alloc_.add(after->alloc_id, after);
+  }
+}
+
+void State::reindex(const Ref<CsiAttachment>& before, const Ref<CsiAttachment>& after) {
+  if (before) attachments_by_disk_.remove(disk_key(*before), before);
+  if (before && before->step != AttachStep::detached) attachments_by_node_.remove(before->node_id, before);
+  if (after) attachments_by_disk_.add(disk_key(*after), after);
+  if (after && after->step != AttachStep::detached) attachments_by_node_.add(after->node_id, after);
 }
 
 }  // namespace berth::store

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/allocation.hpp"
+#include "model/csi_claim.hpp"
 #include "model/deployment.hpp"
 #include "model/evaluation.hpp"
 #include "model/host_volume.hpp"
@@ -47,10 +48,15 @@ std::string key_of(const Evaluation& eval);
 std::string key_of(const Deployment& deployment);
 std::string key_of(const HostVolume& volume);
 std::string key_of(const HostVolumeClaim& claim);
+std::string key_of(const CsiPlugin& plugin);
+std::string key_of(const CsiVolume& volume);
+std::string key_of(const CsiClaim& claim);
+std::string key_of(const CsiAttachment& attachment);
 
 // Every stored type, each before those that refer to it.
 using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, Node, Job, JobVersion, JobSummary, Allocation,
-                                         Evaluation, Deployment, HostVolume, HostVolumeClaim>;
+                                         Evaluation, Deployment, HostVolume, HostVolumeClaim, CsiPlugin,
+                                         CsiVolume, CsiClaim, CsiAttachment>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -68,8 +74,9 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
-    "cluster",     "namespaces",  "nodes",       "jobs",         "job_versions",      "job_summaries",
-    "allocations", "evaluations", "deployments", "host_volumes", "host_volume_claims"};
+    "cluster",     "namespaces",  "nodes",          "jobs",         "job_versions",       "job_summaries",
+    "allocations", "evaluations", "deployments",    "host_volumes", "host_volume_claims", "csi_plugins",
+    "csi_volumes", "csi_claims",  "csi_attachments"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {
@@ -79,7 +86,8 @@ class State {
     return std::get<Table<T>>(tables_);
   }
 
-  // Null if absent. Jobs and summaries go by job_key(), namespaces by name, the rest by ID.
+  // Null if absent. Jobs and summaries go by job_key(), CSI volumes by volume_key(), namespaces by name, and
+  // the rest by ID.
   template <class T>
   Ref<T> find(std::string_view key) const {
     return table<T>().find(key);
@@ -91,6 +99,15 @@ class State {
   const Grouping<Deployment>& deployments_by_job() const { return deployments_by_job_; }
   const Grouping<HostVolume>& volumes_by_node() const { return volumes_by_node_; }
   const Grouping<HostVolumeClaim>& claims_by_job() const { return claims_by_job_; }
+
+  // By disk_key(), and by node, allocation or plugin ID. A tombstone is listed by its disk alone.
+  const Grouping<CsiClaim>& csi_claims_by_disk() const { return csi_claims_by_disk_; }
+  const Grouping<CsiClaim>& csi_claims_by_node() const { return csi_claims_by_node_; }
+  const Grouping<CsiClaim>& csi_claims_by_alloc() const { return csi_claims_by_alloc_; }
+  const Grouping<CsiAttachment>& attachments_by_disk() const { return attachments_by_disk_; }
+  const Grouping<CsiAttachment>& attachments_by_node() const { return attachments_by_node_; }
+  const Grouping<Node>& nodes_by_controller() const { return nodes_by_controller_; }
+  const Grouping<Node>& nodes_by_node_plugin() const { return nodes_by_node_plugin_; }
 
   // Those that are pending or blocked.
   const Grouping<Evaluation>& open_evaluations_by_job() const { return open_evaluations_by_job_; }
@@ -132,6 +149,9 @@ class State {
   void reindex(const Ref<Deployment>& before, const Ref<Deployment>& after);
   void reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after);
   void reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after);
+  void reindex(const Ref<Node>& before, const Ref<Node>& after);
+  void reindex(const Ref<CsiClaim>& before, const Ref<CsiClaim>& after);
+  void reindex(const Ref<CsiAttachment>& before, const Ref<CsiAttachment>& after);
   template <class T>
   void reindex(const Ref<T>& /*before*/, const Ref<T>& /*after*/) {}
 
@@ -143,6 +163,13 @@ class State {
   Grouping<Deployment> deployments_by_job_;
   Grouping<HostVolume> volumes_by_node_;
   Grouping<HostVolumeClaim> claims_by_job_;
+  Grouping<CsiClaim> csi_claims_by_disk_;
+  Grouping<CsiClaim> csi_claims_by_node_;
+  Grouping<CsiClaim> csi_claims_by_alloc_;
+  Grouping<CsiAttachment> attachments_by_disk_;
+  Grouping<CsiAttachment> attachments_by_node_;
+  Grouping<Node> nodes_by_controller_;
+  Grouping<Node> nodes_by_node_plugin_;
   std::set<std::string> jobs_for_every_node_;
   std::unordered_map<std::string, NodeUsage> usage_;
 };

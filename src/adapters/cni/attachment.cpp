@@ -84,7 +84,7 @@ void Attachment::outwait_plugins(Instant deadline, Next next) {
 void Attachment::take_network_turn(Next next) {
   if (network_turn_) return next();
   const std::string& name = record_->intent.network.name;
-  const auto begin = [this, next = std::move(next)](host::Turns::Turn turn) {
+  const auto begin = [this, next = std::move(next)](Turns::Turn turn) {
     network_turn_ = std::move(turn);
     next();
   };

@@ -8,7 +8,7 @@
 #include "cni/catalog.hpp"
 #include "cni/programs.hpp"
 #include "cni/records.hpp"
-#include "host/turns.hpp"
+#include "runtime/turns.hpp"
 
 namespace berth::cni {
 
@@ -18,7 +18,7 @@ struct Site {
   Poller& poller;
   Options options;
   Catalog catalog;
-  host::Turns network_turns{executor};
+  Turns network_turns{executor};
   std::set<std::string> proven_networks;  // An ADD has succeeded, so their bridges and shared chains exist.
 };
 
@@ -70,7 +70,7 @@ class Attachment {
   bool has_namespace_ = false;
 
   Programs programs_;
-  host::Turns::Turn network_turn_;
+  Turns::Turn network_turn_;
   Subscription pause_;
   Lifetime lifetime_;
 };

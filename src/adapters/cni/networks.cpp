@@ -54,12 +54,12 @@ class PluginNetworks final : public client::Networks {
 
  private:
   struct Work {
-    host::Turns::Turn turn;
+    Turns::Turn turn;
     std::unique_ptr<Attachment> attachment;
   };
 
   void in_turn(const std::string& id, std::function<void(Attachment&)> begin) {
-    turns_.take(id, [this, id, begin = std::move(begin)](host::Turns::Turn turn) {
+    turns_.take(id, [this, id, begin = std::move(begin)](Turns::Turn turn) {
       Work& work = work_[id] = {std::move(turn), std::make_unique<Attachment>(site_, id)};
       begin(*work.attachment);
     });
@@ -73,7 +73,7 @@ class PluginNetworks final : public client::Networks {
   Site site_;
   std::set<std::string> held_;
   std::map<std::string, Work> work_;
-  host::Turns turns_;
+  Turns turns_;
   Lifetime lifetime_;
 };
 

@@ -9,7 +9,7 @@
 
 #include "runtime/executor.hpp"
 
-namespace berth::host {
+namespace berth {
 
 // Lets work on one subject begin in the order asked, and only so much of it at a time.
 class Turns {
@@ -22,6 +22,9 @@ class Turns {
   // `work` runs later, once fewer than `most` others of this subject have a turn.
   void take(const std::string& subject, std::function<void(Turn)> work, size_t most = 1);
 
+  // Null if anyone has a turn at the subject or waits for one.
+  Turn try_take(const std::string& subject);
+
  private:
   struct Waiter {
     std::function<void(Turn)> work;
@@ -33,10 +36,11 @@ class Turns {
   };
 
   void admit(const std::string& subject);
+  Turn begin_turn(const std::string& subject);
 
   Executor& executor_;
   std::map<std::string, Line> lines_;
   Lifetime lifetime_;
 };
 
-}  // namespace berth::host
+}  // namespace berth

@@ -1,0 +1,1 @@
+berth_library(csi USES base model runtime)

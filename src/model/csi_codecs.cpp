@@ -1,0 +1,12 @@
+#include "model/csi_claim.hpp"
+
+namespace berth {
+
+BERTH_DEFINE_JSON(CsiAttachment);
+BERTH_DEFINE_JSON(CsiClaim);
+BERTH_DEFINE_JSON(CsiGrant);
+BERTH_DEFINE_JSON(CsiInfo);
+BERTH_DEFINE_JSON(CsiPlugin);
+BERTH_DEFINE_JSON(CsiVolume);
+
+}  // namespace berth

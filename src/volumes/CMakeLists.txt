@@ -1,0 +1,1 @@
+berth_library(volumes USES base csi model)

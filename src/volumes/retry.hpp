@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/time.hpp"
+#include "csi/failure.hpp"
+
+namespace berth::volumes {
+
+// A call that lets go of something is never given up on.
+enum class Direction : uint8_t { taking, releasing };
+
+// How long to wait after this many failures in a row. Nothing if the same request to the same instance of the
+// plugin must not be made again. Any pause ends early when the request or the instance changes.
+std::optional<Duration> pause_after(const csi::Failure& failure, int failures, Direction direction);
+
+}  // namespace berth::volumes
