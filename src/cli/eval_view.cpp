@@ -17,6 +17,12 @@ std::string explain_shortage(const std::string& dimension, int nodes) {
   return fmt::format("No room on {} ({})", where, dimension);
 }
 
+std::string explain_objection(const std::string& objection, int nodes) {
+  const std::string where = count_of(nodes, "node");
+  if (objection.starts_with("CSI volume ")) return fmt::format("{} ({})", objection, where);
+  return fmt::format("Constraint {} rules out {}", quote(objection), where);
+}
+
 std::string explain_no_nodes(const PlacementMetrics& metrics) {
   if (metrics.nodes_in_pool == 0 && !metrics.node_pool.empty()) {
     return fmt::format("No node is ready and eligible in node pool {}", quote(metrics.node_pool));
@@ -58,7 +64,7 @@ std::string explain_placement(const PlacementMetrics& metrics) {
     if (nodes == 0) causes.push_back(fmt::format("Datacenter {} has no usable node", quote(datacenter)));
   }
   for (const auto& [constraint, nodes] : metrics.constraint_filtered) {
-    causes.push_back(fmt::format("Constraint {} rules out {}", quote(constraint), count_of(nodes, "node")));
+    causes.push_back(explain_objection(constraint, nodes));
   }
   for (const auto& [dimension, nodes] : metrics.dimension_exhausted) {
     causes.push_back(explain_shortage(dimension, nodes));

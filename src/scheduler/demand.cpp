@@ -42,7 +42,7 @@ Demand::Demand(const Job& job, const TaskGroup& group, const SchedulerConfig& co
   AllocatedResources outline{
       .shared = {.disk_mb = *group.ephemeral_disk->size_mb, .networks = without_addresses(group.networks)}};
   for (const auto& [label, request] : group.volumes) {
-    outline.shared.volumes.push_back(grant_for(label, request, alloc_index));
+    if (request.type == "host") outline.shared.volumes.push_back(grant_for(label, request, alloc_index));
   }
   for (const Task& task : group.tasks) {
     const AllocatedTask& given = outline.tasks[task.name] = outline_of(*task.resources, config);

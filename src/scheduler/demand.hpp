@@ -19,7 +19,7 @@ class Demand {
 
   // All but the ports, cores and volumes' IDs. Without those, all allocations share this one.
   const Ref<AllocatedResources>& outline() const { return outline_; }
-  bool differs_by_node() const { return has_networks_ || cores_ > 0 || !group_.volumes.empty(); }
+  bool differs_by_node() const { return has_networks_ || cores_ > 0 || !outline_->shared.volumes.empty(); }
 
   int64_t cores() const { return cores_; }
   int64_t peak_cpu_shares(int64_t shares_per_core) const;

@@ -37,6 +37,11 @@ const Allocation& Draft::lose(const Allocation& alloc) {
   return stop(alloc, reason::node_down);
 }
 
+bool Draft::stops(const std::string& alloc_id) const {
+  const auto entry = edited_.find(alloc_id);
+  return entry != edited_.end() && is_terminal(plan_.allocations[entry->second]);
+}
+
 DeploymentState* Draft::join_deployment(Allocation& alloc) {
   alloc.deployment_id.clear();
   alloc.deployment_status.reset();

@@ -22,6 +22,8 @@ class Draft {
   const Allocation& stop(const Allocation& alloc, std::string_view reason);
   const Allocation& lose(const Allocation& alloc);
 
+  bool stops(const std::string& alloc_id) const;
+
   void update_in_place(const Allocation& alloc, const Ref<Job>& job);
   void postpone(const Postponement& postponement);
   void place(const Placement& placement, std::string_view group, Spot spot);

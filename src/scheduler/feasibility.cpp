@@ -69,7 +69,7 @@ Feasibility::Feasibility(const Job& job, const TaskGroup& group, const VolumeSlo
   require_constraints(job.constraints, job);
   require_constraints(group.constraints, job);
   for (const auto& [label, request] : group.volumes) {
-    require_volume(request, job, slot);
+    if (request.type == "host") require_volume(request, job, slot);
   }
   if (!group.networks.empty() && is_isolated(group.networks.front()))
     require_mode(group.networks.front().mode);

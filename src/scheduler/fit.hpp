@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <unordered_map>
+#include <utility>
 
 #include "base/random.hpp"
 #include "base/result.hpp"
+#include "scheduler/csi_room.hpp"
 #include "scheduler/demand.hpp"
 #include "scheduler/feasibility.hpp"
 #include "scheduler/holdings.hpp"
@@ -59,14 +61,18 @@ class NodeRoom {
 // The room on each node that one evaluation has looked at.
 class ClusterRoom {
  public:
-  explicit ClusterRoom(const store::State& state) : state_(state) {}
+  ClusterRoom(const store::State& state, CsiRoom::IsStopping is_stopping)
+      : state_(state), csi_(state, std::move(is_stopping)) {}
 
   // The reference stays valid.
   NodeRoom& on(const Node& node);
 
+  CsiRoom& csi() { return csi_; }
+
  private:
   const store::State& state_;
   std::unordered_map<const Node*, NodeRoom> rooms_;
+  CsiRoom csi_;
 };
 
 // What a replacement for `previous`, which may be null, can count on if it goes to `node`.

@@ -53,6 +53,7 @@ Placer::Placer(const Context& context, ClusterRoom& room, Census& census, const 
       distinctness_(job),
       demand_(job, group, context.config, slot.index),
       ranking_(job, group, context.config.scheduler_algorithm),
+      csi_needs_(context.state, job, group, slot.index),
       sample_size_(sample_size_for(ranking_, expected)),
       rotation_size_(std::max(sample_size_, 2 * expected)),
       next_node_(context.state.table<Node>().rows().lower_bound(context.random.uuid())),
@@ -69,35 +70,50 @@ Placer::Placer(const Context& context, ClusterRoom& room, Census& census, const 
   }
 }
 
-std::optional<Spot> Placer::place(const Allocation* previous) {
-  if (previous == nullptr || is_terminal(*previous)) {
-    std::optional<Spot> spot = search(previous);
-    has_failed_ = has_failed_ || !spot;
-    return spot;
+std::optional<Spot> Placer::place(int index, const Allocation* previous) {
+  if (has_csi_volume_per_alloc(group_)) turn_to(index);
+  if (first_failure_ && csi_needs_.to_any_node()) return std::nullopt;
+  const bool is_live = previous != nullptr && !is_terminal(*previous);
+  std::optional<Spot> spot = is_live ? replace(*previous) : search(previous);
+  if (!spot && !first_failure_) first_failure_ = explain_failure();
+  return spot;
+}
+
+// A node that would not do for the last allocation's volumes may do for this one's.
+void Placer::turn_to(int index) {
+  for (const auto& [candidate, why] : passed_over_) {
+    rotation_.push_back(candidate);
   }
-  const Node& old_node = *context_.state.find<Node>(previous->node_id);
+  passed_over_.clear();
+  csi_needs_ = CsiNeeds(context_.state, job_, group_, index);
+}
+
+std::optional<Spot> Placer::replace(const Allocation& live) {
+  const Node& old_node = *context_.state.find<Node>(live.node_id);
   const Standing old_standing = ranking_.standing_of(old_node);
   count(old_node, old_standing, -1);
-  std::optional<Spot> spot = search(previous);
-  if (!spot && !has_failed_) {
+  std::optional<Spot> spot = search(&live);
+  if (!spot && (!first_failure_ || has_csi_volume_per_alloc(group_))) {
     // Its leaving may have opened nodes that share a distinct property with its own.
     rotation_.insert(rotation_.end(), crowded_.begin(), crowded_.end());
     crowded_.clear();
-    spot = search(previous);
+    spot = search(&live);
   }
-  if (!spot) {
-    count(old_node, old_standing, 1);
-    has_failed_ = true;
-  }
+  if (!spot) count(old_node, old_standing, 1);
   return spot;
 }
 
 std::optional<Spot> Placer::search(const Allocation* previous) {
-  std::optional<Candidate> home = previous != nullptr ? home_of(*previous) : std::nullopt;
-  if (home && keeps_disk(group_)) {
-    if (std::optional<Spot> spot = claim_best({&*home}, previous)) return spot;
-    home.reset();
+  const Node* old_node = previous != nullptr ? context_.state.find<Node>(previous->node_id).get() : nullptr;
+  if (keeps_disk(group_)) {
+    if (std::optional<Spot> spot = claim_on(old_node, previous)) return spot;
   }
+  const Node* attached = room_.csi().attached_node(csi_needs_, previous);
+  if (attached != nullptr && !failed_on(previous, *attached)) {
+    if (std::optional<Spot> spot = claim_on(attached, previous)) return spot;
+  }
+  // The predecessor's node is always considered: it may have room for this one placement and no other.
+  std::optional<Candidate> home = favoured(old_node, previous);
   while (true) {
     std::vector<Candidate*> sample = draw_sample(previous);
     const auto is_home = [&](const Candidate* drawn) { return drawn->room == home->room; };
@@ -113,14 +129,24 @@ std::optional<Spot> Placer::search(const Allocation* previous) {
   }
 }
 
-// The predecessor's node is always considered: it may have room for this one placement and no other.
-std::optional<Placer::Candidate> Placer::home_of(const Allocation& previous) {
-  const Ref<Node> node = context_.state.find<Node>(previous.node_id);
-  if (!node || !accepts_work(*node) || !in_scope(job_, *node)) return std::nullopt;
+std::optional<Spot> Placer::claim_on(const Node* node, const Allocation* previous) {
+  std::optional<Candidate> candidate = favoured(node, previous);
+  return candidate ? claim_best({&*candidate}, previous) : std::nullopt;
+}
+
+// The node, which may be null, as a candidate out of its turn.
+std::optional<Placer::Candidate> Placer::favoured(const Node* node, const Allocation* previous) {
+  if (node == nullptr || !accepts_work(*node) || !in_scope(job_, *node)) return std::nullopt;
   if (feasibility_.to_starting_on(*node) || distinctness_.to_adding(*node, *group_.name)) return std::nullopt;
   NodeRoom& room = room_.on(*node);
-  if (room.shortage(demand_, inheritance(&previous, *node))) return std::nullopt;
+  if (csi_objection(*node, previous) || room.shortage(demand_, inheritance(previous, *node)))
+    return std::nullopt;
   return Candidate{.room = &room, .standing = ranking_.standing_of(*node), .in_rotation = false};
+}
+
+Objection Placer::csi_objection(const Node& node, const Allocation* previous) {
+  const Objection objection = csi_needs_.to_starting_on(node);
+  return objection ? objection : room_.csi().to_adding(csi_needs_, node, previous);
 }
 
 Placer::Candidate* Placer::discover() {
@@ -154,7 +180,9 @@ std::vector<Placer::Candidate*> Placer::draw_sample(const Allocation* previous) 
     Candidate* candidate = next_candidate(sample.size());
     if (candidate == nullptr) break;
     const Node& node = candidate->room->node();
-    if (distinctness_.to_adding(node, *group_.name)) {
+    if (const Objection why = csi_objection(node, previous)) {
+      passed_over_.emplace_back(candidate, *why);
+    } else if (distinctness_.to_adding(node, *group_.name)) {
       crowded_.push_back(candidate);
     } else if (const Objection dimension = candidate->room->shortage(demand_, inheritance(previous, node))) {
       retire(*candidate, *dimension);
@@ -183,6 +211,7 @@ std::optional<Spot> Placer::claim_best(const std::vector<Candidate*>& sample, co
     auto resources = candidate.room->claim(demand_, inheritance(previous, node), context_.random);
     if (resources) {
       count(node, candidate.standing, 1);
+      room_.csi().book(csi_needs_, node);
       return Spot{&node, *std::move(resources), describe(sample, contenders, {at, order.end()})};
     }
     if (candidate.in_rotation) retire(candidate, resources.error().message);
@@ -221,8 +250,12 @@ Ref<PlacementMetrics> Placer::describe(const std::vector<Candidate*>& sample,
   return share(std::move(metrics));
 }
 
+// Just after a failure, by which every node has been seen.
 PlacementMetrics Placer::explain_failure() const {
   PlacementMetrics metrics = metrics_;
+  for (const auto& [candidate, why] : passed_over_) {
+    note_filtered(metrics, candidate->room->node(), why);
+  }
   for (const Candidate* candidate : crowded_) {
     const Node& node = candidate->room->node();
     if (const Objection objection = distinctness_.to_adding(node, *group_.name)) {

@@ -6,8 +6,10 @@
 #include <span>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "scheduler/csi_needs.hpp"
 #include "scheduler/demand.hpp"
 #include "scheduler/feasibility.hpp"
 #include "scheduler/fit.hpp"
@@ -38,10 +40,10 @@ class Placer {
          size_t expected, const VolumeSlot& slot = {});
 
   // `previous` is the allocation to be replaced, or null. If that is live, success counts it as stopped.
-  std::optional<Spot> place(const Allocation* previous);
+  std::optional<Spot> place(int index, const Allocation* previous);
 
-  // Why no node was found. Meaningful only after a failure, by which every node has been seen.
-  PlacementMetrics explain_failure() const;
+  // Why the first placement that failed found no node.
+  const PlacementMetrics& first_failure() const { return *first_failure_; }
 
  private:
   struct Candidate {
@@ -50,8 +52,12 @@ class Placer {
     bool in_rotation = true;
   };
 
+  void turn_to(int index);
+  std::optional<Spot> replace(const Allocation& live);
   std::optional<Spot> search(const Allocation* previous);
-  std::optional<Candidate> home_of(const Allocation& previous);
+  std::optional<Spot> claim_on(const Node* node, const Allocation* previous);
+  std::optional<Candidate> favoured(const Node* node, const Allocation* previous);
+  Objection csi_objection(const Node& node, const Allocation* previous);
   Candidate* discover();
   Candidate* next_candidate(size_t in_hand);
   std::vector<Candidate*> draw_sample(const Allocation* previous);
@@ -60,6 +66,7 @@ class Placer {
   void count(const Node& node, const Standing& standing, int allocations);
   Ref<PlacementMetrics> describe(const std::vector<Candidate*>& sample,
                                  const std::vector<Contender>& contenders, std::span<const size_t> order);
+  PlacementMetrics explain_failure() const;
 
   const Context& context_;
   ClusterRoom& room_;
@@ -70,6 +77,7 @@ class Placer {
   Distinctness distinctness_;
   Demand demand_;
   Ranking ranking_;
+  CsiNeeds csi_needs_;  // Of the placement at hand.
   size_t sample_size_;
   size_t rotation_size_;
 
@@ -78,7 +86,8 @@ class Placer {
   std::deque<Candidate> feasible_;
   std::deque<Candidate*> rotation_;  // Those that may have room, least recently tried first.
   std::vector<Candidate*> crowded_;  // Those that a distinct_* constraint ruled out when last tried.
-  bool has_failed_ = false;
+  std::vector<std::pair<Candidate*, std::string_view>> passed_over_;  // For `csi_needs_`, and why.
+  std::optional<PlacementMetrics> first_failure_;
   PlacementMetrics metrics_;
   std::map<size_t, Ref<PlacementMetrics>> brief_metrics_;  // By the number of nodes compared.
 };

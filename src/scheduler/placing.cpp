@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/csi_needs.hpp"
 #include "scheduler/metrics.hpp"
 
 namespace berth::scheduler {
@@ -67,24 +68,20 @@ int place_counted(const Context& context, ClusterRoom& room, Census& census, con
         batch.placements.size() + std::min<size_t>(batch.updates.size(), changes.update_limit);
     const TaskGroup& wanted = *find_group(job, *group.name);
     std::optional<Placer> placer(std::in_place, context, room, census, job, wanted, expected);
-    std::optional<PlacementMetrics> slot_failure;
+    std::optional<PlacementMetrics> failure;
     const Outcome outcome = attempt_all(batch, changes.update_limit, [&](const Placement& placement) {
       // A node that will not do for one slot may do for the next, so each has a search of its own.
-      const bool is_apart = has_volume_slots(wanted);
-      if (is_apart) {
+      if (has_volume_slots(wanted)) {
         placer.emplace(context, room, census, job, wanted, 1,
                        volume_slot(context.state, job, wanted, placement.index));
       }
-      std::optional<Spot> spot = placer->place(placement.previous.get());
-      if (!spot && is_apart && !slot_failure) slot_failure = placer->explain_failure();
+      std::optional<Spot> spot = placer->place(placement.index, placement.previous.get());
+      if (!spot && !failure) failure = placer->first_failure();
       if (!spot) return false;
       draft.place(placement, *group.name, *std::move(spot));
       return true;
     });
-    if (outcome.waiting > 0) {
-      draft.note_failure(*group.name, slot_failure ? *slot_failure : placer->explain_failure(),
-                         outcome.waiting);
-    }
+    if (outcome.waiting > 0) draft.note_failure(*group.name, *failure, outcome.waiting);
     updated += outcome.updated;
   }
   return updated;
@@ -96,22 +93,36 @@ int place_per_node(const Context& context, ClusterRoom& room, const TaskGroup& g
   PlacementMetrics survey = changes.survey;
   for (const auto& [version, batch] : by_version(changes)) {
     const Job& job = job_of(batch);
-    const Demand demand(job, *find_group(job, *group.name), context.config);
+    const TaskGroup& wanted = *find_group(job, *group.name);
+    const Demand demand(job, wanted, context.config);
+    const CsiNeeds needs(context.state, job, wanted, 0);
     const auto metrics = share(PlacementMetrics{.nodes_evaluated = 1, .node_pool = *job.node_pool});
+    int unsuited = 0;
     const Outcome outcome = attempt_all(batch, changes.update_limit, [&](const Placement& placement) {
       const Node& node = *placement.node;
-      auto resources =
-          room.on(node).claim(demand, inheritance(placement.previous.get(), node), context.random);
-      if (!resources) {
+      const Allocation* previous = placement.previous.get();
+      const bool is_vacant = previous == nullptr || is_terminal(*previous);
+      if (const Objection objection = needs.to_starting_on(node)) {
+        note_filtered(survey, node, *objection);
+        if (is_vacant) ++unsuited;
+      } else if (const Objection crowding = room.csi().to_adding(needs, node, previous)) {
+        note_filtered(survey, node, *crowding);
+      } else if (auto resources = room.on(node).claim(demand, inheritance(previous, node), context.random)) {
+        room.csi().book(needs, node);
+        draft.place(placement, *group.name, {&node, *std::move(resources), metrics});
+        return true;
+      } else {
         note_exhausted(survey, node, resources.error().message);
-        // A full node that runs no version of the job is not worth failing a deployment for.
-        if (!placement.previous || is_terminal(*placement.previous)) draft.lower_goal(*group.name);
-        return false;
       }
-      draft.place(placement, *group.name, {&node, *std::move(resources), metrics});
-      return true;
+      // A node that runs no version of the job is not worth failing a deployment for.
+      if (is_vacant) draft.lower_goal(*group.name);
+      return false;
     });
-    if (outcome.waiting > 0) draft.note_failure(*group.name, survey, outcome.waiting);
+    // A node without the plugin or outside the topology is left out, like one that fails a constraint. That
+    // is a failure only if the volume itself is at fault, or no node is left.
+    const bool is_stranded = needs.to_any_node() || survey.nodes_filtered == survey.nodes_evaluated;
+    const int waiting = outcome.waiting - (is_stranded ? 0 : unsuited);
+    if (waiting > 0) draft.note_failure(*group.name, survey, waiting);
     updated += outcome.updated;
   }
   return updated;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/csi_needs.hpp"
 #include "scheduler/draft.hpp"
 #include "scheduler/feasibility.hpp"
 #include "scheduler/placing.hpp"
@@ -164,7 +165,7 @@ class Pass {
 
   // Groups get room in the order in which the job lists them.
   void place() {
-    ClusterRoom room(state_);
+    ClusterRoom room(state_, [this](const std::string& alloc_id) { return draft_.stops(alloc_id); });
     std::optional<Census> census;
     for (const TaskGroup& group : job_->task_groups) {
       if (!groups_.contains(*group.name)) continue;
@@ -199,6 +200,10 @@ class Pass {
 
 Plan schedule(const Context& context, const Evaluation& eval) {
   return Pass(context, eval).run();
+}
+
+bool uses_csi(const Job& job) {
+  return std::ranges::any_of(job.task_groups, [](const TaskGroup& group) { return uses_csi(group); });
 }
 
 bool could_run_on(const Job& job, const Node& node) {

@@ -37,6 +37,9 @@ struct Context {
 // The same inputs and seed give the same plan.
 Plan schedule(const Context& context, const Evaluation& eval);
 
+// Whether a change to CSI volumes, claims or attachments could let `job` be placed.
+bool uses_csi(const Job& job);
+
 // Whether a change on this node could let `job` be placed there: datacenter, pool, drivers and
 // constraints allow at least one of its groups. Free room is not looked at.
 bool could_run_on(const Job& job, const Node& node);

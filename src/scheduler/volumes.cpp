@@ -5,8 +5,10 @@
 namespace berth::scheduler {
 
 bool has_volume_slots(const TaskGroup& group) {
-  return std::ranges::any_of(group.volumes,
-                             [](const auto& entry) { return entry.second.per_alloc || entry.second.sticky; });
+  return std::ranges::any_of(group.volumes, [](const auto& entry) {
+    const VolumeRequest& request = entry.second;
+    return request.type == "host" && (request.per_alloc || request.sticky);
+  });
 }
 
 VolumeSlot volume_slot(const store::State& state, const Job& job, const TaskGroup& group, int index) {

@@ -16,7 +16,7 @@ struct VolumeSlot {
   std::set<std::string> reserved;  // The IDs of volumes to which a sibling sticks.
 };
 
-// Whether the group's allocations differ in the nodes that they can use.
+// Whether the group's allocations differ in the host volumes that they can use.
 bool has_volume_slots(const TaskGroup& group);
 
 VolumeSlot volume_slot(const store::State& state, const Job& job, const TaskGroup& group, int index);

@@ -15,6 +15,30 @@ bool frees_something(const store::Change<Allocation>& change) {
          change.after->desired_status != change.before->desired_status;
 }
 
+// A claim that is leaving ties its disk to the node no longer, and one that has gone frees a slot.
+bool frees_something(const store::Change<CsiClaim>& change) {
+  if (!change.before || !change.after) return !change.after;
+  const ClaimStep step = change.after->step;
+  return step != change.before->step && (step == ClaimStep::withdrawn || step == ClaimStep::revoked);
+}
+
+bool frees_something(const store::Change<CsiAttachment>& change) {
+  const auto takes_slot = [](const Ref<CsiAttachment>& attachment) {
+    return attachment && attachment->step != AttachStep::detached;
+  };
+  return takes_slot(change.before) && !takes_slot(change.after);
+}
+
+// Nor do the claims on a draining node tie their disks to it.
+bool frees_something(const store::Change<Node>& change) {
+  return change.before && change.after && change.after->drain && !change.before->drain;
+}
+
+template <class T>
+bool any_frees_something(const store::ChangeSet& changes) {
+  return std::ranges::any_of(changes.of<T>(), [](const auto& change) { return frees_something(change); });
+}
+
 }  // namespace
 
 Evaluator::Evaluator(const Context& context)
@@ -37,6 +61,10 @@ void Evaluator::observe(const store::ChangeSet& changes) {
   }
   for (const store::Change<Allocation>& change : changes.of<Allocation>()) {
     if (frees_something(change)) note_room_on(change.before->node_id);
+  }
+  if (!changes.of<CsiVolume>().empty() || any_frees_something<CsiClaim>(changes) ||
+      any_frees_something<CsiAttachment>(changes) || any_frees_something<Node>(changes)) {
+    note_csi_change();
   }
 }
 
@@ -68,10 +96,17 @@ void Evaluator::note_room_on(const std::string& node_id) {
   work_.wake();
 }
 
+void Evaluator::note_csi_change() {
+  if (blocked_.empty()) return;
+  csi_changed_ = true;
+  work_.wake();
+}
+
 void Evaluator::wake_blocked() {
   // Past this, trying the evaluations costs less than asking which of them it is worth trying.
   constexpr size_t most_checks = 256;
   const std::set<std::string> node_ids = std::exchange(nodes_with_room_, {});
+  const bool csi_changed = std::exchange(csi_changed_, false);
   if (node_ids.size() * blocked_.size() > most_checks) return woken_.merge(blocked_);
 
   const store::State& state = context_.state();
@@ -81,10 +116,12 @@ void Evaluator::wake_blocked() {
     const Ref<Deployment> rollout = job ? state.latest_deployment(*job) : nullptr;
     const bool mixes_versions =
         rollout && rollout->job_version > 0 && rollout->status != DeploymentStatus::successful;
-    const bool may_fit = !job || mixes_versions || std::ranges::any_of(node_ids, [&](const std::string& id) {
+    const auto suits = [&](const std::string& id) {
       const Ref<Node> node = state.find<Node>(id);
       return node && scheduler::could_run_on(*job, *node);
-    });
+    };
+    const bool may_fit = !job || mixes_versions || (csi_changed && scheduler::uses_csi(*job)) ||
+                         std::ranges::any_of(node_ids, suits);
     if (may_fit) woken_.insert(ticket);
     return may_fit;
   });
@@ -102,7 +139,7 @@ void Evaluator::begin_round() {
       work_.wake();
     });
   }
-  if (rest_ || nodes_with_room_.empty()) return;
+  if (rest_ || (nodes_with_room_.empty() && !csi_changed_)) return;
   wake_blocked();
   if (!woken_.empty()) round_began_ = now;
 }

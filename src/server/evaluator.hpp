@@ -31,6 +31,7 @@ class Evaluator {
   void track(const Evaluation& eval);
   void forget(const Evaluation& eval);
   void note_room_on(const std::string& node_id);
+  void note_csi_change();
   void wake_blocked();
   void begin_round();
   bool step();
@@ -41,6 +42,7 @@ class Evaluator {
   std::set<Ticket> woken_;  // Blocked ones to try again. They take turns with those that are due.
   std::map<std::string, Subscription> delayed_;
   std::set<std::string> nodes_with_room_;
+  bool csi_changed_ = false;
   std::optional<Instant> round_began_;
   std::optional<Subscription> rest_;
   bool last_was_due_ = false;

@@ -20,7 +20,28 @@ void check_host_volume(const Report& report, const VolumeRequest& volume, const 
   }
 }
 
-void check_csi_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group) {
+// A second allocation would wait for the first one's volume forever.
+void check_exclusive(const Report& report, const VolumeRequest& volume, const TaskGroup& group,
+                     const Job& job) {
+  const std::string& mode = volume.access_mode;
+  const bool is_exclusive = mode == "single-node-reader-only" || mode == "single-node-writer" ||
+                            mode == "single-node-single-writer" ||
+                            (mode == "multi-node-single-writer" && !volume.read_only);
+  if (!is_exclusive || volume.per_alloc) return;
+  if (*group.count > 1) {
+    report.error("access_mode", fmt::format("{} allocations cannot share a {} volume", *group.count, mode),
+                 "set per_alloc = true to give each its own");
+  }
+  // A system job's canary takes the old allocation's place.
+  if (group.update && *group.update->canary > 0 && !runs_on_every_node(job)) {
+    report.error("access_mode",
+                 fmt::format("a canary cannot share a {} volume with the allocation that it replaces", mode),
+                 "set canary = 0 in the update block");
+  }
+}
+
+void check_csi_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group,
+                      const Job& job) {
   report.one_of("attachment_mode", volume.attachment_mode, {"file-system", "block-device"});
   report.one_of("access_mode", volume.access_mode,
                 {"single-node-reader-only", "single-node-writer", "single-node-single-writer",
@@ -29,14 +50,7 @@ void check_csi_volume(const Report& report, const VolumeRequest& volume, const T
   if (volume.attachment_mode == "block-device" && volume.mount_options) {
     report.error("mount_options", "a block device is not mounted, so it takes no mount_options");
   }
-  const bool is_exclusive = volume.access_mode == "single-node-reader-only" ||
-                            volume.access_mode == "single-node-writer" ||
-                            (volume.access_mode == "multi-node-single-writer" && !volume.read_only);
-  if (is_exclusive && *group.count > 1 && !volume.per_alloc) {
-    report.error("access_mode",
-                 fmt::format("{} allocations cannot share a {} volume", *group.count, volume.access_mode),
-                 "set per_alloc = true to give each its own");
-  }
+  check_exclusive(report, volume, group, job);
 }
 
 void check_per_alloc(const Report& report, const VolumeRequest& volume, const TaskGroup& group,
@@ -52,7 +66,7 @@ void check_volume(const Report& report, const VolumeRequest& volume, const TaskG
   if (!report.one_of("type", volume.type, {"host", "csi"})) return;
   report.require("source", volume.source);
   if (volume.type == "host") check_host_volume(report, volume, group);
-  if (volume.type == "csi") check_csi_volume(report, volume, group);
+  if (volume.type == "csi") check_csi_volume(report, volume, group, job);
   if (volume.access_mode.ends_with("-reader-only") && !volume.read_only) {
     report.error("access_mode", "a reader-only access_mode needs read_only = true");
   }
