@@ -15,6 +15,18 @@ function(berth_find_library name)
   target_link_libraries(deps::${name} INTERFACE ${BERTH_LIB_${name}} Threads::Threads)
 endfunction()
 
-foreach(name crypt rapidcheck re2 seccomp spdlog sqlite3 utf8proc yaml-cpp z)
+foreach(name crypt protobuf-lite rapidcheck re2 seccomp spdlog sqlite3 utf8proc yaml-cpp z)
   berth_find_library(${name})
 endforeach()
+
+find_program(BERTH_PROTOC protoc REQUIRED)
+
+# gRPC's C core without TLS. Its own CMake package would link it, and all of Abseil, as shared libraries.
+find_library(BERTH_LIB_grpc libgrpc_unsecure.a REQUIRED)
+cmake_path(GET BERTH_LIB_grpc PARENT_PATH archive_dir)
+file(GLOB grpc_archives ${archive_dir}/libabsl_*.a)
+foreach(name address_sorting cares gpr upb)
+  list(APPEND grpc_archives ${archive_dir}/lib${name}.a)
+endforeach()
+add_library(deps::grpc INTERFACE IMPORTED)
+target_link_libraries(deps::grpc INTERFACE ${BERTH_LIB_grpc} ${grpc_archives} deps::re2 deps::z)

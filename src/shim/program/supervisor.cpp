@@ -15,10 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "shim/connect.hpp"
 #include "shim/fields.hpp"
 #include "shim/processes.hpp"
 #include "shim/program/confinement.hpp"
-#include "shim/program/connect.hpp"
 #include "shim/program/oom_counter.hpp"
 #include "shim/program/spawn.hpp"
 

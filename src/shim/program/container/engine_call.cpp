@@ -6,7 +6,7 @@
 
 #include <sys/socket.h>
 
-#include "shim/program/connect.hpp"
+#include "shim/connect.hpp"
 
 namespace berth::shim {
 namespace {

@@ -1,4 +1,4 @@
-#include "shim/program/connect.hpp"
+#include "shim/connect.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -1,0 +1,1 @@
+berth_test(csi_grpc USES csi_grpc net support)
