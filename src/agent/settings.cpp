@@ -83,6 +83,7 @@ server::Settings server_settings(const Plan& plan) {
   take(settings.retention.batch_evaluations, server.batch_eval_gc_threshold.value);
   take(settings.retention.deployments, server.deployment_gc_threshold.value);
   take(settings.retention.nodes, server.node_gc_threshold.value);
+  take(settings.retention.plugins, server.csi_plugin_gc_threshold.value);
   take(settings.scheduler.scheduler_algorithm,
        parse_enum<SchedulerAlgorithm>(server.default_scheduler_config.scheduler_algorithm));
   take(settings.scheduler.memory_oversubscription_enabled,

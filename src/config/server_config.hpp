@@ -109,7 +109,7 @@ struct ServerConfig {
   CheckedAtStart<Duration> node_gc_threshold;
   std::string csi_volume_claim_gc_interval;
   std::string csi_volume_claim_gc_threshold;
-  std::string csi_plugin_gc_threshold;
+  CheckedAtStart<Duration> csi_plugin_gc_threshold;
   std::string acl_token_gc_threshold;
   std::string root_key_gc_interval;
   std::string root_key_gc_threshold;

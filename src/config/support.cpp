@@ -72,7 +72,7 @@ constexpr Support table[] = {
      "server.failover_heartbeat_ttl server.max_heartbeats_per_second"},
     {acted_on,
      "server.job_gc_interval server.job_gc_threshold server.eval_gc_threshold server.batch_eval_gc_threshold "
-     "server.deployment_gc_threshold server.node_gc_threshold"},
+     "server.deployment_gc_threshold server.node_gc_threshold server.csi_plugin_gc_threshold"},
     {acted_on,
      "server.job_default_priority server.job_max_priority server.job_max_count server.job_max_source_size "
      "server.job_tracked_versions server.default_scheduler_config.scheduler_algorithm "
@@ -157,9 +157,9 @@ constexpr Support table[] = {
      "Berth has one scheduler, which always runs and does not preempt"},
     {warns, "server.enable_event_broker server.event_buffer_size server.search",
      "Berth has no event stream or fuzzy search"},
+    {warns, "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold",
+     "a claim ends as soon as its volume is released, so none is left to collect"},
     {warns,
-     "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold "
-     "server.csi_plugin_gc_threshold "
      "server.acl_token_gc_threshold server.root_key_gc_interval server.root_key_gc_threshold "
      "server.root_key_rotation_threshold",
      "Berth has no such objects to collect"},

@@ -30,6 +30,12 @@ void collect_nodes(Edit& edit, const RetentionSettings& keep) {
   }
 }
 
+void collect_plugins(Edit& edit, const RetentionSettings& keep) {
+  for (const Ref<CsiPlugin>& plugin : edit.state().table<CsiPlugin>().with_prefix("")) {
+    if (is_garbage(edit.state(), *plugin, keep, edit.now())) edit.erase(plugin);
+  }
+}
+
 // Purged jobs are among them, for as long as anything of theirs is left.
 std::set<std::string> all_job_keys(const store::State& state) {
   std::set<std::string> keys;
@@ -61,8 +67,9 @@ void Collector::schedule_next() {
 }
 
 void Collector::collect_all(std::function<void(Status)> done) {
-  begin_sweep({.jobs = 0s, .evaluations = 0s, .batch_evaluations = 0s, .deployments = 0s, .nodes = 0s},
-              std::move(done));
+  begin_sweep(
+      {.jobs = 0s, .evaluations = 0s, .batch_evaluations = 0s, .deployments = 0s, .nodes = 0s, .plugins = 0s},
+      std::move(done));
 }
 
 void Collector::fail_sweeps(const Error& why) {
@@ -86,6 +93,7 @@ bool Collector::step() {
     return true;
   }
   collect_nodes(edit, sweep.keep);
+  collect_plugins(edit, sweep.keep);
   edit.commit();
   std::function<void(Status)> done = std::move(sweep.done);
   sweeps_.pop_front();

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
-#include <optional>
+#include <set>
 #include <string>
 
 #include "csi/plugin.hpp"
@@ -50,6 +51,7 @@ class ControllerCalls {
   void note_connection(const std::string& node_id);
 
  private:
+  void announce_controllers_of(const Node& node);
   void announce(const std::string& plugin_id);
 
   const Context& context_;
@@ -57,6 +59,7 @@ class ControllerCalls {
   Turns disk_turns_;
   uint64_t last_watcher_ = 0;
   std::map<uint64_t, std::function<void(const std::string&)>> watchers_;
+  std::set<std::string> unannounced_;
   Lifetime lifetime_;
 };
 

@@ -1,6 +1,7 @@
 #include "server/edit.hpp"
 
 #include "server/bookkeeping.hpp"
+#include "server/csi_plugins.hpp"
 #include "server/host_volumes.hpp"
 
 namespace berth::server {
@@ -11,6 +12,7 @@ void Edit::commit() {
   update_deployment_counts(*this);
   reopen_deadlines(*this);
   update_job_statuses(*this);
+  settle_plugins(*this);
   transaction_.commit();
 }
 

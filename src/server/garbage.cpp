@@ -4,6 +4,7 @@
 #include <set>
 
 #include "server/bookkeeping.hpp"
+#include "server/csi_plugins.hpp"
 
 namespace berth::server {
 namespace {
@@ -111,6 +112,11 @@ JobGarbage find_garbage(const store::State& state, const std::string& job_key, c
 bool is_garbage(const store::State& state, const Node& node, const RetentionSettings& keep, Timestamp now) {
   return node.status == NodeStatus::down && state.usage_of(node.id).allocations == 0 &&
          has_aged(Timestamp(std::chrono::seconds(node.status_updated_at)), keep.nodes, now);
+}
+
+bool is_garbage(const store::State& state, const CsiPlugin& plugin, const RetentionSettings& keep,
+                Timestamp now) {
+  return has_aged(plugin.modify_time, keep.plugins, now) && !is_plugin_in_use(state, plugin.id);
 }
 
 }  // namespace berth::server

@@ -24,5 +24,7 @@ JobGarbage find_garbage(const store::State& state, const std::string& job_key, c
                         Timestamp now);
 
 bool is_garbage(const store::State& state, const Node& node, const RetentionSettings& keep, Timestamp now);
+bool is_garbage(const store::State& state, const CsiPlugin& plugin, const RetentionSettings& keep,
+                Timestamp now);
 
 }  // namespace berth::server

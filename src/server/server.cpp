@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "server/collector.hpp"
+#include "server/controller_calls.hpp"
 #include "server/deployment_watcher.hpp"
 #include "server/edit.hpp"
 #include "server/evaluator.hpp"
@@ -45,8 +46,12 @@ struct Server::Parts {
         context{settings, executor, random, store},
         heartbeats(context, [this](const std::string& node_id) { sessions.disconnect(node_id); }),
         sessions(context, heartbeats, std::move(node_requests)),
+        controller_calls(context, {.is_connected = std::bind_front(&Sessions::is_connected, &sessions),
+                                   .forward = std::bind_front(&Sessions::forward, &sessions)}),
         volumes(context, std::bind_front(&Sessions::forward, &sessions)),
-        collector(context) {}
+        collector(context) {
+    sessions.on_connection(std::bind_front(&ControllerCalls::note_connection, &controller_calls));
+  }
 
   void resume() {
     found_cluster_if_new(context);
@@ -56,6 +61,7 @@ struct Server::Parts {
   }
 
   void observe(const store::ChangeSet& changes) {
+    controller_calls.observe(changes);
     if (!controllers) return;
     controllers->evaluator.observe(changes);
     controllers->deployments.observe(changes);
@@ -75,6 +81,7 @@ struct Server::Parts {
   Context context;
   Heartbeats heartbeats;
   Sessions sessions;
+  ControllerCalls controller_calls;
   VolumeOperations volumes;
   Collector collector;
   std::optional<Controllers> controllers;
@@ -107,6 +114,10 @@ void Server::collect_garbage(std::function<void(Status)> done) {
 
 VolumeOperations& Server::volumes() {
   return parts_->volumes;
+}
+
+ControllerCalls& Server::controller_calls() {
+  return parts_->controller_calls;
 }
 
 const Context& Server::context() const {

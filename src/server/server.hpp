@@ -15,6 +15,7 @@
 
 namespace berth::server {
 
+class ControllerCalls;
 class VolumeOperations;
 
 // The control plane: the store, the controllers that act on it, and the links to clients.
@@ -38,6 +39,7 @@ class Server {
   void collect_garbage(std::function<void(Status)> done);
 
   VolumeOperations& volumes();
+  ControllerCalls& controller_calls();
 
   const Context& context() const;
 

@@ -50,7 +50,7 @@ void Sessions::disconnect(const std::string& node_id) {
 
 void Sessions::close(uint64_t session_id) {
   const auto session = sessions_.extract(session_id);
-  if (session) by_node_.erase(session.mapped().node_id);
+  if (session && by_node_.erase(session.mapped().node_id) > 0) connection_changed_(session.mapped().node_id);
 }
 
 void Sessions::forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder) {
@@ -111,6 +111,7 @@ void Sessions::greet(Session& session, protocol::Hello hello) {
     session.node_id = node_id;
     session.hello_deadline = {};
     by_node_[node_id] = &session;
+    connection_changed_(node_id);
   }
   heartbeats_.renew(node_id);
   welcome(session);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -19,7 +20,13 @@ class Sessions {
 
   void accept(std::unique_ptr<Link> link);
   void disconnect(const std::string& node_id);
+  bool is_connected(const std::string& node_id) const { return by_node_.contains(node_id); }
   void forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder);
+
+  // `changed` runs whenever a node's link has come or gone. It must not change the state.
+  void on_connection(std::function<void(const std::string& node_id)> changed) {
+    connection_changed_ = std::move(changed);
+  }
 
   // Tells each node of the changes to its allocations. Takes durable change sets only, in order.
   void publish(const store::ChangeSet& changes);
@@ -45,6 +52,7 @@ class Sessions {
   const Context& context_;
   Heartbeats& heartbeats_;
   Handler node_requests_;
+  std::function<void(const std::string&)> connection_changed_ = [](const std::string&) {};
   uint64_t last_id_ = 0;
   std::map<uint64_t, Session> sessions_;
   std::map<std::string, Session*> by_node_;

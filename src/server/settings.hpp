@@ -15,6 +15,7 @@ struct RetentionSettings {
   Duration batch_evaluations = 24h;
   Duration deployments = 1h;
   Duration nodes = 24h;
+  Duration plugins = 1h;
 };
 
 struct HeartbeatSettings {

@@ -4,32 +4,12 @@
 
 #include "base/log.hpp"
 #include "protocol/volume_calls.hpp"
+#include "server/receiver.hpp"
 
 namespace berth::server {
 namespace {
 
 constexpr Duration retry_interval = 2s;
-constexpr int no_answer = 503;
-
-// Takes a short answer. A call that breaks off counts as a 503.
-class Receiver final : public Responder {
- public:
-  explicit Receiver(std::function<void(Response)> received) : received_(std::move(received)) {}
-  ~Receiver() override { abort(); }
-
-  void send(Response response) override {
-    if (received_) std::exchange(received_, nullptr)(std::move(response));
-  }
-  void begin(Response /*head*/) override { abort(); }
-  void write(std::string /*piece*/, std::function<void()> /*more*/) override {}
-  void read(std::function<void(std::string)> /*received*/) override {}
-  void end() override {}
-  void abort() override { send({.status = no_answer, .body = "the connection to the node was lost"}); }
-  void on_abandoned(std::function<void()> /*callback*/) override {}
-
- private:
-  std::function<void(Response)> received_;
-};
 
 bool is_unfinished(const HostVolume& volume) {
   return volume.deleting || volume.state == HostVolumeState::pending;
@@ -129,7 +109,7 @@ void VolumeOperations::call_node(const HostVolume& volume, bool force, const Don
   in_flight_.insert(volume.id);
   const auto answered = lifetime_.guard([this, volume, done](const Response& response) {
     in_flight_.erase(volume.id);
-    if (response.status != no_answer) return reply(volume.id, record(volume, response), done);
+    if (response.status != Receiver::no_answer) return reply(volume.id, record(volume, response), done);
     retry_later();
     reply(volume.id, unanswered(volume, response), done);
   });
