@@ -89,6 +89,7 @@ class Pass {
 
   void notice_stop_cause() {
     if (state_.stop_cause != StopCause::none) return;
+    if (situation_.is_fenced) return begin_stop(StopCause::ordered, events::volume_revoked());
     if (is_terminal(alloc_) || situation_.abandoned) return begin_stop(StopCause::ordered, std::nullopt);
     if (const Task* failed =
             find([](const Task&, const TaskRecord& record) { return record.shown.failed; })) {
@@ -184,7 +185,7 @@ class Pass {
   void start_when_due(const Task& task) {
     TaskRecord& record = record_of(task);
     if (situation_.hindrance) note_once(task, *situation_.hindrance);
-    if (situation_.held_back || state_.boot_id != situation_.boot_id) return;
+    if (situation_.held_back || situation_.lacks_volumes || state_.boot_id != situation_.boot_id) return;
     if (!record.admitted && !is_turn_to_start(task)) return;
     record.admitted = true;
     if (!has_come(record.start_after)) return;

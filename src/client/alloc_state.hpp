@@ -80,9 +80,11 @@ struct Situation {
   Timestamp now;
   std::string boot_id;
   Duration max_kill_timeout{};
-  bool confirmed = false;  // A server has listed the allocation since the agent started.
-  bool held_back = false;  // Processes that must be gone first still live.
-  bool abandoned = false;  // The server has forgotten it, or the agent takes its tasks down with it.
+  bool confirmed = false;      // A server has listed the allocation since the agent started.
+  bool held_back = false;      // Processes that must be gone first still live.
+  bool abandoned = false;      // The server has forgotten it, or the agent takes its tasks down with it.
+  bool lacks_volumes = false;  // A CSI volume of its group is not mounted.
+  bool is_fenced = false;      // One has been taken from this node.
   std::optional<TaskEvent> hindrance;  // Tells the tasks why they are held back.
 };
 

@@ -18,6 +18,7 @@ namespace berth::client {
 class Artifacts;
 class DiskTransfers;
 class HostVolumes;
+class MountPoints;
 class Networks;
 
 // All that a client knows of the world. Whatever is referred to here outlives the client.
@@ -36,6 +37,7 @@ struct Dependencies {
   // Without one of these, the start of a task that needs it fails.
   Networks* networks = nullptr;
   HostVolumes* host_volumes = nullptr;
+  MountPoints* mount_points = nullptr;
   Artifacts* artifacts = nullptr;
   DiskTransfers* disk_transfers = nullptr;
 

@@ -13,6 +13,7 @@ constexpr std::string_view jobs_table = "client_jobs";
 constexpr std::string_view allocations_table = "client_allocations";
 constexpr std::string_view states_table = "client_allocation_states";
 
+constexpr std::string_view mounts_table = "client_mounts";
 constexpr const char* format_key = "format";
 constexpr const char* identity_key = "identity";
 
@@ -44,6 +45,7 @@ Result<LocalStore::Contents> LocalStore::load() {
   if (const Status loaded = load_jobs(); !loaded) return loaded.error();
   Result<Contents> contents = load_allocations();
   if (!contents) return contents;
+  if (const Status loaded = load_mounts(contents->mounts); !loaded) return loaded.error();
   std::erase_if(jobs_, [&](const auto& entry) {
     if (entry.second.users == 0) write(jobs_table, entry.first, nullptr);
     return entry.second.users == 0;
@@ -110,6 +112,18 @@ Result<LocalStore::Contents> LocalStore::load_allocations() {
   return contents;
 }
 
+// A damaged record is made anew from the server's grant and the directories on the machine.
+Status LocalStore::load_mounts(std::vector<volumes::MountRecord>& records) {
+  return storage_.load(mounts_table, [&](std::string_view id, std::string_view text) {
+    std::optional<volumes::MountRecord> record = decoded<volumes::MountRecord>(mounts_table, id, text);
+    const bool is_sound =
+        record && record->attachment_id == id && !record->publications.empty() &&
+        (!record->unanswered || record->publications.contains(record->unanswered->claim_id));
+    is_sound ? records.push_back(*std::move(record)) : erase_mounts(std::string(id));
+    return Status();
+  });
+}
+
 void LocalStore::save_identity(Identity identity) {
   identity_ = std::move(identity);
   write(node_table, identity_key, encoded(share(identity_)));
@@ -141,6 +155,14 @@ void LocalStore::erase(const std::string& alloc_id) {
   release_job(alloc_id);
   write(allocations_table, alloc_id, nullptr);
   write(states_table, alloc_id, nullptr);
+}
+
+void LocalStore::save_mounts(const volumes::MountRecord& record) {
+  write(mounts_table, record.attachment_id, encoded(share(record)));
+}
+
+void LocalStore::erase_mounts(const std::string& attachment_id) {
+  write(mounts_table, attachment_id, nullptr);
 }
 
 void LocalStore::release_job(const std::string& alloc_id) {

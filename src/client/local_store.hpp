@@ -11,6 +11,7 @@
 #include "client/alloc_state.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/storage.hpp"
+#include "volumes/mount_rules.hpp"
 
 namespace berth::client {
 
@@ -36,6 +37,7 @@ class LocalStore {
   struct Contents {
     std::vector<Saved> allocations;
     std::vector<std::string> damaged;  // The IDs of allocations whose records cannot be read.
+    std::vector<volumes::MountRecord> mounts;
   };
 
   LocalStore(Executor& executor, Storage& storage) : executor_(executor), storage_(storage) {}
@@ -51,6 +53,9 @@ class LocalStore {
   Ref<Allocation> save_allocation(Allocation alloc);
   void save_state(const std::string& alloc_id, Ref<AllocState> state);
   void erase(const std::string& alloc_id);
+
+  void save_mounts(const volumes::MountRecord& record);
+  void erase_mounts(const std::string& attachment_id);
 
   // Runs later, once all that was saved before is durable.
   void when_durable(std::function<void()> callback);
@@ -73,6 +78,7 @@ class LocalStore {
   Status load_node();
   Status load_jobs();
   Result<Contents> load_allocations();
+  Status load_mounts(std::vector<volumes::MountRecord>& records);
   void release_job(const std::string& alloc_id);
 
   void write(std::string_view table, const std::string& key, std::function<std::string()> value);

@@ -52,6 +52,11 @@ void Session::report(protocol::AllocReport report) {
   send_reports_after(can_wait ? pending_report_delay : 0s);
 }
 
+void Session::report(protocol::MountReport report) {
+  const bool can_wait = report.status.step != MountStep::released;
+  if (mount_outbox_.put(std::move(report))) send_reports_after(can_wait ? pending_report_delay : 0s);
+}
+
 void Session::forward(Request request, std::shared_ptr<Responder> responder) {
   if (welcomed_) return channel_->forward(std::move(request), std::move(responder));
   const std::string why = last_complaint_.empty() ? "" : ": " + last_complaint_;
@@ -134,7 +139,8 @@ void Session::handle(const protocol::Welcome& welcome) {
   if (std::exchange(welcomed_, true)) return;
   log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address());
   reports_paused_ = false;
-  outbox_.repeat_all();
+  outbox_.repeat_if([](const protocol::AllocReport& report) { return !has_ended(report.client_status); });
+  mount_outbox_.repeat_if([](const protocol::MountReport&) { return true; });
   send_reports();
 }
 
@@ -170,11 +176,13 @@ void Session::handle(const protocol::ReportsAck& ack) {
   if (!welcomed_ || ack.sequence != reports_sequence_) return;
   if (ack.error.empty()) {
     outbox_.batch_delivered();
+    mount_outbox_.batch_delivered();
     send_reports();
     return callbacks_.delivered();
   }
   log::warn("client: server {} could not store this node's reports: {}; trying again", address(), ack.error);
   outbox_.batch_lost();
+  mount_outbox_.batch_lost();
   reports_due_.reset();
   send_reports_after(refused_report_pause);
   reports_paused_ = true;
@@ -209,9 +217,11 @@ void Session::send_reports_after(Duration delay) {
 }
 
 void Session::send_reports() {
-  if (!welcomed_) return;
-  std::vector<protocol::AllocReport> batch = outbox_.take_batch();
-  if (!batch.empty()) channel_->send(protocol::Reports{++reports_sequence_, std::move(batch)});
+  if (!welcomed_ || outbox_.awaits_answer() || mount_outbox_.awaits_answer()) return;
+  protocol::Reports batch{.allocations = outbox_.take_batch(), .mounts = mount_outbox_.take_batch()};
+  if (batch.allocations.empty() && batch.mounts.empty()) return;
+  batch.sequence = ++reports_sequence_;
+  channel_->send(std::move(batch));
 }
 
 }  // namespace berth::client

@@ -30,6 +30,8 @@ class Session {
   void announce();
 
   void report(protocol::AllocReport report);
+  void report(protocol::MountReport report);
+  void forget_mount(const std::string& claim_id) { mount_outbox_.forget(claim_id); }
   void forget(const std::string& alloc_id) { outbox_.forget(alloc_id); }
   bool is_delivered(const std::string& alloc_id) const { return outbox_.is_delivered(alloc_id); }
 
@@ -59,7 +61,8 @@ class Session {
   Surroundings surroundings_;
   LocalStore& store_;
   Callbacks callbacks_;
-  Outbox outbox_;
+  Outbox<protocol::AllocReport> outbox_;
+  Outbox<protocol::MountReport> mount_outbox_;
 
   size_t server_index_ = 0;
   size_t failures_ = 0;  // Since a server last sent assignments.

@@ -69,6 +69,20 @@ TaskEvent waiting_for_writer(const std::string& volume, const std::string& alloc
                                short_id(alloc_id), quote(volume)));
 }
 
+TaskEvent waiting_for_volume(const std::string& message) {
+  return with_text("CSI Volume", "message", &TaskEvent::message, message);
+}
+
+TaskEvent volume_ailing(const std::string& volume, const std::string& ailment) {
+  return with_text("CSI Volume", "message", &TaskEvent::message,
+                   fmt::format("Volume {}: {}", quote(volume), ailment));
+}
+
+TaskEvent volume_revoked() {
+  return plain("CSI Volume",
+               "The node was fenced, so the task is killed at once: its volume may be in use elsewhere");
+}
+
 TaskEvent downloading_artifacts() {
   return plain("Downloading Artifacts", "The node is downloading the task's artifacts");
 }

@@ -21,6 +21,9 @@ TaskEvent received();
 TaskEvent building_directory();
 TaskEvent disk_handover(const std::string& message);                                   // Berth's own.
 TaskEvent waiting_for_writer(const std::string& volume, const std::string& alloc_id);  // Berth's own.
+TaskEvent waiting_for_volume(const std::string& message);  // Berth's own, like the next two.
+TaskEvent volume_ailing(const std::string& volume, const std::string& ailment);
+TaskEvent volume_revoked();
 TaskEvent downloading_artifacts();
 TaskEvent started();
 TaskEvent exited(int exit_code, int signal, bool out_of_memory);

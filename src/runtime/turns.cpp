@@ -9,24 +9,16 @@ void Turns::take(const std::string& subject, std::function<void(Turn)> work, siz
   admit(subject);
 }
 
-Turns::Turn Turns::try_take(const std::string& subject) {
-  if (!lines_.try_emplace(subject, Line{.active = 1}).second) return nullptr;
-  return begin_turn(subject);
-}
-
-Turns::Turn Turns::begin_turn(const std::string& subject) {
-  return std::make_shared<Subscription>(lifetime_.guard([this, subject] {
-    --lines_.at(subject).active;
-    admit(subject);
-  }));
-}
-
 void Turns::admit(const std::string& subject) {
   Line& line = lines_.at(subject);
   while (!line.waiting.empty() && line.active < line.waiting.front().most) {
     ++line.active;
-    executor_.post(lifetime_.guard(
-        [this, subject, work = std::move(line.waiting.front().work)] { work(begin_turn(subject)); }));
+    executor_.post(lifetime_.guard([this, subject, work = std::move(line.waiting.front().work)] {
+      work(std::make_shared<Subscription>(lifetime_.guard([this, subject] {
+        --lines_.at(subject).active;
+        admit(subject);
+      })));
+    }));
     line.waiting.pop_front();
   }
   if (line.active == 0) lines_.erase(subject);

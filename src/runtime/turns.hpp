@@ -22,9 +22,6 @@ class Turns {
   // `work` runs later, once fewer than `most` others of this subject have a turn.
   void take(const std::string& subject, std::function<void(Turn)> work, size_t most = 1);
 
-  // Null if anyone has a turn at the subject or waits for one.
-  Turn try_take(const std::string& subject);
-
  private:
   struct Waiter {
     std::function<void(Turn)> work;
@@ -36,7 +33,6 @@ class Turns {
   };
 
   void admit(const std::string& subject);
-  Turn begin_turn(const std::string& subject);
 
   Executor& executor_;
   std::map<std::string, Line> lines_;

@@ -1,6 +1,7 @@
 #include "server/edit.hpp"
 
 #include "server/bookkeeping.hpp"
+#include "server/csi_claims.hpp"
 #include "server/csi_plugins.hpp"
 #include "server/host_volumes.hpp"
 
@@ -13,6 +14,7 @@ void Edit::commit() {
   reopen_deadlines(*this);
   update_job_statuses(*this);
   settle_plugins(*this);
+  settle_claims(*this);
   transaction_.commit();
 }
 

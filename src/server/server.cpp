@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "base/log.hpp"
+#include "server/attacher.hpp"
+#include "server/attachment_audit.hpp"
 #include "server/collector.hpp"
 #include "server/controller_calls.hpp"
 #include "server/deployment_watcher.hpp"
@@ -20,10 +22,13 @@ constexpr Duration pause_after_rollback = 1s;
 
 // They follow the state change by change, so after a rollback they are simply made anew from it.
 struct Controllers {
-  explicit Controllers(const Context& context) : evaluator(context), deployments(context) {}
+  Controllers(const Context& context, ControllerCalls& calls)
+      : evaluator(context), deployments(context), attacher(context, calls), audit(context, calls) {}
 
   Evaluator evaluator;
   DeploymentWatcher deployments;
+  Attacher attacher;
+  AttachmentAudit audit;
 };
 
 void found_cluster_if_new(const Context& context) {
@@ -56,15 +61,18 @@ struct Server::Parts {
   void resume() {
     found_cluster_if_new(context);
     heartbeats.expect_ready_nodes();
-    controllers.emplace(context);
+    controllers.emplace(context, controller_calls);
     volumes.resume();
   }
 
   void observe(const store::ChangeSet& changes) {
+    sessions.prepare(changes);
     controller_calls.observe(changes);
     if (!controllers) return;
     controllers->evaluator.observe(changes);
     controllers->deployments.observe(changes);
+    controllers->attacher.observe(changes);
+    controllers->audit.observe(changes);
   }
 
   void recover(const Error& why) {

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "server/allocations.hpp"
+#include "server/csi_claims.hpp"
 #include "server/nodes.hpp"
 
 namespace berth::server {
@@ -121,7 +122,8 @@ void Sessions::welcome(Session& session) {
   protocol::Welcome greeting{.cluster_id = cluster_id(context_.state()), .heartbeat_ttl = heartbeats_.ttl()};
   protocol::Assignments all{.index = context_.store.index(),
                             .complete = true,
-                            .allocations = context_.state().allocations_by_node().list(session.node_id)};
+                            .allocations = context_.state().allocations_by_node().list(session.node_id),
+                            .grants = grants_on(context_.state(), session.node_id)};
   auto send = [this, &session, greeting = std::move(greeting),
                all = std::move(all)](const Status& durable) mutable {
     if (!durable) return close(session.id);
@@ -143,11 +145,21 @@ void Sessions::record(Session& session, protocol::Reports reports) {
   for (protocol::AllocReport& report : reports.allocations) {
     apply_report(edit, session.node_id, std::move(report));
   }
+  for (const protocol::MountReport& report : reports.mounts) {
+    apply_mount_report(edit, session.node_id, report);
+  }
   edit.commit();
   context_.store.when_durable(
       session.lifetime.guard([&session, sequence = reports.sequence](const Status& durable) {
         session.channel->send(protocol::ReportsAck{sequence, durable ? "" : durable.error().message});
       }));
+}
+
+void Sessions::prepare(const store::ChangeSet& changes) {
+  // An index is used again after a rollback.
+  grant_news_.erase(grant_news_.lower_bound(changes.index()), grant_news_.end());
+  std::map<std::string, GrantNews> news = grant_news(context_.state(), changes);
+  if (!news.empty()) grant_news_.emplace(changes.index(), std::move(news));
 }
 
 void Sessions::publish(const store::ChangeSet& changes) {
@@ -161,10 +173,9 @@ void Sessions::publish(const store::ChangeSet& changes) {
     const bool for_client = !change.after || change.after->alloc_modify_index == changes.index();
     if (for_client) news[change.latest().node_id][change.key] = change.after;
   }
+  std::map<std::string, protocol::Assignments> messages;
   for (const auto& [node_id, allocations] : news) {
-    const auto found = by_node_.find(std::string(node_id));
-    if (found == by_node_.end() || !found->second->synced) continue;
-    protocol::Assignments message{.index = changes.index()};
+    protocol::Assignments& message = messages[std::string(node_id)];
     for (const auto& [id, alloc] : allocations) {
       if (alloc) {
         message.allocations.push_back(alloc);
@@ -172,6 +183,17 @@ void Sessions::publish(const store::ChangeSet& changes) {
         message.removed.emplace_back(id);
       }
     }
+  }
+  if (const auto prepared = grant_news_.extract(changes.index())) {
+    for (auto& [node_id, grants] : prepared.mapped()) {
+      messages[node_id].grants = std::move(grants.changed);
+      messages[node_id].removed_grants = std::move(grants.removed);
+    }
+  }
+  for (auto& [node_id, message] : messages) {
+    const auto found = by_node_.find(node_id);
+    if (found == by_node_.end() || !found->second->synced) continue;
+    message.index = changes.index();
     found->second->channel->send(std::move(message));
   }
 }

@@ -8,6 +8,7 @@
 
 #include "protocol/channel.hpp"
 #include "server/context.hpp"
+#include "server/csi_grants.hpp"
 #include "server/heartbeats.hpp"
 
 namespace berth::server {
@@ -28,7 +29,10 @@ class Sessions {
     connection_changed_ = std::move(changed);
   }
 
-  // Tells each node of the changes to its allocations. Takes durable change sets only, in order.
+  // For each change set as it is made: notes the grants that it changes, while the state shows just that one.
+  void prepare(const store::ChangeSet& changes);
+
+  // Tells each node of the changes to its allocations and grants. Takes durable change sets only, in order.
   void publish(const store::ChangeSet& changes);
 
  private:
@@ -53,6 +57,8 @@ class Sessions {
   Heartbeats& heartbeats_;
   Handler node_requests_;
   std::function<void(const std::string&)> connection_changed_ = [](const std::string&) {};
+  std::map<uint64_t, std::map<std::string, GrantNews>>
+      grant_news_;  // By index and node, until it is durable.
   uint64_t last_id_ = 0;
   std::map<uint64_t, Session> sessions_;
   std::map<std::string, Session*> by_node_;
