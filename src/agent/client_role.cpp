@@ -112,12 +112,14 @@ Status ClientRole::start(const Surroundings& around) {
   }
   if (Status opened = volumes_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
+  if (Status opened = plugins_.open(around, dependencies); !opened) return opened;
   dependencies.artifacts = artifacts_.get();
   dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),
                                              std::move(dependencies));
   volumes_.report_to(*client_);
+  plugins_.serve(*client_);
   networks_.report_to(*client_, around);
   router_.add(api::client_routes(*client_, around.loop));
   router_.add(api::exec_routes(*client_, around.loop, !around.plan.config().client.disable_remote_exec));

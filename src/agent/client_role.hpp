@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "agent/csi_plugins.hpp"
 #include "agent/node_networks.hpp"
 #include "agent/node_volumes.hpp"
 #include "agent/surroundings.hpp"
@@ -32,6 +33,7 @@ class ClientRole {
   std::vector<std::unique_ptr<drivers::Driver>> drivers_;
   NodeNetworks networks_;
   NodeVolumes volumes_;
+  CsiPlugins plugins_;
   std::unique_ptr<client::Artifacts> artifacts_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;

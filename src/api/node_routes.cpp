@@ -13,8 +13,7 @@ using store::topic;
 
 // Members that programs written for Nomad may expect, as they are when there is nothing to tell.
 constexpr std::string_view in_rows = R"("LastDrain":null)";
-constexpr std::string_view in_nodes =
-    R"("DrainStrategy":null,"CSIControllerPlugins":null,"CSINodePlugins":null)";
+constexpr std::string_view in_nodes = R"("DrainStrategy":null)";
 
 void write_node(JsonWriter& out, const Ref<Node>& node) {
   out.begin_object();

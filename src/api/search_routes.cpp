@@ -14,7 +14,7 @@ constexpr size_t max_prefix_matches = 20;
 constexpr size_t max_fuzzy_matches = 100;
 constexpr size_t min_fuzzy_length = 2;
 
-// The last five name what Berth does not have, and so match nothing.
+// Some name what Berth does not have, and so match nothing.
 constexpr auto contexts = std::to_array<std::string_view>(
     {"all", "jobs", "evals", "allocs", "nodes", "deployment", "namespaces", "host_volumes", "node_pools",
      "plugins", "volumes", "scaling_policy", "vars"});
@@ -97,6 +97,7 @@ SearchReply search_prefix(const State& state, const Scope& scope, const std::str
   search_table<Node>(state, scope, "nodes", prefix, prefix, reply);
   search_table<Deployment>(state, scope, "deployment", prefix, prefix, reply);
   search_table<HostVolume>(state, scope, "host_volumes", prefix, prefix, reply);
+  search_table<CsiPlugin>(state, scope, "plugins", prefix, prefix, reply);
   search_table<Namespace>(state, scope, "namespaces", prefix, prefix, reply);
   return reply;
 }
@@ -149,6 +150,8 @@ FuzzyReply search_fuzzy(const State& state, const Scope& scope, const std::strin
   });
   for_each_in<Namespace>(state, scope, "namespaces",
                          [&](const Namespace& space) { search.offer("namespaces", space.name, {}); });
+  for_each_in<CsiPlugin>(state, scope, "plugins",
+                         [&](const CsiPlugin& plugin) { search.offer("plugins", plugin.id, {}); });
   return search.reply();
 }
 

@@ -48,7 +48,7 @@ Routes server_routes(server::Server& server) {
        {job_read_routes(context), job_write_routes(context), allocation_routes(context),
         evaluation_routes(context), deployment_routes(context), node_routes(context),
         namespace_routes(context), search_routes(context), action_routes(server), forwarded_routes(server),
-        volume_routes(server), system_routes(server), unbuilt_routes()}) {
+        volume_routes(server), plugin_routes(context), system_routes(server), unbuilt_routes()}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
+#include "cli/plugin_view.hpp"
 
 namespace berth::cli {
 namespace {
@@ -39,6 +40,8 @@ Pairs node_facts(const Node& node) {
   for (const auto& [name, network] : node.host_networks) {
     networks.push_back(name);
   }
+  facts.emplace_back("CSI Controllers", plugin_names(node.csi_controller_plugins));
+  facts.emplace_back("CSI Drivers", plugin_names(node.csi_node_plugins));
   facts.emplace_back("Host Volumes", join(std::views::keys(node.host_volumes), ","));
   facts.emplace_back("Host Networks", join(networks, ","));
   return facts;

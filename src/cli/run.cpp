@@ -35,7 +35,7 @@ constexpr std::string_view absent_commands =
     "acl,agent-info,alloc checks,alloc pause,deployment unblock,eval delete,fmt,"
     "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
-    "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,plugin,quota,"
+    "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,quota,"
     "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var,"
     "volume deregister,volume detach,volume snapshot";
 
@@ -150,8 +150,8 @@ std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
   for (const auto group :
        {alloc_commands, alloc_file_commands, deployment_commands, eval_commands, exec_commands, job_commands,
-        job_init_commands, job_submit_commands, namespace_commands, node_commands, status_commands,
-        system_commands, volume_commands}) {
+        job_init_commands, job_submit_commands, namespace_commands, node_commands, plugin_commands,
+        status_commands, system_commands, volume_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

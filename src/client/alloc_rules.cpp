@@ -16,6 +16,10 @@ int stop_rank(const Task& task) {
   return is_sidecar(task) ? 2 : 1;
 }
 
+bool is_restarting(const TaskRecord& record) {
+  return record.halt == Halt::restart || record.halt == Halt::unhealthy;
+}
+
 // One call of decide().
 class Pass {
  public:
@@ -151,7 +155,7 @@ class Pass {
 
   void begin_halt(const Task& task) {
     TaskRecord& record = record_of(task);
-    if (std::exchange(record.halt, Halt::stop) == Halt::restart) return;  // Already on its way down.
+    if (std::exchange(record.halt, Halt::stop) != Halt::none) return;  // Already on its way down.
     record.halt_since = situation_.now;
     const Duration delay = shutdown_delay_of(task);
     if (delay > 0s) note(task, events::waiting_for_shutdown_delay(delay));
@@ -174,7 +178,7 @@ class Pass {
     const Stage stage = stage_of(task);
     return !any([&](const Task& other, const TaskRecord& record) {
       // A restart of all tasks begins once the last of the old runs is gone.
-      if (record.halt == Halt::restart && !record.admitted) return true;
+      if (is_restarting(record) && !record.admitted) return true;
       if (stage_of(other) >= stage) return false;
       if (stage == Stage::poststop) return record.step != TaskStep::dead;
       if (stage_of(other) == Stage::prestart && !is_sidecar(other)) return record.step != TaskStep::dead;

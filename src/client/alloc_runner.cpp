@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "client/plugin_host.hpp"
 #include "client/task_events.hpp"
 
 namespace berth::client {
@@ -131,7 +132,20 @@ void AllocRunner::on_saved(Ref<AllocState> state) {
   owner_.on_durable(report_of(alloc_->id, *saved_));
 }
 
+void AllocRunner::show_plugins() {
+  for (const Task& task : group_of(*alloc_).tasks) {
+    if (!task.csi_plugin_config) continue;
+    const auto is_overdue = [this, name = task.name](const TaskEvent& event) {
+      apply(name, [&](TaskRecord record, const TaskMoment& moment) {
+        return after_failed_check(std::move(record), event, moment.situation.now);
+      });
+    };
+    surroundings_.plugins.follow(*alloc_, task, state_->tasks.at(task.name), lifetime_.guard(is_overdue));
+  }
+}
+
 void AllocRunner::act() {
+  show_plugins();
   for (const Action& action : actions_for(*state_, *saved_, !store_.condition())) {
     const Task& task = task_named(action.task);
     switch (action.kind) {

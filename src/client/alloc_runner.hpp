@@ -63,6 +63,7 @@ class AllocRunner {
   void proceed_from(AllocState state);
   void save();
   void on_saved(Ref<AllocState> state);
+  void show_plugins();
   void act();
   TaskRun& add_run(const std::string& task);
   Journal journal_of(const std::string& task);

@@ -22,8 +22,13 @@ enum class TaskStep : uint8_t {
 BOOST_DESCRIBE_ENUM(TaskStep, waiting, starting, running, dead)
 
 // Why a task's run is to be ended.
-enum class Halt : uint8_t { none, restart, stop };
-BOOST_DESCRIBE_ENUM(Halt, none, restart, stop)
+enum class Halt : uint8_t {
+  none,
+  restart,
+  stop,
+  unhealthy,  // Its end is a failure, whatever its exit code.
+};
+BOOST_DESCRIBE_ENUM(Halt, none, restart, stop, unhealthy)
 
 struct TaskRecord {
   TaskStep step = TaskStep::waiting;

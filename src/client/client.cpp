@@ -4,6 +4,7 @@
 
 #include "client/alloc_table.hpp"
 #include "client/local_store.hpp"
+#include "client/plugin_host.hpp"
 #include "client/session.hpp"
 #include "model/signals.hpp"
 
@@ -34,7 +35,8 @@ void describe_driver(Node& node, const drivers::Driver& driver, Timestamp now) {
 
 Client::Client(Settings settings, Node node, Dependencies dependencies)
     : settings_(std::move(settings)), node_(std::move(node)), dependencies_(std::move(dependencies)) {
-  const Surroundings surroundings{settings_, node_, dependencies_, server_};
+  plugins_ = std::make_unique<PluginHost>(dependencies_, node_, std::bind_front(&Client::update_node, this));
+  const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_};
   store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage);
   Session::Callbacks callbacks{
       .assigned = [this](const protocol::Assignments& assignments) { allocations_->assign(assignments); },
@@ -52,6 +54,7 @@ Status Client::start() {
   connect();
   describe_node();
   allocations_->restore(*std::move(contents));
+  plugins_->start();
   return {};
 }
 

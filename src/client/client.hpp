@@ -16,6 +16,7 @@ namespace berth::client {
 
 class AllocTable;
 class LocalStore;
+class PluginHost;
 class Session;
 
 struct LocalAllocation {
@@ -37,6 +38,8 @@ class Client {
   const Node& node() const { return node_; }
   // Tells the server, if `change` changes anything.
   void update_node(const std::function<void(Node&)>& change);
+
+  PluginHost& plugins() { return *plugins_; }
 
   // The address of the server that has accepted this node, or "".
   std::string connected_server() const;
@@ -79,6 +82,7 @@ class Client {
   Node node_;
   Dependencies dependencies_;
   Handler server_ = std::bind_front(&Client::forward, this);
+  std::unique_ptr<PluginHost> plugins_;
   std::unique_ptr<LocalStore> store_;
   std::unique_ptr<Session> session_;
   std::unique_ptr<AllocTable> allocations_;

@@ -20,6 +20,7 @@ class DiskTransfers;
 class HostVolumes;
 class MountPoints;
 class Networks;
+class PluginSites;
 
 // All that a client knows of the world. Whatever is referred to here outlives the client.
 struct Dependencies {
@@ -40,6 +41,7 @@ struct Dependencies {
   MountPoints* mount_points = nullptr;
   Artifacts* artifacts = nullptr;
   DiskTransfers* disk_transfers = nullptr;
+  PluginSites* plugin_sites = nullptr;
 
   // Holds a directory for each CSI plugin, named by its ID. What a plugin mounts there shows on the node.
   std::string csi_volumes_dir;

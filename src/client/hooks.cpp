@@ -7,6 +7,7 @@
 #include "client/artifact_hook.hpp"
 #include "client/environment.hpp"
 #include "client/network_hook.hpp"
+#include "client/plugin_hook.hpp"
 #include "client/volume_hook.hpp"
 
 namespace berth::client {
@@ -86,12 +87,13 @@ Status set_resources(Preparation& start) {
 }
 
 Status build_environment(Preparation& start) {
-  const auto& [settings, node, dependencies, server] = start.surroundings;
+  const Settings& settings = start.surroundings.settings;
   const drivers::FileView view = start.driver().file_view();
   if (view != drivers::FileView::image) {
-    start.launch.host_env = inheritable_environment(dependencies.host_environment, settings);
+    start.launch.host_env =
+        inheritable_environment(start.surroundings.dependencies.host_environment, settings);
   }
-  start.variables = {node_variables(node, settings.region), start.launch.host_env};
+  start.variables = {node_variables(start.surroundings.node, settings.region), start.launch.host_env};
   const TaskPaths paths = task_paths(view, start.launch.alloc_root, start.task.name);
   start.launch.env = task_environment(*start.alloc, start.task, paths, settings, start.variables);
   for (const auto& [name, value] : start.launch.env) {
@@ -120,6 +122,7 @@ std::span<const Hook> start_hooks() {
       hold_secrets,
       join_network,
       at_once<build_environment>,
+      at_once<host_plugin>,
       mount_volumes,
       at_once<resolve_driver_config>,
       fetch_artifacts,

@@ -8,12 +8,15 @@
 
 namespace berth::client {
 
+class PluginHost;
+
 // What every part of a client shares. It all belongs to the Client.
 struct Surroundings {
   const Settings& settings;
   const Node& node;
   const Dependencies& dependencies;
   const Handler& server;  // Answers API requests, or fails with 503 while there is none.
+  PluginHost& plugins;
 
   Executor& executor() const { return dependencies.executor; }
 

@@ -192,5 +192,11 @@ TaskEvent unhealthy(const std::string& why) {
   return with_text("Alloc Unhealthy", "message", &TaskEvent::message, why);
 }
 
+TaskEvent plugin_unhealthy(const std::string& plugin_id, Duration health_timeout, const std::string& why) {
+  return with_text("Plugin became unhealthy", "message", &TaskEvent::message,
+                   fmt::format("The CSI plugin {} was not ready within its health_timeout of {}: {}",
+                               quote(plugin_id), format_duration(health_timeout), why));
+}
+
 }  // namespace events
 }  // namespace berth::client

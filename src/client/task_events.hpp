@@ -48,6 +48,7 @@ TaskEvent killing(Duration timeout);
 TaskEvent killed();
 
 TaskEvent unhealthy(const std::string& why);
+TaskEvent plugin_unhealthy(const std::string& plugin_id, Duration health_timeout, const std::string& why);
 
 }  // namespace events
 }  // namespace berth::client

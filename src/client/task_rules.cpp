@@ -83,7 +83,7 @@ TaskRecord conclude(TaskRecord record, Verdict verdict, const TaskMoment& moment
     restart_after(record, 0s, "The node has rebooted", now);
   } else if (verdict == Verdict::hopeless) {
     give_up(record, "Another attempt would fail in the same way", now);
-  } else if (verdict == Verdict::succeeded && is_meant_to_finish(moment)) {
+  } else if (verdict == Verdict::succeeded && halt == Halt::none && is_meant_to_finish(moment)) {
     finish_task(record, now);
   } else {
     apply_restart_policy(record, moment, random);
@@ -142,6 +142,14 @@ TaskRecord after_setup_failure(TaskRecord record, const Error& error, TaskEvent 
   add_event(record.shown, std::move(event), moment.situation.now);
   const Verdict verdict = error.kind == ErrorKind::invalid ? Verdict::hopeless : Verdict::failed;
   return conclude(std::move(record), verdict, moment, random);
+}
+
+TaskRecord after_failed_check(TaskRecord record, TaskEvent event, Timestamp now) {
+  if (record.step != TaskStep::running || record.halt != Halt::none) return record;
+  add_event(record.shown, std::move(event), now);
+  record.halt = Halt::unhealthy;
+  record.halt_since = now;
+  return record;
 }
 
 int kill_signal_of(const Task& task) {

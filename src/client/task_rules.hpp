@@ -23,6 +23,9 @@ TaskRecord after_end(TaskRecord record, const drivers::RunEnd& end, const TaskMo
 TaskRecord after_setup_failure(TaskRecord record, const Error& error, TaskEvent event,
                                const TaskMoment& moment, Random& random);
 
+// Has the run ended, as a failure. Nothing changes if it is on its way down already.
+TaskRecord after_failed_check(TaskRecord record, TaskEvent event, Timestamp now);
+
 int kill_signal_of(const Task& task);
 Duration kill_timeout_of(const Task& task, Duration max_kill_timeout);
 

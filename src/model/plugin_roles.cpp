@@ -1,5 +1,8 @@
 #include "model/plugin_roles.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 namespace berth {
 namespace {
 
@@ -15,6 +18,20 @@ void add_plugins(std::map<std::string, PluginRoles>& plugins, const TaskGroup& g
 
 PluginRoles roles_of(const TaskCsiPluginConfig& plugin) {
   return {.controller = plugin.type != "node", .node = plugin.type != "controller"};
+}
+
+bool is_plugin_id(std::string_view id) {
+  constexpr size_t longest = 128;
+  const auto is_unfit = [](char c) { return c == '/' || static_cast<unsigned char>(c) < ' '; };
+  return !id.empty() && id.size() <= longest && id != "." && id != ".." && std::ranges::none_of(id, is_unfit);
+}
+
+std::string path_in_task(const std::string& written) {
+  std::string path = (std::filesystem::path("/") / written).lexically_normal();
+  while (path.ends_with('/')) {
+    path.pop_back();
+  }
+  return path;
 }
 
 std::map<std::string, PluginRoles> plugins_in(const TaskGroup& group) {

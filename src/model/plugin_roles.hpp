@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "model/job.hpp"
 
@@ -19,6 +20,13 @@ inline PluginRoles operator|(PluginRoles left, PluginRoles right) {
 }
 
 PluginRoles roles_of(const TaskCsiPluginConfig& plugin);
+
+// Whether it can name a directory: at most 128 bytes, with no slash or control character, and not "." or
+// "..".
+bool is_plugin_id(std::string_view id);
+
+// A `mount_dir` or `stage_publish_base_dir` as an absolute path with no final slash. Empty for the root.
+std::string path_in_task(const std::string& written);
 
 // By the plugins' IDs.
 std::map<std::string, PluginRoles> plugins_in(const TaskGroup& group);

@@ -103,6 +103,12 @@ Status add_mount(const SpecInput& input, const MountBlock& block, const std::str
   return {};
 }
 
+bool has_mount_at(const HostConfig& host, std::string_view target) {
+  const auto binds_it = [&](const std::string& bind) { return split(bind, ':').at(1) == target; };
+  return std::ranges::count(host.mounts, target, &EngineMount::target) > 0 ||
+         std::ranges::any_of(host.binds, binds_it);
+}
+
 // The operator has granted these, so they need no further leave.
 void add_granted_volume(const drivers::Mount& mount, HostConfig& host) {
   constexpr auto propagations = std::to_array({"rprivate", "rslave", "rshared"});
@@ -168,6 +174,8 @@ Status add_mounts(const SpecInput& input, ContainerSpec& spec) {
     status = add_device(config.devices[i], host);
   }
   for (const drivers::Mount& mount : input.launch.mounts) {
+    // A CSI plugin is given /dev, which its job may mount too. The engine would refuse the pair.
+    if (mount.host_path == "/dev" && has_mount_at(host, mount.task_path)) continue;
     add_granted_volume(mount, host);
   }
   return status;

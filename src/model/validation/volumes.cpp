@@ -2,6 +2,7 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "model/plugin_roles.hpp"
 #include "model/validation/checks.hpp"
 
 namespace berth::validation {
@@ -84,6 +85,26 @@ void check_mount(const Report& report, const VolumeMount& mount, const TaskGroup
   report.one_of("selinux_label", *mount.selinux_label, {"", "z", "Z"});
 }
 
+void check_plugin(const Report& report, const TaskCsiPluginConfig& plugin) {
+  if (report.require("id", plugin.id) && !is_plugin_id(plugin.id)) {
+    report.error("id", fmt::format("the id {} cannot name a directory", quote(plugin.id)),
+                 "use at most 128 bytes, and no slash");
+  }
+  report.one_of("type", plugin.type, {"node", "controller", "monolith"});
+  report.positive("health_timeout", plugin.health_timeout);
+  const std::string sockets = path_in_task(plugin.mount_dir);
+  const std::string volumes = path_in_task(plugin.stage_publish_base_dir);
+  if (sockets.empty()) {
+    report.error("mount_dir", "mount_dir cannot be the task's root");
+  } else if (volumes.empty()) {
+    report.error("stage_publish_base_dir", "stage_publish_base_dir cannot be the task's root");
+  } else if ((volumes + "/").starts_with(sockets + "/") || sockets.starts_with(volumes + "/")) {
+    report.error("stage_publish_base_dir",
+                 fmt::format("of mount_dir {} and stage_publish_base_dir {}, neither may lie in the other",
+                             quote(sockets), quote(volumes)));
+  }
+}
+
 }  // namespace
 
 void check_volumes(const Report& report, const TaskGroup& group, const Job& job) {
@@ -100,12 +121,8 @@ void check_task_volumes(const Report& report, const Task& task, const TaskGroup&
     report.warn("volume_mounts/0", "raw_exec cannot mount volumes, so the task will fail",
                 "use exec or docker");
   }
-  if (task.csi_plugin_config) {
-    const Report plugin = report.in("csi_plugin_config", "csi_plugin");
-    plugin.require("id", task.csi_plugin_config->id);
-    plugin.one_of("type", task.csi_plugin_config->type, {"node", "controller", "monolith"});
-    plugin.positive("health_timeout", task.csi_plugin_config->health_timeout);
-  }
+  if (task.csi_plugin_config)
+    check_plugin(report.in("csi_plugin_config", "csi_plugin"), *task.csi_plugin_config);
 }
 
 }  // namespace berth::validation

@@ -1,0 +1,38 @@
+#include "agent/csi_plugins.hpp"
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include <sys/stat.h>
+
+#include "agent/data_directory.hpp"
+#include "api/node_plugin_routes.hpp"
+#include "csi_grpc/connection.hpp"
+#include "host/plugin_sites.hpp"
+#include "runtime/descriptor.hpp"
+
+namespace berth::agent {
+
+Status CsiPlugins::open(const Surroundings& around, client::Dependencies& dependencies) {
+  const std::string written = around.plan.config().client.state_dir + "/csi";
+  if (Status made = make_directory(written, S_IRWXU); !made) return made;
+  // The kernel's table of mounts has no links in its paths.
+  std::error_code error;
+  const std::string root = std::filesystem::canonical(written, error);
+  if (error) return failure("cannot find {}: {}", quote(written), errno_text(error.value()));
+
+  sites_ = host::make_plugin_sites(root, around.loop, [&loop = around.loop](std::string socket_path) {
+    return csi_grpc::connect(loop, std::move(socket_path));
+  });
+  dependencies.plugin_sites = sites_.get();
+  dependencies.csi_volumes_dir = host::node_plugins_dir(root);
+  router_.set_fallback(std::exchange(dependencies.api, std::bind_front(&api::Router::handle, &router_)));
+  return make_directory(dependencies.csi_volumes_dir, S_IRWXU);
+}
+
+void CsiPlugins::serve(client::Client& client) {
+  router_.add(api::node_plugin_routes(client.plugins()));
+}
+
+}  // namespace berth::agent

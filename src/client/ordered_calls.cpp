@@ -1,0 +1,84 @@
+#include "client/ordered_calls.hpp"
+
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+namespace berth::client {
+namespace {
+
+using csi::Code;
+using csi::Failure;
+using csi::Reach;
+
+constexpr size_t max_known_secrets = 1000;
+
+// Empty for a call that need not wait for any other.
+template <class Request>
+std::string subject_of(const Request& request) {
+  if constexpr (requires { request.volume; }) return "volume " + request.volume.text;
+  if constexpr (std::is_same_v<Request, csi::CreateVolume>) return "name " + request.name.text;
+  if constexpr (std::is_same_v<Request, csi::DeleteSnapshot>) return "snapshot " + request.snapshot_id;
+  return "";
+}
+
+template <class Request>
+void note_secrets(const Request& request, std::set<std::string>& known) {
+  if (known.size() >= max_known_secrets) return;
+  if constexpr (requires { request.secrets; }) {
+    const auto values = std::views::values(request.secrets);
+    known.insert(values.begin(), values.end());
+  }
+  if constexpr (requires { request.capability.mount_flags; }) {
+    known.insert(request.capability.mount_flags.begin(), request.capability.mount_flags.end());
+  }
+}
+
+}  // namespace
+
+void OrderedCalls::call(csi::Call call, Duration deadline, Done done) {
+  const std::string subject = std::visit([](const auto& request) { return subject_of(request); }, call);
+  std::visit([this](const auto& request) { note_secrets(request, line_->secrets); }, call);
+  const uint64_t id = ++last_id_;
+  Pending& pending =
+      pending_[id] = {std::move(call), saturating_add(executor_.now(), deadline), std::move(done)};
+  if (subject.empty() || !connection_) return send(id, nullptr);
+
+  pending.patience = executor_.after(deadline, [this, id] {
+    finish(id, Failure{Code::deadline_exceeded, "an earlier call about the same volume is still running",
+                       Reach::not_sent});
+  });
+  line_->turns.take(subject, lifetime_.guard(std::bind_front(&OrderedCalls::send, this, id)));
+}
+
+void OrderedCalls::send(uint64_t id, Turns::Turn turn) {
+  const auto found = pending_.find(id);
+  if (found == pending_.end()) return;
+  if (!connection_)
+    return finish(id, Failure{Code::unavailable, "the plugin is not running", Reach::not_sent});
+  Pending& pending = found->second;
+  const Duration left = pending.due - executor_.now();
+  if (left <= 0s) return finish(id, Failure{Code::deadline_exceeded, "its time was up", Reach::not_sent});
+  pending.patience = {};
+  pending.turn = std::move(turn);
+  pending.was_sent = true;
+  connection_->call(std::move(pending.call), left,
+                    lifetime_.guard(std::bind_front(&OrderedCalls::finish, this, id)));
+}
+
+// Posted, so that `done` may close or destroy the connection, and runs even if this object is gone by then.
+void OrderedCalls::finish(uint64_t id, const csi::Outcome<csi::Reply>& outcome) {
+  const auto finished = pending_.extract(id);
+  if (finished) executor_.post(std::bind_front(std::move(finished.mapped().done), outcome));
+}
+
+void OrderedCalls::close() {
+  connection_.reset();
+  while (!pending_.empty()) {
+    const auto& [id, pending] = *pending_.begin();
+    finish(id, Failure{Code::unavailable, "the plugin has exited",
+                       pending.was_sent ? Reach::unanswered : Reach::not_sent});
+  }
+}
+
+}  // namespace berth::client

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "csi/plugin.hpp"
+#include "runtime/turns.hpp"
+
+namespace berth::client {
+
+// What the instances of one plugin on this node have in common.
+struct PluginLine {
+  explicit PluginLine(Executor& executor) : turns(executor) {}
+
+  Turns turns;                    // By volume or snapshot.
+  std::set<std::string> secrets;  // Those that the plugin has been sent, and so might repeat.
+};
+
+// The way to one instance of a plugin. Calls about one volume or snapshot go one at a time, in the order
+// made, and the wait counts towards the deadline. Every call is answered, even if the instance ends.
+class OrderedCalls final : public csi::Plugin {
+ public:
+  OrderedCalls(Executor& executor, std::shared_ptr<PluginLine> line)
+      : executor_(executor), line_(std::move(line)) {}
+
+  void call(csi::Call call, Duration deadline, Done done) override;
+
+  // Until then, and after close(), calls fail as not sent.
+  void open(std::unique_ptr<csi::Plugin> connection) { connection_ = std::move(connection); }
+
+  // Drops the connection, and fails the calls that it has not answered.
+  void close();
+
+ private:
+  struct Pending {
+    csi::Call call;
+    Instant due;
+    Done done;
+    Subscription patience;  // While it waits for its turn.
+    Turns::Turn turn;
+    bool was_sent = false;
+  };
+
+  void send(uint64_t id, Turns::Turn turn);
+  void finish(uint64_t id, const csi::Outcome<csi::Reply>& outcome);
+
+  Executor& executor_;
+  std::shared_ptr<PluginLine> line_;
+  std::unique_ptr<csi::Plugin> connection_;
+  uint64_t last_id_ = 0;
+  std::map<uint64_t, Pending> pending_;
+  Lifetime lifetime_;
+};
+
+}  // namespace berth::client
