@@ -19,6 +19,7 @@
 #include "host/cgroups.hpp"
 #include "host/cloud_fingerprint.hpp"
 #include "host/disk_transfers.hpp"
+#include "host/mount_points.hpp"
 #include "host/program.hpp"
 #include "net/http_client.hpp"
 #include "net/links.hpp"
@@ -113,6 +114,8 @@ Status ClientRole::start(const Surroundings& around) {
   if (Status opened = volumes_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = plugins_.open(around, dependencies); !opened) return opened;
+  mount_points_ = host::make_mount_points(around.loop);
+  dependencies.mount_points = mount_points_.get();
   dependencies.artifacts = artifacts_.get();
   dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(directories_.get());

@@ -10,6 +10,7 @@
 #include "api/router.hpp"
 #include "client/artifacts.hpp"
 #include "client/client.hpp"
+#include "client/mount_points.hpp"
 
 namespace berth::agent {
 
@@ -34,6 +35,7 @@ class ClientRole {
   NodeNetworks networks_;
   NodeVolumes volumes_;
   CsiPlugins plugins_;
+  std::unique_ptr<client::MountPoints> mount_points_;
   std::unique_ptr<client::Artifacts> artifacts_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;

@@ -37,6 +37,8 @@ class Pass {
     for (const Task& task : group_.tasks) {
       if (record_of(task).halt != Halt::none) continue_halt(task);
       if (record_of(task).step == TaskStep::waiting) start_when_due(task);
+      const bool is_held_up = record_of(task).step == TaskStep::starting && situation_.lacks_volumes;
+      if (is_held_up && situation_.hindrance) note_once(task, *situation_.hindrance);
     }
     if (const auto next = watch_health(alloc_, state_, situation_.now)) wake_at(*next);
     return {std::move(state_), wake_at_};

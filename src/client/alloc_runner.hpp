@@ -54,6 +54,7 @@ class AllocRunner {
   const Allocation& allocation() const { return *alloc_; }
   const AllocState& state() const { return *state_; }
   bool has_ended() const { return all_tasks_dead(*state_); }
+  bool has_ended_durably() const { return !saved_->tasks.empty() && all_tasks_dead(*saved_); }
   bool is_saved() const { return saved_ == state_; }
 
  private:

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "client/mounts.hpp"
 #include "client/shared_cores.hpp"
 #include "client/task_events.hpp"
 #include "client/volume_hook.hpp"
@@ -12,12 +13,19 @@
 namespace berth::client {
 namespace {
 
+constexpr Duration time_to_unmount = 10s;
+
 // The server hears of a start only once it is stored here, so this shows that a record has been lost.
 bool has_run_before(const Allocation& alloc) {
   if (alloc.client_status == ClientStatus::running) return true;
   return alloc.task_states && std::ranges::any_of(*alloc.task_states, [](const auto& task) {
            return task.second.started_at.has_value();
          });
+}
+
+bool hosts_plugin(const Allocation& alloc) {
+  return std::ranges::any_of(group_of(alloc).tasks,
+                             [](const Task& task) { return task.csi_plugin_config.has_value(); });
 }
 
 Timestamp finished_at(const AllocState& state) {
@@ -59,6 +67,7 @@ void AllocTable::restore(LocalStore::Contents contents) {
   }
   leftovers_.clear(surroundings_.dependencies.drivers, run_ids, [this] {
     advance_all();
+    surroundings_.mounts.advance_all();
     tidy_soon();
   });
   if (!entries_.empty()) log::info("client: restored {}", count_of(std::ssize(entries_), "allocation"));
@@ -181,7 +190,15 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   situation.hindrance = wait_for_writer(runner);
   situation.held_back =
       leftovers_.any() || entry.handover || waits_for_predecessor(runner) || situation.hindrance;
-  situation.abandoned = entry.forgotten || stopping_all_;
+
+  const Allocation& alloc = runner.allocation();
+  const std::optional<std::string> wait = surroundings_.mounts.wait_of(alloc);
+  situation.lacks_volumes = wait.has_value();
+  if (wait && !wait->empty()) situation.hindrance = events::waiting_for_volume(*wait);
+  situation.is_fenced = surroundings_.mounts.is_revoked(alloc.id);
+
+  const bool is_still_needed = hosts_plugin(alloc) && awaits_unmounting();
+  situation.abandoned = entry.forgotten || situation.is_fenced || (stopping_all_ && !is_still_needed);
   return situation;
 }
 
@@ -225,17 +242,45 @@ std::string AllocTable::user_of_volume(const std::string& volume_id) const {
 
 void AllocTable::on_durable(const protocol::AllocReport& report) {
   session_.report(report);
-  if (has_ended(report.client_status)) tidy_soon();
+  if (!has_ended(report.client_status)) return;
+  surroundings_.mounts.release_soon(report.id);
+  tidy_soon();
+}
+
+bool AllocTable::is_over(const std::string& alloc_id) const {
+  const auto found = entries_.find(alloc_id);
+  return found == entries_.end() ? !leftovers_.any() : found->second.runner->has_ended_durably();
+}
+
+void AllocTable::on_mounts_changed(const std::string& alloc_id) {
+  if (AllocRunner* runner = find(alloc_id)) {
+    runner->advance();
+    if (surroundings_.mounts.is_revoked(alloc_id)) runner->kill_runs();
+  }
+  if (unmount_deadline_ && surroundings_.mounts.is_idle()) stop_waiting_for_mounts();
+}
+
+bool AllocTable::awaits_unmounting() const {
+  return unmount_deadline_ && !surroundings_.mounts.is_idle();
+}
+
+void AllocTable::stop_waiting_for_mounts() {
+  unmount_deadline_.reset();
+  advance_all();
+  tidy_soon();
 }
 
 void AllocTable::stop_all(std::function<void()> done) {
   stopping_all_ = true;
+  const Duration patience = surroundings_.settings.max_kill_timeout + time_to_unmount;
+  unmount_deadline_ = surroundings_.executor().after(patience, [this] { stop_waiting_for_mounts(); });
   awaiting_stop_.push_back(std::move(done));
   advance_all();
   tidy_soon();
 }
 
 void AllocTable::kill_all() {
+  stop_waiting_for_mounts();
   for (const auto& [id, entry] : entries_) {
     entry.runner->kill_runs();
   }
@@ -277,7 +322,7 @@ void AllocTable::tidy() {
   relieve_disk();
   discard_damaged();
 
-  if (!all_ended || !releases_.all_were_tried()) return;
+  if (!all_ended || awaits_unmounting() || !releases_.all_were_tried()) return;
   for (auto& done : std::exchange(awaiting_stop_, {})) {
     // Posted, since it may destroy the client; after the save, so that drivers first forget the runs.
     const auto finish = [this, done = std::move(done)] { surroundings_.executor().post(done); };

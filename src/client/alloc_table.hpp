@@ -36,6 +36,10 @@ class AllocTable final : private AllocRunner::Owner {
   // An allocation that holds the dynamic host volume and has not ended, or "".
   std::string user_of_volume(const std::string& volume_id) const;
 
+  // No process of it is left, none will start, and that is durable.
+  bool is_over(const std::string& alloc_id) const;
+  void on_mounts_changed(const std::string& alloc_id);
+
   void collect(const std::string& alloc_id, Done done);
   void collect_all(Done done);
   void stop_all(std::function<void()> done);
@@ -62,6 +66,8 @@ class AllocTable final : private AllocRunner::Owner {
   void on_ended() override { tidy_soon(); }
 
   Situation present() const;
+  bool awaits_unmounting() const;
+  void stop_waiting_for_mounts();
   bool waits_for_predecessor(const AllocRunner& runner) const;
   std::optional<TaskEvent> wait_for_writer(const AllocRunner& runner) const;
   Entry& add(Ref<Allocation> alloc, AllocState state);
@@ -99,6 +105,7 @@ class AllocTable final : private AllocRunner::Owner {
   bool measuring_disk_ = false;
 
   bool stopping_all_ = false;
+  std::optional<Subscription> unmount_deadline_;  // While a stop of all waits for the volumes to be released.
   std::vector<std::function<void()>> awaiting_stop_;
   bool tidy_is_due_ = false;
   Subscription retry_timer_;

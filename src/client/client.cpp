@@ -4,6 +4,7 @@
 
 #include "client/alloc_table.hpp"
 #include "client/local_store.hpp"
+#include "client/mounts.hpp"
 #include "client/plugin_host.hpp"
 #include "client/session.hpp"
 #include "model/signals.hpp"
@@ -36,10 +37,25 @@ void describe_driver(Node& node, const drivers::Driver& driver, Timestamp now) {
 Client::Client(Settings settings, Node node, Dependencies dependencies)
     : settings_(std::move(settings)), node_(std::move(node)), dependencies_(std::move(dependencies)) {
   plugins_ = std::make_unique<PluginHost>(dependencies_, node_, std::bind_front(&Client::update_node, this));
-  const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_};
   store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage);
+  Mounts::Callbacks for_mounts{
+      .is_over = [this](const std::string& alloc_id) { return allocations_->is_over(alloc_id); },
+      .changed = [this](const std::string& alloc_id) { allocations_->on_mounts_changed(alloc_id); },
+      .note =
+          [this](const std::string& alloc_id, const TaskEvent& event) {
+            if (AllocRunner* runner = allocations_->find(alloc_id)) runner->note_all(event);
+          },
+      .report = [this](const protocol::MountReport& report) { session_->report(report); },
+      .forget_report = [this](const std::string& claim_id) { session_->forget_mount(claim_id); },
+  };
+  mounts_ = std::make_unique<Mounts>(dependencies_, *store_, *plugins_, std::move(for_mounts));
+  const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_, *mounts_};
   Session::Callbacks callbacks{
-      .assigned = [this](const protocol::Assignments& assignments) { allocations_->assign(assignments); },
+      .assigned =
+          [this](const protocol::Assignments& assignments) {
+            allocations_->assign(assignments);
+            mounts_->assign(assignments);
+          },
       .delivered = [this] { allocations_->tidy_soon(); },
   };
   session_ = std::make_unique<Session>(surroundings, *store_, std::move(callbacks));
@@ -53,8 +69,10 @@ Status Client::start() {
   if (!contents) return contents.error();
   connect();
   describe_node();
+  mounts_->restore(std::move(contents->mounts));
   allocations_->restore(*std::move(contents));
   plugins_->start();
+  mounts_->advance_all();
   return {};
 }
 

@@ -16,6 +16,7 @@ namespace berth::client {
 
 class AllocTable;
 class LocalStore;
+class Mounts;
 class PluginHost;
 class Session;
 
@@ -84,6 +85,7 @@ class Client {
   Handler server_ = std::bind_front(&Client::forward, this);
   std::unique_ptr<PluginHost> plugins_;
   std::unique_ptr<LocalStore> store_;
+  std::unique_ptr<Mounts> mounts_;
   std::unique_ptr<Session> session_;
   std::unique_ptr<AllocTable> allocations_;
   std::vector<Subscription> driver_watches_;

@@ -34,13 +34,13 @@ std::optional<Duration> pause_length(const NodeStep& step, const csi::Failure& f
 
 }  // namespace
 
-DiskMounter::DiskMounter(Surroundings surroundings, LocalStore& store, const NodePlugins& plugins,
+DiskMounter::DiskMounter(const Dependencies& dependencies, LocalStore& store, const NodePlugins& plugins,
                          Owner& owner, MountRecord record)
-    : surroundings_(surroundings),
+    : dependencies_(dependencies),
       store_(store),
       plugins_(plugins),
       owner_(owner),
-      record_(volumes::after_reboot(std::move(record), surroundings.dependencies.boot_id)) {
+      record_(volumes::after_reboot(std::move(record), dependencies.boot_id)) {
   examine_all();
 }
 
@@ -48,7 +48,7 @@ DiskMounter::DiskMounter(Surroundings surroundings, LocalStore& store, const Nod
 void DiskMounter::add(const CsiGrant& grant) {
   if (record_.publications.contains(grant.claim_id)) return;
   const auto has_trace = [this](const std::string& directory) {
-    return surroundings_.dependencies.mount_points->exists(host_dir() + "/" + directory);
+    return dependencies_.mount_points->exists(host_dir() + "/" + directory);
   };
   if (record_.publications.empty() && has_trace(staging_directory(record_.attachment_id))) {
     record_.staging = Progress::making;
@@ -91,7 +91,7 @@ bool DiskMounter::is_ready(const std::string& claim_id) const {
 }
 
 std::string DiskMounter::host_dir() const {
-  return surroundings_.dependencies.csi_volumes_dir + "/" + record_.plugin_id;
+  return dependencies_.csi_volumes_dir + "/" + record_.plugin_id;
 }
 
 std::string DiskMounter::host_path(const std::string& claim_id) const {
@@ -185,7 +185,7 @@ void DiskMounter::begin(const NodeStep& step, const std::string& instance) {
   is_busy_ = true;
   const MountRecord earlier = std::exchange(record_, volumes::before_step(record_, step, instance));
   auto proceed = lifetime_.guard([this, step, instance, earlier] { call(step, instance, earlier); });
-  if (step.action == NodeAction::examine) return surroundings_.executor().post(std::move(proceed));
+  if (step.action == NodeAction::examine) return dependencies_.executor.post(std::move(proceed));
   save();
   store_.when_durable(std::move(proceed));
 }
@@ -213,7 +213,7 @@ void DiskMounter::call(const NodeStep& step, const std::string& instance, const 
   }
   // A start does not wait for the plugin's statistics.
   if (step.action == NodeAction::examine && health_[step.claim_id].holds_up_start) order.plugin.reset();
-  perform(order, *surroundings_.dependencies.mount_points,
+  perform(order, *dependencies_.mount_points,
           lifetime_.guard(
               [this, order, earlier](const StepResult& result) { conclude(order, earlier, result); }));
 }
@@ -272,8 +272,8 @@ void DiskMounter::pause(const NodeStep& step, const StepResult& result) {
   Pause& pause = pauses_[step];
   pause = {.setback = {.error = result.error, .failures = pause.setback.failures + 1}};
   if (const std::optional<Duration> length = pause_length(step, failure, pause.setback.failures)) {
-    pause.setback.next_retry = surroundings_.executor().wall_time() + *length;
-    pause.timer = surroundings_.executor().after(*length, [this, step] {
+    pause.setback.next_retry = dependencies_.executor.wall_time() + *length;
+    pause.timer = dependencies_.executor.after(*length, [this, step] {
       pauses_.at(step).is_over = true;
       advance();
     });

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
+#include "client/dependencies.hpp"
 #include "client/local_store.hpp"
 #include "client/mount_steps.hpp"
-#include "client/surroundings.hpp"
 #include "protocol/messages.hpp"
 
 namespace berth::client {
@@ -29,7 +29,7 @@ class DiskMounter {
   };
 
   // Nothing happens before advance().
-  DiskMounter(Surroundings surroundings, LocalStore& store, const NodePlugins& plugins, Owner& owner,
+  DiskMounter(const Dependencies& dependencies, LocalStore& store, const NodePlugins& plugins, Owner& owner,
               volumes::MountRecord record);
 
   // Call it whenever the situation may have changed.
@@ -74,7 +74,7 @@ class DiskMounter {
   void take_in(const std::string& claim_id, const MountFinding& finding, const std::string& ailment);
   void pause(const volumes::NodeStep& step, const StepResult& result);
 
-  Surroundings surroundings_;
+  const Dependencies& dependencies_;
   LocalStore& store_;
   const NodePlugins& plugins_;
   Owner& owner_;

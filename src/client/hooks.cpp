@@ -123,6 +123,7 @@ std::span<const Hook> start_hooks() {
       join_network,
       at_once<build_environment>,
       at_once<host_plugin>,
+      await_volumes,
       mount_volumes,
       at_once<resolve_driver_config>,
       fetch_artifacts,

@@ -26,6 +26,7 @@ struct Preparation {
   // then calls `done` as soon as it has stopped its work, with any status.
   std::function<void()> interrupt;
 
+  Subscription wait;  // For a hook whose wait is to end with the start.
   // A hook sets this if its failure has an event of its own.
   TaskEvent (*failure_event)(const Error&) = events::setup_failure;
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "client/session.hpp"
 #include "client/task_events.hpp"
 
 namespace berth::client {
@@ -29,13 +28,11 @@ std::string trouble_in(const MountStatus& status) {
 
 }  // namespace
 
-Mounts::Mounts(Surroundings surroundings, LocalStore& store, Session& session, NodePlugins& plugins,
-               Allocations allocations)
-    : surroundings_(surroundings),
+Mounts::Mounts(const Dependencies& dependencies, LocalStore& store, NodePlugins& plugins, Callbacks callbacks)
+    : dependencies_(dependencies),
       store_(store),
-      session_(session),
       plugins_(plugins),
-      allocations_(std::move(allocations)),
+      callbacks_(std::move(callbacks)),
       watch_(plugins.watch([this](const std::string& plugin_id) { on_plugin_changed(plugin_id); })) {}
 
 void Mounts::restore(std::vector<MountRecord> records) {
@@ -51,7 +48,7 @@ DiskMounter& Mounts::add_mounter(MountRecord record) {
   if (!examination_) examine_periodically();
   std::unique_ptr<DiskMounter>& slot = mounters_[record.attachment_id];
   DiskMounter::Owner& owner = *this;
-  slot = std::make_unique<DiskMounter>(surroundings_, store_, plugins_, owner, std::move(record));
+  slot = std::make_unique<DiskMounter>(dependencies_, store_, plugins_, owner, std::move(record));
   return *slot;
 }
 
@@ -118,6 +115,11 @@ void Mounts::advance(const std::string& alloc_id) {
   }
 }
 
+void Mounts::release_soon(const std::string& alloc_id) {
+  if (claims_.contains(alloc_id))
+    dependencies_.executor.post(lifetime_.guard([this, alloc_id] { advance(alloc_id); }));
+}
+
 void Mounts::advance_all() {
   for (const auto& [id, mounter] : mounters_) {
     mounter->advance();
@@ -182,7 +184,7 @@ const CsiGrant* Mounts::find_grant(const std::string& claim_id) const {
 }
 
 volumes::ClaimSituation Mounts::situation_of(const std::string& claim_id, const std::string& alloc_id) const {
-  volumes::ClaimSituation situation{.is_over = allocations_.is_over(alloc_id)};
+  volumes::ClaimSituation situation{.is_over = callbacks_.is_over(alloc_id)};
   if (const CsiGrant* grant = find_grant(claim_id)) {
     situation.standing = grant->step == ClaimStep::revoked ? Standing::revoked : Standing::granted;
     situation.expand_to = grant->expand_to;
@@ -207,13 +209,13 @@ void Mounts::on_progress(const DiskMounter& mounter) {
 }
 
 void Mounts::on_status(const protocol::MountReport& report) {
-  if (grants_.contains(report.id)) session_.report(report);
+  if (grants_.contains(report.id)) callbacks_.report(report);
 }
 
 void Mounts::on_ailment(const volumes::Publication& publication, const std::string& ailment) {
   const TaskEvent event = events::volume_ailing(publication.volume_id.text, ailment);
-  surroundings_.executor().post(lifetime_.guard(
-      [this, alloc_id = publication.alloc_id, event] { allocations_.note(alloc_id, event); }));
+  dependencies_.executor.post(
+      lifetime_.guard([this, alloc_id = publication.alloc_id, event] { callbacks_.note(alloc_id, event); }));
 }
 
 // Its mounts may have died with the last instance.
@@ -227,7 +229,7 @@ void Mounts::on_plugin_changed(const std::string& plugin_id) {
 }
 
 void Mounts::examine_periodically() {
-  examination_ = surroundings_.executor().after(examination_interval, [this] {
+  examination_ = dependencies_.executor.after(examination_interval, [this] {
     examination_.reset();
     if (!mounters_.empty()) examine_periodically();
     for (const auto& [id, mounter] : mounters_) {
@@ -238,7 +240,7 @@ void Mounts::examine_periodically() {
 }
 
 void Mounts::touch(const std::string& alloc_id) {
-  if (touched_.empty()) surroundings_.executor().post(lifetime_.guard([this] { tidy(); }));
+  if (touched_.empty()) dependencies_.executor.post(lifetime_.guard([this] { tidy(); }));
   touched_.insert(alloc_id);
 }
 
@@ -249,7 +251,7 @@ void Mounts::tidy() {
     for (const auto& [request, claim] : claims_of(alloc_id)) {
       if (claim.mounter != nullptr) attachments.insert(claim.mounter->record().attachment_id);
     }
-    allocations_.changed(alloc_id);
+    callbacks_.changed(alloc_id);
   }
   for (const std::string& id : attachments) {
     drop_finished(id);
@@ -272,7 +274,7 @@ void Mounts::drop_finished(const std::string& attachment_id) {
   for (const auto& [id, publication] : before.publications) {
     if (!mounter.is_released(id) || !heard_all_ || grants_.contains(id)) continue;
     mounter.drop(id);
-    session_.forget_mount(id);
+    callbacks_.forget_report(id);
     forget_claim(publication.alloc_id, publication.request);
   }
   if (mounter.record() == before) return;

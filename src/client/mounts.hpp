@@ -12,31 +12,31 @@
 
 namespace berth::client {
 
-class Session;
-
 // The node's CSI volumes: mounts what the servers have granted to live allocations, and releases it once
 // their processes are gone. Mounts last through a restart of the agent, which needs no server to take them
 // up.
 class Mounts final : private DiskMounter::Owner {
  public:
-  struct Allocations {
+  struct Callbacks {
     // No process of it is left, none will start, and that is durable.
     std::function<bool(const std::string& alloc_id)> is_over;
     // These two run later.
     std::function<void(const std::string& alloc_id)> changed;
     std::function<void(const std::string& alloc_id, const TaskEvent& event)> note;
+
+    std::function<void(const protocol::MountReport& report)> report;
+    std::function<void(const std::string& claim_id)> forget_report;
   };
 
-  Mounts(Surroundings surroundings, LocalStore& store, Session& session, NodePlugins& plugins,
-         Allocations allocations);
+  Mounts(const Dependencies& dependencies, LocalStore& store, NodePlugins& plugins, Callbacks callbacks);
 
   // Nothing happens before advance_all().
   void restore(std::vector<volumes::MountRecord> records);
   // Once the allocations that came with them have been taken in.
   void assign(const protocol::Assignments& assignments);
 
-  // For when Allocations::is_over may have a new answer.
-  void advance(const std::string& alloc_id);
+  // For when Callbacks::is_over may have a new answer.
+  void release_soon(const std::string& alloc_id);
   void advance_all();
 
   // Unset once all of its volumes are mounted. Otherwise why not, which is empty if all is going well.
@@ -73,6 +73,7 @@ class Mounts final : private DiskMounter::Owner {
 
   const Claims& claims_of(const std::string& alloc_id) const;
   DiskMounter& add_mounter(volumes::MountRecord record);
+  void advance(const std::string& alloc_id);
   void take_in(const CsiGrant& grant);
   void forget_grant(const std::string& claim_id);
   void forget_claim(const std::string& alloc_id, const std::string& request);
@@ -82,11 +83,10 @@ class Mounts final : private DiskMounter::Owner {
   void tidy();
   void drop_finished(const std::string& attachment_id);
 
-  Surroundings surroundings_;
+  const Dependencies& dependencies_;
   LocalStore& store_;
-  Session& session_;
   NodePlugins& plugins_;
-  Allocations allocations_;
+  Callbacks callbacks_;
   std::map<std::string, CsiGrant> grants_;  // By claim. Never stored, as they hold secrets.
   bool heard_all_ = false;                  // A complete list has come from a server.
   std::map<std::string, std::unique_ptr<DiskMounter>> mounters_;  // By attachment.

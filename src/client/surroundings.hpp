@@ -8,6 +8,7 @@
 
 namespace berth::client {
 
+class Mounts;
 class PluginHost;
 
 // What every part of a client shares. It all belongs to the Client.
@@ -17,6 +18,7 @@ struct Surroundings {
   const Dependencies& dependencies;
   const Handler& server;  // Answers API requests, or fails with 503 while there is none.
   PluginHost& plugins;
+  Mounts& mounts;
 
   Executor& executor() const { return dependencies.executor; }
 

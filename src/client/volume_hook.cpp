@@ -7,6 +7,7 @@
 
 #include "client/host_volumes.hpp"
 #include "client/interruption.hpp"
+#include "client/mounts.hpp"
 
 namespace berth::client {
 namespace {
@@ -46,15 +47,16 @@ Status add_mount(Preparation& start, const VolumeMount& mount, const std::string
   return {};
 }
 
+const VolumeRequest* csi_request(const Allocation& alloc, const std::string& label) {
+  const Map<VolumeRequest>& requests = group_of(alloc).volumes;
+  const auto request = requests.find(label);
+  return request != requests.end() && request->second.type == "csi" ? &request->second : nullptr;
+}
+
 void mount_from(const std::weak_ptr<Preparation>& weak, size_t index, const Done& done) {
   const std::shared_ptr<Preparation> start = weak.lock();
   if (!start || index == start->task.volume_mounts.size()) return done({});
   const VolumeMount& mount = start->task.volume_mounts[index];
-  const std::span<const VolumeGrant> grants = grants_of(*start->alloc);
-  const auto grant = std::ranges::find(grants, mount.volume.value_or(""), &VolumeGrant::request);
-  if (grant == grants.end()) {
-    return done(invalid("the allocation was given no volume {}", quote(mount.volume.value_or(""))));
-  }
   const auto proceed = [weak, index, done](const Result<std::string>& path, bool read_only) {
     const std::shared_ptr<Preparation> waiting = weak.lock();
     if (!waiting) return;
@@ -63,6 +65,15 @@ void mount_from(const std::weak_ptr<Preparation>& weak, size_t index, const Done
     added ? mount_from(weak, index + 1, done) : done(added);
   };
 
+  if (const VolumeRequest* request = csi_request(*start->alloc, mount.volume.value_or(""))) {
+    return proceed(start->surroundings.mounts.path_of(start->alloc->id, *mount.volume), request->read_only);
+  }
+
+  const std::span<const VolumeGrant> grants = grants_of(*start->alloc);
+  const auto grant = std::ranges::find(grants, mount.volume.value_or(""), &VolumeGrant::request);
+  if (grant == grants.end()) {
+    return done(invalid("the allocation was given no volume {}", quote(mount.volume.value_or(""))));
+  }
   if (!grant->id.empty()) {
     HostVolumes* const volumes = start->surroundings.dependencies.host_volumes;
     if (volumes == nullptr) return done(invalid("this node has no dynamic host volumes"));
@@ -79,6 +90,13 @@ void mount_from(const std::weak_ptr<Preparation>& weak, size_t index, const Done
 }
 
 }  // namespace
+
+void await_volumes(const std::shared_ptr<Preparation>& start, Done done) {
+  const auto is_csi = [](const auto& request) { return request.second.type == "csi"; };
+  if (std::ranges::none_of(group_of(*start->alloc).volumes, is_csi)) return done({});
+  const Done finish = finish_or_interrupt(*start, std::move(done));
+  start->wait = start->surroundings.mounts.await(start->alloc, [finish] { finish({}); });
+}
 
 void mount_volumes(const std::shared_ptr<Preparation>& start, Done done) {
   if (start->task.volume_mounts.empty()) return done({});

@@ -8,7 +8,10 @@
 
 namespace berth::client {
 
-// Comes after the environment is built, to which a destination may refer.
+// Every task waits for all of its group's CSI volumes, and for a fresh look at their mounts.
+void await_volumes(const std::shared_ptr<Preparation>& start, std::function<void(Status)> done);
+
+// Comes after that, and after the environment is built, to which a destination may refer.
 void mount_volumes(const std::shared_ptr<Preparation>& start, std::function<void(Status)> done);
 
 std::span<const VolumeGrant> grants_of(const Allocation& alloc);
