@@ -18,6 +18,7 @@ Routes node_routes(const server::Context& context);
 Routes plugin_routes(const server::Context& context);
 Routes search_routes(const server::Context& context);
 Routes action_routes(server::Server& server);
+Routes csi_volume_routes(server::Server& server);
 Routes forwarded_routes(server::Server& server);
 Routes volume_routes(server::Server& server);
 Routes unbuilt_routes();

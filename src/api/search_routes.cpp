@@ -89,9 +89,10 @@ SearchReply search_prefix(const State& state, const Scope& scope, const std::str
     reply.matches.try_emplace(std::string(context));
     reply.truncations.emplace(context, false);
   }
-  const std::string job_keys =
+  const std::string keys_by_namespace =
       scope.namespace_ == all_namespaces ? "" : store::job_key(scope.namespace_, prefix);
-  search_table<Job>(state, scope, "jobs", job_keys, prefix, reply);
+  search_table<Job>(state, scope, "jobs", keys_by_namespace, prefix, reply);
+  search_table<CsiVolume>(state, scope, "volumes", keys_by_namespace, prefix, reply);
   search_table<Evaluation>(state, scope, "evals", prefix, prefix, reply);
   search_table<Allocation>(state, scope, "allocs", prefix, prefix, reply);
   search_table<Node>(state, scope, "nodes", prefix, prefix, reply);
@@ -152,6 +153,9 @@ FuzzyReply search_fuzzy(const State& state, const Scope& scope, const std::strin
                          [&](const Namespace& space) { search.offer("namespaces", space.name, {}); });
   for_each_in<CsiPlugin>(state, scope, "plugins",
                          [&](const CsiPlugin& plugin) { search.offer("plugins", plugin.id, {}); });
+  for_each_in<CsiVolume>(state, scope, "volumes", [&](const CsiVolume& volume) {
+    search.offer("volumes", volume.id.text, {volume.namespace_});
+  });
   return search.reply();
 }
 

@@ -1,4 +1,5 @@
 #include "api/allocation_views.hpp"
+#include "api/csi_volume_views.hpp"
 #include "api/listing.hpp"
 #include "api/resource_routes.hpp"
 #include "model/volume_rules.hpp"
@@ -36,11 +37,14 @@ void write_row(JsonWriter& out, const Ref<HostVolume>& volume) {
 void list(const Context& context, const Call& call) {
   const std::string type = call.text("type");
   if (type != "host" && type != "csi") return call.fail(invalid("the parameter type must be host or csi"));
-  serve_read(context, call, {topic<HostVolume>()}, [&context, call, type](const State& state) {
+  if (type == "csi") {
+    return serve_read(context, call, csi_volume_topics(),
+                      [&context, call](const State&) { return answer_csi_volumes(context, call); });
+  }
+  serve_read(context, call, {topic<HostVolume>()}, [&context, call](const State& state) {
     std::vector<Ref<HostVolume>> volumes = select_by_prefix<HostVolume>(state, call);
     std::erase_if(volumes, [&](const Ref<HostVolume>& volume) {
-      return type != "host" || !matches(call, "node_id", volume->node_id) ||
-             !matches(call, "node_pool", volume->node_pool);
+      return !matches(call, "node_id", volume->node_id) || !matches(call, "node_pool", volume->node_pool);
     });
     return answer_list(context.executor, index_of_table<HostVolume>(state), std::move(volumes),
                        {by_creation<HostVolume>, write_row, write_json<Ref<HostVolume>>});

@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
 #include "cli/commands.hpp"
+#include "cli/csi_volume.hpp"
 #include "cli/listing.hpp"
 #include "cli/lookup.hpp"
 #include "cli/monitor.hpp"
@@ -134,8 +135,10 @@ Result<int> show_allocation(Session& session, const std::string& prefix) {
   } else if (session.arguments().on("short")) {
     session.output().show(short_allocation_report(alloc->value, session.view()));
   } else {
-    session.output().show(
-        allocation_report(alloc->value, session.view(), fetch_usage(session, alloc->value)));
+    Report report = allocation_report(alloc->value, session.view(), fetch_usage(session, alloc->value));
+    if (auto volumes = csi_volumes_of(session, alloc->value))
+      report.insert(report.begin() + 1, *std::move(volumes));
+    session.output().show(report);
   }
   return exit_success;
 }

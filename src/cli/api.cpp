@@ -81,6 +81,12 @@ Api Api::in_region(std::string name) const {
   return scoped;
 }
 
+Api Api::with_header(std::string_view name, std::string value) const {
+  Api scoped = *this;
+  if (!value.empty()) scoped.scope_.headers[std::string(name)] = std::move(value);
+  return scoped;
+}
+
 std::string_view Api::current_namespace() const {
   return scope_.namespace_.empty() ? default_namespace : scope_.namespace_;
 }

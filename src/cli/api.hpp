@@ -74,6 +74,8 @@ class Api {
 
   Api in_namespace(std::string name) const;
   Api in_region(std::string name) const;
+  // `name` is in lower case.
+  Api with_header(std::string_view name, std::string value) const;
   std::string_view current_namespace() const;
 
   Result<Reply> get(const Target& target) const { return send("GET", target, "", {}); }

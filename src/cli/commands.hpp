@@ -18,6 +18,7 @@ std::vector<Command> job_submit_commands();
 std::vector<Command> namespace_commands();
 std::vector<Command> node_commands();
 std::vector<Command> plugin_commands();
+std::vector<Command> snapshot_commands();
 std::vector<Command> status_commands();
 std::vector<Command> system_commands();
 std::vector<Command> volume_commands();

@@ -3,14 +3,11 @@
 #include "base/text.hpp"
 
 namespace berth::cli {
-namespace {
 
 std::string next_page_hint(const std::string& token) {
   return fmt::format("\nThere is more. For the next page, add: -page-token='{}'",
                      replace_all(token, "'", "'\\''"));
 }
-
-}  // namespace
 
 Result<int> print_list(Session& session, const Target& list, Order order, const ListRenderer& render) {
   const Arguments& arguments = session.arguments();

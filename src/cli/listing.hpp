@@ -38,6 +38,9 @@ Result<int> print_table(Session& session, const Target& list, Order order, std::
   });
 }
 
+// Says how to go on from this token.
+std::string next_page_hint(const std::string& token);
+
 // An error if a flag that shapes a list was given along with one thing's ID.
 Status refuse_list_flags(const Arguments& arguments);
 

@@ -36,8 +36,7 @@ constexpr std::string_view absent_commands =
     "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
     "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,quota,"
-    "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var,"
-    "volume deregister,volume detach,volume snapshot";
+    "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var";
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
@@ -151,7 +150,7 @@ std::vector<Command> built_in_commands() {
   for (const auto group :
        {alloc_commands, alloc_file_commands, deployment_commands, eval_commands, exec_commands, job_commands,
         job_init_commands, job_submit_commands, namespace_commands, node_commands, plugin_commands,
-        status_commands, system_commands, volume_commands}) {
+        snapshot_commands, status_commands, system_commands, volume_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

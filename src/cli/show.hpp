@@ -10,6 +10,7 @@ namespace berth::cli {
 Result<int> list_jobs(Session& session);
 
 Result<int> show_allocation(Session& session, const std::string& prefix);
+Result<int> show_csi_volume(Session& session, const std::string& prefix);
 Result<int> show_deployment(Session& session, const std::string& prefix);
 Result<int> show_evaluation(Session& session, const std::string& prefix);
 Result<int> show_job(Session& session, const std::string& prefix);

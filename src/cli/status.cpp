@@ -17,13 +17,14 @@ struct Kind {
 };
 
 // A job comes first, so it wins over a namespace of the same name.
-constexpr std::array<Kind, 6> kinds = {{
+constexpr std::array<Kind, 7> kinds = {{
     {"jobs", "job", show_job},
     {"allocs", "allocation", show_allocation},
     {"nodes", "node", show_node},
     {"evals", "evaluation", show_evaluation},
     {"deployment", "deployment", show_deployment},
     {"namespaces", "namespace", show_namespace},
+    {"volumes", "CSI volume", show_csi_volume},
 }};
 
 Result<int> status(Session& session) {
@@ -62,8 +63,8 @@ std::vector<Command> status_commands() {
        .operands = "[id]",
        .max_operands = 1,
        .summary = "Show whatever an ID belongs to",
-       .description = "Finds the job, allocation, node, evaluation, deployment or namespace that has this ID "
-                      "or prefix, and shows its status. With no ID, lists the jobs.",
+       .description = "Finds the job, allocation, node, evaluation, deployment, CSI volume or namespace that "
+                      "has this ID or prefix, and shows its status. With no ID, lists the jobs.",
        .flags =
            {{"short", "", "Show less of a job, an allocation or a node."}, verbose_flag, json_flag, ui_flag},
        .examples = {"berth status web", "berth status 5f3a"}})};

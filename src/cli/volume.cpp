@@ -1,204 +1,179 @@
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <utility>
+
 #include "cli/commands.hpp"
+#include "cli/csi_volume.hpp"
+#include "cli/csi_volume_view.hpp"
+#include "cli/host_volume.hpp"
 #include "cli/listing.hpp"
 #include "cli/local_files.hpp"
-#include "cli/lookup.hpp"
+#include "cli/volume_examples.hpp"
 #include "cli/volume_view.hpp"
 #include "jobspec/volume_file.hpp"
-#include "model/volume_rules.hpp"
 
 namespace berth::cli {
 namespace {
 
-constexpr std::string_view example_hcl = R"(type = "host"
-name = "example"
+// Shorter words, such as "db", are too likely to mean a CSI volume that is gone.
+constexpr size_t shortest_untyped_prefix = 4;
 
-# mkdir makes a directory. Other plugins are programs in the client's host_volume_plugin_dir.
-plugin_id = "mkdir"
-parameters {
-  mode = "0755"
-}
-
-# For plugins that can set a size.
-# capacity_min = "1GiB"
-# capacity_max = "2GiB"
-
-# Without node_id, the volume goes to any node that fits node_pool and the constraints.
-constraint {
-  attribute = "${attr.kernel.name}"
-  value     = "linux"
-}
-
-# One block for each way in which jobs may use it.
-capability {
-  access_mode     = "single-node-writer"
-  attachment_mode = "file-system"
-}
-)";
-
-constexpr std::string_view example_json = R"({
-  "type": "host",
-  "name": "example",
-  "plugin_id": "mkdir",
-  "parameters": {"mode": "0755"},
-  "constraint": [{"attribute": "${attr.kernel.name}", "value": "linux"}],
-  "capability": [{"access_mode": "single-node-writer", "attachment_mode": "file-system"}]
-}
-)";
-
-constexpr std::string_view no_csi = "Berth has no CSI volumes yet";
-constexpr Flag type_flag{"type", "type", "The type of volume. Only \"host\" exists so far."};
-
-// A plugin may take a minute, and another to undo what it began.
-constexpr Duration plugin_patience = 3min;
-
-struct VolumeUsers {
-  List<AllocationStub> allocations;
+struct Kinds {
+  bool csi = true;
+  bool host = true;
 };
-BOOST_DESCRIBE_STRUCT(VolumeUsers, (), (allocations))
 
-Status check_type(const Session& session) {
-  const std::string type = session.arguments().text("type", "host");
-  if (type == "csi") return invalid("{}", no_csi);
-  if (type != "host") return invalid("-type must be host or csi, not {}", quote(type));
-  return {};
+// Those that -type and the flags of one kind leave.
+Result<Kinds> kinds_of(const Arguments& arguments) {
+  const std::string type = arguments.text("type");
+  if (!type.empty() && type != "host" && type != "csi")
+    return invalid("-type must be host or csi, not {}", quote(type));
+  Kinds kinds{.csi = type != "host", .host = type != "csi"};
+  for (const std::string_view flag : {"plugin_id", "hcl", "secret"}) {
+    if (!arguments.given(flag)) continue;
+    if (!kinds.csi) return invalid("-{} is for CSI volumes", flag);
+    kinds.host = false;
+  }
+  if (arguments.given("node-pool")) {
+    if (!kinds.host) return invalid("-node-pool is for host volumes");
+    kinds.csi = false;
+  }
+  return kinds;
 }
 
-Target volume_list() {
-  return Target("/v1/volumes").with("type", "host");
-}
-
-template <class T, class ToTable>
-Result<T> find_one(const Api& api, const Target& list, std::string_view noun, const std::string& prefix,
-                   const ToTable& to_table) {
-  if (prefix.empty()) return invalid("the {}'s ID is empty", noun);
-  const auto found = decode<std::vector<T>>(api.get(list.with("prefix", to_lower(prefix))));
-  if (!found) return found.error();
-  if (found->empty())
-    return not_found("no {} has an ID that starts with {}{}", noun, quote(prefix), where_searched(api));
-  if (found->size() == 1) return found->front();
-  return invalid("{} matches several {}s\n\n{}", quote(prefix), noun, to_table(*found, {.verbose = true}));
-}
-
-Result<HostVolume> find_volume(const Session& session, const std::string& prefix) {
-  return find_one<HostVolume>(session.api(), volume_list(), "volume", prefix, volume_table);
-}
-
-Result<HostVolume> submit(Session& session, std::string_view verb) {
+Result<jobspec::VolumeFile> read_specification(Session& session) {
   const Result<InputFile> input = read_input(session.operand(0));
   if (!input) return input.error();
   jobspec::VolumeFile file = jobspec::parse_volume_file(input->name, input->bytes);
-  if (!file.host) return invalid("{}", render(file.diagnostics));
-
-  HostVolume& volume = *file.host;
-  if (session.arguments().given("namespace")) volume.namespace_ = session.arguments().text("namespace");
-  if (session.arguments().given("id")) {
-    const Result<HostVolume> existing = find_volume(session, session.arguments().text("id"));
-    if (!existing) return existing.error();
-    volume.id = existing->id;
+  if (file.host || file.csi) return file;
+  // The line at fault may hold a secret or a mount flag.
+  if (input->bytes.find("secrets") != std::string::npos ||
+      input->bytes.find("mount_flags") != std::string::npos) {
+    for (Diagnostic& diagnostic : file.diagnostics) {
+      diagnostic.source_line.clear();
+    }
   }
-  if (!volume.node_id.empty()) {
-    const auto node = find_node(session.api(), volume.node_id);
-    if (!node) return node.error().within("node_id");
-    volume.node_id = node->value.id;
-  }
-  const auto reply = decode<HostVolumeMessage>(
-      session.new_connection(plugin_patience)
-          .put(Target("/v1/volume/host") / verb, to_json(HostVolumeMessage{.volume = volume})));
-  if (!reply) return reply.error();
-  if (!reply->volume) return failure("the agent's answer has no volume");
-  return *reply->volume;
+  return invalid("{}", render(file.diagnostics));
 }
 
 Result<int> create(Session& session) {
-  const Result<HostVolume> volume = submit(session, "create");
-  if (!volume) return volume.error();
-  session.output().say(fmt::format("Created host volume {} with ID {}", volume->name, volume->id));
-  if (!session.arguments().on("detach")) session.output().say("\n" + volume_facts(*volume));
-  return exit_success;
+  Result<jobspec::VolumeFile> file = read_specification(session);
+  if (!file) return file.error();
+  return file->csi ? create_csi_volume(session, *file->csi) : create_host_volume(session, *file->host);
 }
 
 Result<int> register_volume(Session& session) {
-  const Result<HostVolume> volume = submit(session, "register");
-  if (!volume) return volume.error();
-  session.output().say(fmt::format("Registered host volume {} with ID {}", volume->name, volume->id));
+  Result<jobspec::VolumeFile> file = read_specification(session);
+  if (!file) return file.error();
+  return file->csi ? register_csi_volume(session, *file->csi) : register_host_volume(session, *file->host);
+}
+
+struct Found {
+  std::optional<CsiVolumeRow> csi;
+  std::optional<HostVolume> host;
+};
+
+// A CSI volume's whole ID wins. Otherwise the prefix must fit volumes of one kind alone.
+Result<Found> find_volume(const Session& session, Kinds kinds, Match csi_match) {
+  const std::string prefix = session.operand(0);
+  if (!kinds.csi) {
+    Result<HostVolume> host = find_host_volume(session, prefix);
+    if (!host) return host.error();
+    return Found{.host = *std::move(host)};
+  }
+  const Result<CsiVolumeRow> csi = find_csi_volume(session.api(), prefix, csi_match);
+  if (csi && (csi->volume.id.text == prefix || !kinds.host)) return Found{.csi = *csi};
+  if (!csi && (csi.error().kind != ErrorKind::not_found || !kinds.host)) return csi.error();
+
+  const Result<HostVolume> host = find_host_volume(session, prefix);
+  if (!host && host.error().kind == ErrorKind::not_found)
+    return csi ? Result<Found>(Found{.csi = *csi}) : csi.error();
+  if (csi)
+    return invalid("{} matches both CSI and host volumes; give -type, or more of the ID", quote(prefix));
+  if (!host) return host.error();
+  if (csi_match == Match::whole_id && prefix.size() < shortest_untyped_prefix) {
+    return invalid("no CSI volume has the ID {}; if host volume {} is meant, give -type host", quote(prefix),
+                   host->id);
+  }
+  return Found{.host = *host};
+}
+
+Result<int> list_host_volumes(Session& session) {
+  const Result<Target> list = host_volume_list(session);
+  if (!list) return list.error();
+  return print_table<HostVolume>(session, *list, Order::as_sent, "No dynamic host volumes", volume_table);
+}
+
+Result<int> list_both_as_json(Session& session) {
+  std::vector<RawJson> rows;
+  for (const Result<Target>& list : {csi_volume_list(session), host_volume_list(session)}) {
+    const auto part = list ? decode<std::vector<RawJson>>(session.api().get(*list)) : list.error();
+    if (!part) return part.error();
+    rows.insert(rows.end(), part->begin(), part->end());
+  }
+  session.output().json(to_json(rows));
   return exit_success;
 }
 
-Result<int> show_volume(Session& session) {
-  const Result<HostVolume> row = find_volume(session, session.operand(0));
-  if (!row) return row.error();
-  const auto volume =
-      session.api().in_namespace(row->namespace_).fetch<HostVolume>(Target("/v1/volume/host") / row->id);
-  if (!volume) return volume.error();
-  const Result<VolumeUsers> users = decode<VolumeUsers>(volume->json);
-  if (!users) return users.error();
-  if (session.arguments().on("json")) {
-    session.output().json(volume->json);
-  } else if (session.arguments().on("short")) {
-    session.output().say(volume_facts(volume->value));
-  } else {
-    session.output().show(volume_report(volume->value, users->allocations, session.view()));
+// A kind of which there is none goes unmentioned.
+Result<int> list_both(Session& session) {
+  const Result<Target> csi_list = csi_volume_list(session);
+  const Result<Target> host_list = host_volume_list(session);
+  if (!csi_list || !host_list) return csi_list ? host_list.error() : csi_list.error();
+  const auto csi = decode<std::vector<CsiVolumeRow>>(session.api().get(*csi_list));
+  if (!csi) return csi.error();
+  if (csi->empty()) {
+    return print_table<HostVolume>(session, *host_list, Order::as_sent,
+                                   "No CSI volumes\nNo dynamic host volumes", volume_table);
   }
+  const auto host = decode<std::vector<HostVolume>>(session.api().get(*host_list));
+  if (!host) return host.error();
+  Report report = {{host->empty() ? "" : "CSI Volumes", csi_volume_table(*csi, session.view())}};
+  if (!host->empty()) report.push_back({"Dynamic Host Volumes", volume_table(*host, session.view())});
+  session.output().show(report);
   return exit_success;
 }
 
 Result<int> status(Session& session) {
-  if (const Status known = check_type(session); !known) return known.error();
-  if (!session.arguments().positional().empty()) return show_volume(session);
-  Target list = volume_list().with("node_pool", session.arguments().text("node-pool"));
-  if (session.arguments().given("node")) {
-    const auto node = find_node(session.api(), session.arguments().text("node"));
-    if (!node) return node.error();
-    list = list.with("node_id", node->value.id);
+  const Arguments& arguments = session.arguments();
+  const Result<Kinds> kinds = kinds_of(arguments);
+  if (!kinds) return kinds.error();
+  if (arguments.on("json") && arguments.on("hcl")) return invalid("-json and -hcl cannot be used together");
+  if (!arguments.positional().empty()) {
+    if (const Status fitting = refuse_list_flags(arguments); !fitting) return fitting.error();
+    const Result<Found> found = find_volume(session, *kinds, Match::prefix);
+    if (!found) return found.error();
+    return found->csi ? show_csi_volume(session, found->csi->volume)
+                      : show_host_volume(session, *found->host);
   }
-  return print_table<HostVolume>(session, list, Order::as_sent, "No dynamic host volumes", volume_table);
+  if (arguments.on("hcl")) return invalid("-hcl needs a volume's ID");
+  if (!kinds->host) return list_csi_volumes(session);
+  if (!kinds->csi) return list_host_volumes(session);
+  if (!refuse_list_flags(arguments)) return invalid("-filter, -per-page and -page-token need -type");
+  return arguments.on("json") ? list_both_as_json(session) : list_both(session);
 }
 
 Result<int> delete_volume(Session& session) {
-  if (const Status known = check_type(session); !known) return known.error();
-  const Result<HostVolume> volume = find_volume(session, session.operand(0));
-  if (!volume) return volume.error();
-  const Target target =
-      (Target("/v1/volume/host") / volume->id).with_flag("force", session.arguments().on("force"));
-  const auto reply = session.new_connection(plugin_patience).in_namespace(volume->namespace_).remove(target);
-  if (!reply) return reply.error();
-  session.output().say(fmt::format("Successfully deleted volume {}", quote(volume->id)));
-  return exit_success;
+  const Result<Kinds> kinds = kinds_of(session.arguments());
+  if (!kinds) return kinds.error();
+  const Result<Found> found = find_volume(session, *kinds, Match::whole_id);
+  if (!found) return found.error();
+  return found->csi ? delete_csi_volume(session, found->csi->volume)
+                    : delete_host_volume(session, *found->host);
 }
 
 Result<int> init(Session& session) {
-  if (const Status known = check_type(session); !known) return known.error();
+  const Result<Kinds> kinds = kinds_of(session.arguments());
+  if (!kinds) return kinds.error();
   const bool as_json = session.arguments().on("json");
+  const std::string_view csi = as_json ? examples::csi_json : examples::csi_hcl;
+  const std::string_view host = as_json ? examples::host_json : examples::host_hcl;
   std::string path = session.operand(0);
   if (path.empty()) path = as_json ? "volume.json" : "volume.hcl";
-  const Status created = create_local_file(path, as_json ? example_json : example_hcl);
+  const Status created = create_local_file(path, kinds->host ? host : csi);
   if (!created) return created.error();
   session.output().say("Example volume specification written to " + path);
-  return exit_success;
-}
-
-Result<int> list_claims(Session& session) {
-  const Target list = Target("/v1/volumes/claims")
-                          .with("prefix", session.operand(0))
-                          .with("job_id", session.arguments().text("job"))
-                          .with("task_group", session.arguments().text("group"))
-                          .with("volume_name", session.arguments().text("volume-name"));
-  return print_table<HostVolumeClaim>(session, list, Order::as_sent, "No volume claims", claim_table);
-}
-
-Result<int> delete_claim(Session& session) {
-  const auto claim = find_one<HostVolumeClaim>(session.api(), Target("/v1/volumes/claims"), "volume claim",
-                                               session.operand(0), claim_table);
-  if (!claim) return claim.error();
-  if (!session.arguments().on("y")) {
-    session.output().say(fmt::format("The next replacement in job {} may then get other data. Delete? [y/N]",
-                                     quote(claim->job_id)));
-    const std::string answer = to_lower(trim(session.console().read_line().value_or("")));
-    if (answer != "y" && answer != "yes") return invalid("the claim was not deleted");
-  }
-  const auto reply = session.api().remove(Target("/v1/volumes/claim") / claim->id);
-  if (!reply) return reply.error();
-  session.output().say(fmt::format("Successfully deleted volume claim {}", quote(claim->id)));
   return exit_success;
 }
 
@@ -209,18 +184,19 @@ Command on_one(std::string_view operand, SessionAction handler, Command command)
   return with_session(handler, std::move(command));
 }
 
-}  // namespace
+constexpr Flag type_flag{"type", "type", "Look only at volumes of this type: csi or host."};
 
-std::vector<Command> volume_commands() {
+std::vector<Command> submitting_commands() {
   constexpr Flag id_flag{"id", "volume", "Update this volume, whatever id the file gives."};
   constexpr Flag policy_flag{.name = "policy-override", .refusal = "Berth has no Sentinel policies"};
   return {
       on_one("<file>", create,
              {.name = "volume create",
-              .summary = "Make a volume on a node",
+              .summary = "Have a plugin make a volume",
               .description =
                   "Has a plugin make the volume that the file, or \"-\" for standard input, specifies, "
-                  "and waits until it is ready. A file with an id updates that volume.",
+                  "and waits until it is ready. A file with the id of a volume updates that volume, and "
+                  "a higher capacity_min grows it.",
               .flags = {{"detach", "", "Print only the line with the volume's ID."},
                         id_flag,
                         verbose_flag,
@@ -228,45 +204,90 @@ std::vector<Command> volume_commands() {
               .examples = {"berth volume create volume.hcl"}}),
       on_one("<file>", register_volume,
              {.name = "volume register",
-              .summary = "Offer an existing path as a volume",
+              .summary = "Offer an existing disk or path as a volume",
               .description =
-                  "Makes the file's host_path, on the node with its node_id, available to jobs. A file "
-                  "with an id updates that volume.",
+                  "Makes available to jobs the disk that has the file's external_id or, for a host volume, "
+                  "the host_path on the node with its node_id. A file with the id of a volume updates that "
+                  "volume.",
               .flags = {id_flag, policy_flag},
               .examples = {"berth volume register volume.hcl"}}),
-      on_one("[volume]", status,
-             {.name = "volume status",
-              .summary = "List volumes, or show one",
+      on_one("[file]", init,
+             {.name = "volume init",
+              .summary = "Write an example volume specification",
               .description =
-                  "Lists dynamic host volumes or, given an ID, shows one with the allocations that use "
-                  "it. Static ones show in \"node status\".",
-              .flags = {type_flag,
-                        {"node", "node", "List only this node's."},
-                        {"node-pool", "pool", "List only those in this node pool."},
-                        {"short", "", "Leave out capabilities and allocations."},
-                        verbose_flag,
-                        json_flag,
-                        template_flag,
-                        {.name = "plugin_id", .value = "plugin", .refusal = no_csi}},
-              .examples = {"berth volume status", "berth volume status 070dc8ca"}}),
+                  "Writes it to volume.hcl unless another name is given. An existing file is never replaced.",
+              .flags = {{"type", "type", "The type of volume: csi or host. Default: host."},
+                        {"json", "", "Write JSON, to volume.json."}},
+              .examples = {"berth volume init -type csi"}}),
+  };
+}
+
+Command status_command() {
+  return on_one(
+      "[volume]", status,
+      {.name = "volume status",
+       .summary = "List volumes, or show one",
+       .description =
+           "Lists CSI volumes and dynamic host volumes or, given an ID, shows one: who uses it, where it "
+           "is attached, and what each step waits for. Static host volumes show in \"node status\".\n"
+           "For a CSI volume, -json and -hcl print a specification that can be submitted again. With "
+           "-type csi -verbose, the list also has the disks that each provider knows.",
+       .flags = {type_flag,
+                 {"plugin_id", "plugin", "List only this CSI plugin's."},
+                 {"node", "node", "List only those on this node."},
+                 {"node-pool", "pool", "List only the host volumes in this node pool."},
+                 {"short", "", "Leave out capabilities and users."},
+                 {"hcl", "", "Print a CSI volume's specification."},
+                 filter_flag,
+                 per_page_flag,
+                 page_token_flag,
+                 verbose_flag,
+                 json_flag,
+                 template_flag},
+       .examples = {"berth volume status", "berth volume status -hcl data"}});
+}
+
+std::vector<Command> removing_commands() {
+  return {
       on_one("<volume>", delete_volume,
              {.name = "volume delete",
-              .summary = "Delete a volume",
+              .summary = "Delete a volume and its data",
               .description =
-                  "Has the plugin delete a volume that no allocation uses, with its data. The data of a "
-                  "registered volume stays.",
+                  "Has the plugin delete a volume that nothing uses, with its data. A CSI volume goes by "
+                  "its whole ID. The data of a registered host volume stays.",
               .flags = {type_flag,
-                        {"force", "", "Forget the volume even if its node is down or its plugin fails."},
-                        {.name = "secret", .value = "key=value", .refusal = no_csi}},
-              .examples = {"berth volume delete -type host 070dc8ca"}}),
+                        {"force", "", "Forget a host volume even if its node is down or its plugin fails."},
+                        secret_flag},
+              .examples = {"berth volume delete data", "berth volume delete -type host 070dc8ca"}}),
       on_one(
-          "[file]", init,
-          {.name = "volume init",
-           .summary = "Write an example volume specification",
-           .description = "Writes it to volume.hcl unless another name is given. An existing file is never "
-                          "replaced.",
-           .flags = {type_flag, {"json", "", "Write JSON, to volume.json."}},
-           .examples = {"berth volume init -type host"}}),
+          "<volume>", deregister_csi_volume,
+          {.name = "volume deregister",
+           .summary = "Forget a CSI volume, and leave its disk",
+           .description =
+               "Forgets the volume with this whole ID, unless it is in use. The disk and its data stay "
+               "at the provider.",
+           .flags =
+               {{"force", "",
+                 "Do not wait for ended allocations to release it, or for its plugin. The release goes on."}},
+           .examples = {"berth volume deregister data"}}),
+      with_session(
+          detach_csi_volume,
+          {.name = "volume detach",
+           .operands = "<volume> <node>",
+           .min_operands = 2,
+           .max_operands = 2,
+           .summary = "Take a CSI volume from a node that is down",
+           .description =
+               "By this you vouch that the node no longer writes to the volume, as when its machine is off. "
+               "If it still does, the volume may get two writers. A node that is up lets go by itself.",
+           .flags = {{"force", "",
+                      "Forget an attachment whose detach keeps failing, once it is undone at the provider."}},
+           .examples = {"berth volume detach data 5f3a09c1"}}),
+  };
+}
+
+std::vector<Command> claim_commands() {
+  return {
       on_one("[claim]", list_claims,
              {.name = "volume claim list",
               .summary = "List the claims of sticky volumes",
@@ -285,6 +306,16 @@ std::vector<Command> volume_commands() {
               .flags = {{"y", "", "Do not ask for confirmation."}},
               .examples = {"berth volume claim delete 81b43af2"}}),
   };
+}
+
+}  // namespace
+
+std::vector<Command> volume_commands() {
+  std::vector<Command> all = {status_command()};
+  for (const auto part : {submitting_commands, removing_commands, claim_commands}) {
+    std::ranges::move(part(), std::back_inserter(all));
+  }
+  return all;
 }
 
 }  // namespace berth::cli

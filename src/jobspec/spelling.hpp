@@ -84,6 +84,7 @@ inline constexpr auto exceptions = std::to_array<Spelling>({
     as<&TaskGroup::reschedule_policy>("reschedule"),
     as<&EphemeralDisk::size_mb>("size"),
     as<&VolumeRequest::name>(label),
+    as<&VolumeCreation::parameters>(block_or_argument),
     as<&ScalingPolicy::id>(unread),
     as<&ScalingPolicy::namespace_>(unread),
     as<&ScalingPolicy::target>(unread),

@@ -8,6 +8,7 @@
 #include "base/byte_size.hpp"
 #include "base/suggest.hpp"
 #include "hcl/hcl1.hpp"
+#include "model/csi_volume_rules.hpp"
 
 namespace berth::jobspec {
 namespace {
@@ -19,15 +20,9 @@ class Reader {
 
   // Returns the argument, if it is there.
   const hcl::Attribute* text(std::string_view name, std::string& field) {
-    names_.push_back(name);
-    const hcl::Attribute* found = nullptr;
-    for (const hcl::Attribute& attribute : body_.attributes) {
-      if (attribute.name != name) continue;
-      if (found != nullptr) error(attribute.name_range, fmt::format("{} is set twice", quote(name)));
-      found = &attribute;
-      read(attribute, field);
-    }
-    return found;
+    const hcl::Attribute* attribute = take(name);
+    if (attribute != nullptr) read(*attribute, field);
+    return attribute;
   }
 
   void bytes(std::string_view name, int64_t& field) {
@@ -41,6 +36,24 @@ class Reader {
           fmt::format(R"({}: expected a size such as "500MB" or "2GiB", got {})", name, quote(written)));
   }
 
+  void texts(std::string_view name, StringList& field) {
+    const hcl::Attribute* attribute = take(name);
+    const hcl::Value value = attribute != nullptr ? value_of(*attribute) : hcl::Value();
+    if (value.is_null()) return;
+    const auto is_text = [](const hcl::Value& item) { return !item.is_null() && hcl::to_text(item).ok(); };
+    if (!value.is_sequence() || !std::ranges::all_of(value.items(), is_text)) {
+      return error(attribute->expression->range, fmt::format("{}: expected a list of strings", name));
+    }
+    field.written = true;
+    for (const hcl::Value& item : value.items()) {
+      field.push_back(*hcl::to_text(item));
+    }
+  }
+
+  void entries(std::string_view name, StringMap& field) {
+    blocks(name, [&](Reader& block) { block.all_text(field); });
+  }
+
   void blocks(std::string_view name, const std::function<void(Reader&)>& visit) {
     block_names_.push_back(name);
     for (const hcl::Block& block : body_.blocks) {
@@ -49,13 +62,6 @@ class Reader {
       Reader inner(block.body, diagnostics_);
       visit(inner);
       inner.report_unknown();
-    }
-  }
-
-  void all_text(StringMap& entries) {
-    for (const hcl::Attribute& attribute : body_.attributes) {
-      names_.push_back(attribute.name);
-      read(attribute, entries[attribute.name]);
     }
   }
 
@@ -86,6 +92,24 @@ class Reader {
   static bool is_empty(const hcl::Attribute& attribute) {
     const hcl::Value value = value_of(attribute);
     return value.is_null() || (value.is_sequence() && value.items().empty());
+  }
+
+  const hcl::Attribute* take(std::string_view name) {
+    names_.push_back(name);
+    const hcl::Attribute* found = nullptr;
+    for (const hcl::Attribute& attribute : body_.attributes) {
+      if (attribute.name != name) continue;
+      if (found != nullptr) error(attribute.name_range, fmt::format("{} is set twice", quote(name)));
+      found = &attribute;
+    }
+    return found;
+  }
+
+  void all_text(StringMap& entries) {
+    for (const hcl::Attribute& attribute : body_.attributes) {
+      names_.push_back(attribute.name);
+      read(attribute, entries[attribute.name]);
+    }
   }
 
   void read(const hcl::Attribute& attribute, std::string& field) {
@@ -132,9 +156,72 @@ HostVolume read_host_volume(Reader& reader) {
                 [&](Reader& block) { read_capability(block, volume.requested_capabilities.emplace_back()); });
   reader.blocks("constraint",
                 [&](Reader& block) { read_constraint(block, volume.constraints.emplace_back()); });
-  reader.blocks("parameters", [&](Reader& block) { block.all_text(volume.parameters); });
+  reader.entries("parameters", volume.parameters);
   reader.report_unknown();
   return volume;
+}
+
+void read_topologies(Reader& reader, std::string_view kind, List<CsiTopology>& topologies) {
+  reader.blocks(kind, [&](Reader& list) {
+    list.blocks("topology",
+                [&](Reader& one) { one.entries("segments", topologies.emplace_back().segments); });
+  });
+}
+
+void read_csi_blocks(Reader& reader, CsiVolume& volume) {
+  reader.blocks("capability",
+                [&](Reader& block) { read_capability(block, volume.requested_capabilities.emplace_back()); });
+  reader.blocks("mount_options", [&](Reader& block) {
+    CsiMountOptions& options = volume.mount_options ? *volume.mount_options : volume.mount_options.emplace();
+    block.text("fs_type", options.fs_type);
+    block.texts("mount_flags", options.mount_flags);
+  });
+  CsiTopologyRequest topologies;
+  reader.blocks("topology_request", [&](Reader& block) {
+    read_topologies(block, "required", topologies.required);
+    read_topologies(block, "preferred", topologies.preferred);
+    volume.requested_topologies = topologies;
+  });
+  reader.entries("secrets", volume.secrets);
+  reader.entries("parameters", volume.parameters);
+  reader.entries("context", volume.context);
+}
+
+CsiVolume read_csi_volume(Reader& reader) {
+  CsiVolume volume;
+  reader.text("id", volume.id.text);
+  reader.text("namespace", volume.namespace_);
+  reader.text("name", volume.name.text);
+  reader.text("external_id", volume.external_id.text);
+  reader.text("plugin_id", volume.plugin_id);
+  reader.text("clone_id", volume.clone_id.text);
+  reader.text("snapshot_id", volume.snapshot_id);
+  reader.bytes("capacity_min", volume.requested_capacity_min);
+  reader.bytes("capacity_max", volume.requested_capacity_max);
+  read_csi_blocks(reader, volume);
+
+  // Older files give their one capability outside any block.
+  VolumeCapability bare;
+  read_capability(reader, bare);
+  if (bare != VolumeCapability{} && std::ranges::count(volume.requested_capabilities, bare) == 0) {
+    volume.requested_capabilities.push_back(std::move(bare));
+  }
+  reader.report_unknown();
+  return volume;
+}
+
+// As the API and `volume status -json` write a CSI volume.
+bool is_in_api_form(const hcl::Body& body) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(body.attributes, name, &hcl::Attribute::name) > 0;
+  };
+  return has("PluginID") && !has("HostPath") && !has("type");
+}
+
+VolumeFile read_api_form(const std::string& name, std::string_view json) {
+  const Result<CsiVolume> volume = from_json<CsiVolume>(json);
+  if (!volume) return {.diagnostics = {{.at = {.file = name}, .problem = volume.error().message}}};
+  return {.csi = specification_of(*volume)};
 }
 
 }  // namespace
@@ -145,21 +232,24 @@ VolumeFile parse_volume_file(const std::string& name, std::string_view bytes) {
   if (!source) return file;
   const hcl::Body body = hcl::parse_hcl1(source, file.diagnostics);
   if (has_errors(file.diagnostics)) return file;
+  if (is_in_api_form(body)) return read_api_form(name, bytes);
 
   Reader reader(body, file.diagnostics);
   std::string type;
   const hcl::Attribute* written = reader.text("type", type);
   if (written == nullptr) {
-    file.diagnostics.push_back(
-        {.at = {.file = name}, .problem = "the volume has no type", .hint = "add type = \"host\""});
+    file.diagnostics.push_back({.at = {.file = name},
+                                .problem = "the volume has no type",
+                                .hint = R"(add type = "csi" or type = "host")"});
   } else if (type == "host") {
     file.host = read_host_volume(reader);
   } else if (type == "csi") {
-    reader.error(written->expression->range, "Berth has no CSI volumes yet");
+    file.csi = read_csi_volume(reader);
   } else {
-    reader.error(written->expression->range, quote(type) + " is not a type of volume", "use \"host\"");
+    reader.error(written->expression->range, quote(type) + " is not a type of volume",
+                 R"(use "csi" or "host")");
   }
-  if (has_errors(file.diagnostics)) file.host.reset();
+  if (has_errors(file.diagnostics)) return {.diagnostics = std::move(file.diagnostics)};
   return file;
 }
 

@@ -10,6 +10,7 @@
 #include "server/deployments.hpp"
 #include "server/evaluations.hpp"
 #include "server/namespaces.hpp"
+#include "server/provisioning/job_volumes.hpp"
 
 namespace berth::server {
 namespace {
@@ -152,6 +153,7 @@ Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
 
   if (job) carry_over(*job, request, spec);
   if (Status within = check_count(spec, edit.settings()); !within) return within.error();
+  if (Status able = check_job_can_create(edit.state(), spec); !able) return able.error();
   if (!job || !same_spec(*job, spec)) {
     job = add_version(edit, std::move(spec),
                       request.submission ? share(std::move(*request.submission)) : nullptr);

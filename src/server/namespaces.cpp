@@ -81,6 +81,12 @@ Status delete_namespace(Edit& edit, const std::string& name) {
                       "namespace {} still has the host volume {}; delete its volumes first", quote(name),
                       quote(volume->name));
   }
+  if (const auto volumes = edit.state().table<CsiVolume>().with_prefix(store::volume_key(name, {}));
+      !volumes.empty()) {
+    return make_error(ErrorKind::conflict,
+                      "namespace {} still has the CSI volume {}; delete or deregister its volumes first",
+                      quote(name), quote(volumes.front()->id.text));
+  }
   edit.erase(space);
   return {};
 }

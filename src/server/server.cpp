@@ -11,6 +11,7 @@
 #include "server/edit.hpp"
 #include "server/evaluator.hpp"
 #include "server/heartbeats.hpp"
+#include "server/provisioning/provisioner.hpp"
 #include "server/sessions.hpp"
 #include "server/volume_operations.hpp"
 
@@ -54,6 +55,7 @@ struct Server::Parts {
         controller_calls(context, {.is_connected = std::bind_front(&Sessions::is_connected, &sessions),
                                    .forward = std::bind_front(&Sessions::forward, &sessions)}),
         volumes(context, std::bind_front(&Sessions::forward, &sessions)),
+        provisioner(context, controller_calls),
         collector(context) {
     sessions.on_connection(std::bind_front(&ControllerCalls::note_connection, &controller_calls));
   }
@@ -63,12 +65,14 @@ struct Server::Parts {
     heartbeats.expect_ready_nodes();
     controllers.emplace(context, controller_calls);
     volumes.resume();
+    provisioner.resume();
   }
 
   void observe(const store::ChangeSet& changes) {
     sessions.prepare(changes);
     controller_calls.observe(changes);
     if (!controllers) return;
+    provisioner.observe(changes);
     controllers->evaluator.observe(changes);
     controllers->deployments.observe(changes);
     controllers->attacher.observe(changes);
@@ -91,6 +95,7 @@ struct Server::Parts {
   Sessions sessions;
   ControllerCalls controller_calls;
   VolumeOperations volumes;
+  Provisioner provisioner;
   Collector collector;
   std::optional<Controllers> controllers;
   Subscription retry;
@@ -126,6 +131,10 @@ VolumeOperations& Server::volumes() {
 
 ControllerCalls& Server::controller_calls() {
   return parts_->controller_calls;
+}
+
+Provisioner& Server::provisioner() {
+  return parts_->provisioner;
 }
 
 const Context& Server::context() const {

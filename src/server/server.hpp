@@ -16,6 +16,7 @@
 namespace berth::server {
 
 class ControllerCalls;
+class Provisioner;
 class VolumeOperations;
 
 // The control plane: the store, the controllers that act on it, and the links to clients.
@@ -40,6 +41,7 @@ class Server {
 
   VolumeOperations& volumes();
   ControllerCalls& controller_calls();
+  Provisioner& provisioner();
 
   const Context& context() const;
 

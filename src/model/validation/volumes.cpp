@@ -2,8 +2,10 @@
 
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "model/csi_volume_rules.hpp"
 #include "model/plugin_roles.hpp"
 #include "model/validation/checks.hpp"
+#include "model/volume_rules.hpp"
 
 namespace berth::validation {
 namespace {
@@ -63,6 +65,14 @@ void check_per_alloc(const Report& report, const VolumeRequest& volume, const Ta
   }
 }
 
+void check_creation(const Report& report, const VolumeRequest& volume, const TaskGroup& group) {
+  if (volume.type != "csi") return report.error("", "only a CSI volume can be created by a job");
+  const std::string last_id = grant_for("", volume, *group.count).name;
+  const Result<CsiVolume> spec = specification_for(volume, {last_id});
+  const Status valid = spec ? check_specification(*spec) : spec.error();
+  if (!valid) report.error("", valid.error().message);
+}
+
 void check_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group, const Job& job) {
   if (!report.one_of("type", volume.type, {"host", "csi"})) return;
   report.require("source", volume.source);
@@ -72,6 +82,7 @@ void check_volume(const Report& report, const VolumeRequest& volume, const TaskG
     report.error("access_mode", "a reader-only access_mode needs read_only = true");
   }
   if (volume.per_alloc) check_per_alloc(report, volume, group, job);
+  if (volume.create) check_creation(report.in("create", "create"), volume, group);
 }
 
 void check_mount(const Report& report, const VolumeMount& mount, const TaskGroup& group) {
