@@ -36,7 +36,8 @@ TEST(VolumeFile, ReadsHclAndJsonAlike) {
 TEST(VolumeFile, SaysWhereItIsWrong) {
   const std::pair<const char*, const char*> cases[] = {
       {R"(name = "db")", "has no type"},
-      {"type = \"csi\"\nexternal_id = \"x\"", "no CSI volumes"},
+      {"type = \"csi\"\nexternalid = \"x\"", "v:2:1: unknown argument \"externalid\"; did you mean"},
+      {"type = \"csi\"\nmount_options { mount_flags = \"ro\" }", "v:2:31: mount_flags: expected a list"},
       {"type = \"host\"\nplugin = \"x\"", "v:2:1"},
       {"type = \"host\"\nnmae = \"x\"", "did you mean \"name\""},
       {"type = \"host\"\ncapacity = \"lots\"", "expected a size"},
