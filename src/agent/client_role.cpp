@@ -128,7 +128,9 @@ Status ClientRole::start(const Surroundings& around) {
   router_.add(api::exec_routes(*client_, around.loop, !around.plan.config().client.disable_remote_exec));
   router_.add(api::snapshot_routes(*client_, *disk_transfers_));
   router_.add(api::statistics_routes(*client_, around.loop, around.plan.config().client.alloc_dir));
-  return client_->start();
+  if (Status started = client_->start(); !started) return started;
+  add_local_plugin(around, *client_);
+  return {};
 }
 
 }  // namespace berth::agent

@@ -8,8 +8,11 @@
 
 #include "agent/data_directory.hpp"
 #include "api/node_plugin_routes.hpp"
+#include "base/log.hpp"
+#include "client/plugin_host.hpp"
 #include "csi_grpc/connection.hpp"
 #include "host/plugin_sites.hpp"
+#include "local_plugin/plugin.hpp"
 #include "runtime/descriptor.hpp"
 
 namespace berth::agent {
@@ -33,6 +36,17 @@ Status CsiPlugins::open(const Surroundings& around, client::Dependencies& depend
 
 void CsiPlugins::serve(client::Client& client) {
   router_.add(api::node_plugin_routes(client.plugins()));
+}
+
+void add_local_plugin(const Surroundings& around, client::Client& client) {
+  const config::LocalVolumes& config = around.plan.config().client.local_volumes;
+  if (!config.enabled.value_or(true)) return;
+  if (const Status able = local_plugin::check_machine(); !able) {
+    return log::info("this node has no local volumes: {}", able.error().message);
+  }
+  const std::string& node_id = client.node().id;
+  client.plugins().add_built_in(local_plugin::describe(node_id),
+                                local_plugin::make_served_plugin(around.loop, config.directory, node_id));
 }
 
 }  // namespace berth::agent

@@ -23,4 +23,7 @@ class CsiPlugins {
   std::unique_ptr<client::PluginSites> sites_;
 };
 
+// Adds the plugin `local` to a client that has started, if it is wanted and the machine can run it.
+void add_local_plugin(const Surroundings& around, client::Client& client);
+
 }  // namespace berth::agent

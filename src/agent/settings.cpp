@@ -68,6 +68,7 @@ void complete(config::AgentConfig& config, const std::string& host_name, const s
   default_to(config.client.alloc_dir, "alloc");
   default_to(config.client.host_volumes_dir, "host_volumes");
   default_to(config.client.host_volume_plugin_dir, "host_volume_plugins");
+  default_to(config.client.local_volumes.directory, "local_volumes");
 }
 
 server::Settings server_settings(const Plan& plan) {

@@ -102,6 +102,12 @@ struct DynamicUsers {
 };
 BOOST_DESCRIBE_STRUCT(DynamicUsers, (), (dynamic_user_min, dynamic_user_max))
 
+struct LocalVolumes {
+  std::optional<bool> enabled;
+  std::string directory;
+};
+BOOST_DESCRIBE_STRUCT(LocalVolumes, (), (enabled, directory))
+
 struct FingerprintRetry {
   static constexpr bool lenient = true;
   Duration retry_interval{};
@@ -177,6 +183,7 @@ struct ClientConfig {
   std::string cgroup_parent;
   StringTable chroot_env;
   Named<HostVolume> host_volume;
+  LocalVolumes local_volumes;
   Artifact artifact;
   Templates template_;
   DynamicUsers users;
@@ -192,7 +199,7 @@ BOOST_DESCRIBE_STRUCT(ClientConfig, (),
                        host_network, networking, gc_interval, gc_disk_usage_threshold,
                        gc_inode_usage_threshold, gc_max_allocs, gc_parallel_destroys, gc_volumes_on_node_gc,
                        max_kill_timeout, disable_remote_exec, nomad_service_discovery, cgroup_parent,
-                       chroot_env, host_volume, artifact, template_, users, drain_on_shutdown))
+                       chroot_env, host_volume, local_volumes, artifact, template_, users, drain_on_shutdown))
 BERTH_FIELD(ClientConfig, template_, .wire = "TemplateConfig")
 BERTH_FIELD(ClientConfig, host_volume, .wire = "HostVolumes")
 BERTH_FIELD(ClientConfig, host_network, .wire = "HostNetworks")

@@ -106,6 +106,7 @@ constexpr Support table[] = {
     {acted_on, "plugin.raw_exec plugin.exec plugin.java plugin.qemu client.chroot_env"},
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
+    {acted_on, "client.local_volumes"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
     {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},

@@ -81,6 +81,7 @@ void check_directories(const AgentConfig& config, const Checker& must, const Che
   must.absolute("client.state_dir", config.client.state_dir);
   must.absolute("client.host_volumes_dir", config.client.host_volumes_dir);
   must.absolute("client.host_volume_plugin_dir", config.client.host_volume_plugin_dir);
+  must.absolute("client.local_volumes.directory", config.client.local_volumes.directory);
   to_start.absolute("server.data_dir", config.server.data_dir);
 }
 

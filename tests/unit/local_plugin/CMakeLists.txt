@@ -1,0 +1,1 @@
+berth_test(local_plugin USES host local_plugin net support)
