@@ -24,6 +24,10 @@ Status Agent::start(const Surroundings& around) {
   return {};
 }
 
+void Agent::drain(Executor& executor, DrainSpec spec, std::function<void(Status)> done) {
+  drain_.emplace(executor, cluster_api(), client_->client().node().id, spec, std::move(done));
+}
+
 void Agent::stop_tasks(std::function<void()> done) {
   client_ ? client_->client().stop_all(std::move(done)) : done();
 }

@@ -8,6 +8,7 @@
 #include "agent/client_role.hpp"
 #include "agent/server_role.hpp"
 #include "agent/surroundings.hpp"
+#include "client/self_drain.hpp"
 
 namespace berth::agent {
 
@@ -15,6 +16,9 @@ namespace berth::agent {
 class Agent {
  public:
   Status start(const Surroundings& around);
+
+  // For an agent that has a client. `done` runs when the drain has ended, or cannot be followed.
+  void drain(Executor& executor, DrainSpec spec, std::function<void(Status)> done);
 
   // `done` runs once no task is left.
   void stop_tasks(std::function<void()> done);
@@ -29,6 +33,7 @@ class Agent {
   api::Router router_;
   std::optional<ServerRole> server_;
   std::optional<ClientRole> client_;
+  std::optional<client::SelfDrain> drain_;
   std::vector<std::unique_ptr<net::Listener>> listeners_;
 };
 

@@ -19,8 +19,10 @@
 #include "host/cgroups.hpp"
 #include "host/cloud_fingerprint.hpp"
 #include "host/disk_transfers.hpp"
+#include "host/identity_links.hpp"
 #include "host/mount_points.hpp"
 #include "host/program.hpp"
+#include "host/volume_interiors.hpp"
 #include "net/http_client.hpp"
 #include "net/links.hpp"
 #include "runtime/descriptor.hpp"
@@ -75,6 +77,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
       open_storage(around, config.state_dir, client::format_version, sqlite::OnDamage::start_empty);
   if (!storage) return storage.error();
   storage_ = std::move(*storage);
+  if (around.keeps_state) identity_backup_ = host::make_identity_links(config.state_dir + "/identity");
 
   auto directories = host::open_alloc_directories(config.alloc_dir, around.loop);
   if (!directories) return directories.error();
@@ -92,6 +95,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   }
 
   artifacts_ = artifacts::make_fetcher(artifact_settings(around.plan), around.loop, around.loop);
+  volume_interiors_ = host::make_volume_interiors(around.loop);
   dialer_ = net::make_dialer(around.loop);
   return {};
 }
@@ -116,6 +120,8 @@ Status ClientRole::start(const Surroundings& around) {
   if (Status opened = plugins_.open(around, dependencies); !opened) return opened;
   mount_points_ = host::make_mount_points(around.loop);
   dependencies.mount_points = mount_points_.get();
+  dependencies.identity_backup = identity_backup_.get();
+  dependencies.volume_interiors = volume_interiors_.get();
   dependencies.artifacts = artifacts_.get();
   dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(directories_.get());

@@ -10,7 +10,9 @@
 #include "api/router.hpp"
 #include "client/artifacts.hpp"
 #include "client/client.hpp"
+#include "client/identity_backup.hpp"
 #include "client/mount_points.hpp"
+#include "client/volume_interiors.hpp"
 
 namespace berth::agent {
 
@@ -29,9 +31,11 @@ class ClientRole {
 
   api::Router router_;
   std::unique_ptr<Storage> storage_;
+  std::unique_ptr<client::IdentityBackup> identity_backup_;
   std::unique_ptr<client::Directories> directories_;
   std::unique_ptr<client::DiskTransfers> disk_transfers_;
   std::vector<std::unique_ptr<drivers::Driver>> drivers_;
+  std::unique_ptr<client::VolumeInteriors> volume_interiors_;
   NodeNetworks networks_;
   NodeVolumes volumes_;
   CsiPlugins plugins_;

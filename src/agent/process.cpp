@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <optional>
 #include <utility>
 
 #include <sys/resource.h>
@@ -106,8 +107,19 @@ Status serve(const Surroundings& around, const config::Sources& sources) {
       loop.stop();
     }
   };
-  const Subscription interrupt = loop.on_signal(SIGINT, stop);
-  const Subscription terminate = loop.on_signal(SIGTERM, stop);
+  bool is_leaving = false;
+  const auto leave = [&](bool may_drain) {
+    const std::optional<DrainSpec> drain = shutdown_drain(around.plan);
+    if (std::exchange(is_leaving, true) || !may_drain || !drain) return stop();
+    log::info("draining this node before stopping; another signal ends the wait");
+    agent.drain(loop, *drain, [&](const Status& drained) {
+      if (!drained) log::error("the node was not drained: {}", drained.error().message);
+      if (signals == 0) stop();
+    });
+  };
+  const config::AgentConfig& config = around.plan.config();
+  const Subscription interrupt = loop.on_signal(SIGINT, [&] { leave(config.leave_on_interrupt); });
+  const Subscription terminate = loop.on_signal(SIGTERM, [&] { leave(config.leave_on_terminate); });
   const Subscription hang_up = loop.on_signal(SIGHUP, [&sources] { reload(sources); });
 
   if (Status started = agent.start(around); !started) return started;

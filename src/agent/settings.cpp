@@ -115,6 +115,16 @@ client::Settings client_settings(const Plan& plan) {
   return settings;
 }
 
+std::optional<DrainSpec> shutdown_drain(const Plan& plan) {
+  const config::ClientConfig& client = plan.config().client;
+  if (!client.enabled || !plan.loaded.findings.was_written("client.drain_on_shutdown")) return std::nullopt;
+  const auto& [deadline, force, ignore_system_jobs] = client.drain_on_shutdown;
+  DrainSpec spec{default_drain_deadline, ignore_system_jobs.value_or(false)};
+  if (const Result<Duration> given = parse_duration(deadline)) spec.deadline = *given;
+  if (force.value_or(false)) spec.deadline = forced_drain_deadline;
+  return spec;
+}
+
 bool permits_driver(const Plan& plan, const std::string& driver) {
   return filter_of(plan.config().client, "driver").permits(driver);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "api/agent_routes.hpp"
 #include "artifacts/settings.hpp"
 #include "client/settings.hpp"
@@ -7,6 +9,7 @@
 #include "config/load.hpp"
 #include "drivers/raw_exec.hpp"
 #include "host/fingerprint.hpp"
+#include "model/drain_request.hpp"
 #include "model/node.hpp"
 #include "server/settings.hpp"
 
@@ -26,6 +29,8 @@ void complete(config::AgentConfig& config, const std::string& host_name, const s
 
 server::Settings server_settings(const Plan& plan);
 client::Settings client_settings(const Plan& plan);
+// Nothing unless the agent is a client with a drain_on_shutdown block.
+std::optional<DrainSpec> shutdown_drain(const Plan& plan);
 // By the client's driver allowlist and denylist.
 bool permits_driver(const Plan& plan, const std::string& driver);
 drivers::RawExecOptions raw_exec_options(const Plan& plan);

@@ -1,6 +1,7 @@
 #include "api/allocation_views.hpp"
 #include "api/resource_routes.hpp"
 #include "base/projection.hpp"
+#include "server/fencing.hpp"
 #include "server/nodes.hpp"
 
 namespace berth::api {
@@ -11,23 +12,8 @@ using server::Edit;
 using store::State;
 using store::topic;
 
-// Members that programs written for Nomad may expect, as they are when there is nothing to tell.
-constexpr std::string_view in_rows = R"("LastDrain":null)";
-constexpr std::string_view in_nodes = R"("DrainStrategy":null)";
-
 void write_node(JsonWriter& out, const Ref<Node>& node) {
-  out.begin_object();
-  write_json_fields(out, *node);
-  out.raw(in_rows);
-  out.raw(in_nodes);
-  out.end_object();
-}
-
-void write_stub(JsonWriter& out, const NodeStub& stub) {
-  out.begin_object();
-  write_json_fields(out, stub);
-  out.raw(in_rows);
-  out.end_object();
+  write_json(out, *node);
 }
 
 std::string attribute(const Node& node, std::string_view name) {
@@ -56,7 +42,7 @@ void list(const Context& context, const Call& call) {
       .position = [](const Ref<Node>& node) { return node->id; },
       .write = [resources = *resources, os = *os](
                    JsonWriter& out,
-                   const Ref<Node>& node) { write_stub(out, stub_of(*node, resources, os)); },
+                   const Ref<Node>& node) { write_json(out, stub_of(*node, resources, os)); },
       .write_for_filter = write_node};
   serve_read(context, call, {topic<Node>()}, [&context, call, form](const State& state) {
     return answer_list(context.executor, index_of_table<Node>(state),
@@ -81,11 +67,11 @@ void allocations(const Context& context, const Call& call) {
 }
 
 void change(const Context& context, const Call& call,
-            const std::function<NodeWriteReply(Edit&, const Node&)>& step) {
+            const std::function<Result<NodeWriteReply>(Edit&, const Node&)>& step) {
   serve_write(context, call, [&](Edit& edit) -> Result<std::string> {
     const auto node = find_by_id<Node>(edit.state(), call.id(), "node");
     if (!node) return node.error();
-    return to_json(step(edit, **node));
+    return as_reply(step(edit, **node));
   });
 }
 
@@ -98,8 +84,24 @@ void eligibility(const Context& context, const Call& call) {
   });
 }
 
+void drain(const Context& context, const Call& call) {
+  const auto request = call.body<DrainRequest>();
+  if (!request) return call.fail(request.error());
+  change(context, call,
+         [&](Edit& edit, const Node& node) { return server::update_drain(edit, node, *request); });
+}
+
 void evaluate(const Context& context, const Call& call) {
   change(context, call, server::evaluate_node);
+}
+
+void fence(const server::Server& server, const Call& call) {
+  const auto is_connected = [&](const std::string& node_id) { return server.is_connected(node_id); };
+  serve_write(server.context(), call, [&](Edit& edit) -> Result<std::string> {
+    const Result<std::string> message = server::fence_node(edit, call.id(), is_connected);
+    if (!message) return message.error();
+    return to_json(FenceReply{*message, edit.index()});
+  });
 }
 
 void purge(const Context& context, const Call& call) {
@@ -108,13 +110,16 @@ void purge(const Context& context, const Call& call) {
 
 }  // namespace
 
-Routes node_routes(const Context& context) {
+Routes node_routes(server::Server& server) {
+  const Context& context = server.context();
   return {
       {Verb::get, "/v1/nodes", "node:read", with(context, list)},
       {Verb::get, "/v1/node/{id}", "node:read", with(context, read)},
       {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, allocations)},
+      {Verb::put, "/v1/node/{id}/drain", "node:write", with(context, drain)},
       {Verb::put, "/v1/node/{id}/eligibility", "node:write", with(context, eligibility)},
       {Verb::put, "/v1/node/{id}/evaluate", "node:write", with(context, evaluate)},
+      {Verb::put, "/v1/node/{id}/fence", "node:write", [&server](const Call& call) { fence(server, call); }},
       {Verb::put, "/v1/node/{id}/purge", "node:write", with(context, purge)},
   };
 }

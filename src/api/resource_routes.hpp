@@ -14,12 +14,12 @@ Routes evaluation_routes(const server::Context& context);
 Routes job_read_routes(const server::Context& context);
 Routes job_write_routes(const server::Context& context);
 Routes namespace_routes(const server::Context& context);
-Routes node_routes(const server::Context& context);
 Routes plugin_routes(const server::Context& context);
 Routes search_routes(const server::Context& context);
 Routes action_routes(server::Server& server);
 Routes csi_volume_routes(server::Server& server);
 Routes forwarded_routes(server::Server& server);
+Routes node_routes(server::Server& server);
 Routes volume_routes(server::Server& server);
 Routes unbuilt_routes();
 

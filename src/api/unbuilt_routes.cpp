@@ -19,7 +19,6 @@ constexpr auto unbuilt = std::to_array<Unbuilt>({
     {"/v1/job/{id}/services", "service registration"},
     {"/v1/allocation/{id}/services", "service registration"},
     {"/v1/allocation/{id}/checks", "checks"},
-    {"/v1/node/{id}/drain", "node drains"},
     {"/v1/node/pools", "routes for node pools"},
     {"/v1/node/pool/{id}", "routes for node pools"},
 });

@@ -17,6 +17,7 @@ std::vector<Command> job_init_commands();
 std::vector<Command> job_submit_commands();
 std::vector<Command> namespace_commands();
 std::vector<Command> node_commands();
+std::vector<Command> node_drain_commands();
 std::vector<Command> plugin_commands();
 std::vector<Command> snapshot_commands();
 std::vector<Command> status_commands();

@@ -69,7 +69,6 @@ class Monitor {
   // Waits for a change after `index`, which it advances.
   template <class T>
   Result<T> await(const Target& target, uint64_t& index, Duration longest = blocking_time);
-  Result<Reply> get_despite_outages(const Target& target);
 
   void headline(std::string_view text, Tone tone = Tone::plain) { line("==>", text, tone); }
   void detail(std::string_view text) { line("   ", text, Tone::plain); }
@@ -86,25 +85,10 @@ void Monitor::line(std::string_view marker, std::string_view text, Tone tone) {
   output_.say(fmt::format("{} {}: {}", marker, time, replace_all(text, "\n", "\n    ")), tone);
 }
 
-Result<Reply> Monitor::get_despite_outages(const Target& target) {
-  Result<Reply> reply = api_.get(target);
-  const auto give_up = Clock::now() + max_outage;
-  Duration delay = first_retry_delay;
-  while (!reply && reply.error().kind == ErrorKind::unavailable && Clock::now() < give_up) {
-    if (delay == first_retry_delay) {
-      output_.warn(
-          fmt::format("The agent is not answering; trying again for {} minutes.", max_outage / 1min));
-    }
-    std::this_thread::sleep_for(delay);
-    delay = std::min(delay * 2, longest_retry_delay);
-    reply = api_.get(target);
-  }
-  return reply;
-}
-
 template <class T>
 Result<T> Monitor::await(const Target& target, uint64_t& index, Duration longest) {
   const Result<Reply> reply = get_despite_outages(
+      output_, api_,
       index == 0 ? target
                  : target.with("index", std::to_string(index)).with("wait", format_duration(longest)));
   if (!reply) return reply.error();
@@ -154,7 +138,7 @@ Result<Evaluation> Monitor::follow_evaluation(const std::string& id) {
 
 Status Monitor::report_evaluation(const Evaluation& eval) {
   const auto allocs = decode<std::vector<AllocationStub>>(
-      get_despite_outages(Target("/v1/evaluation") / eval.id / "allocations"));
+      get_despite_outages(output_, api_, Target("/v1/evaluation") / eval.id / "allocations"));
   if (!allocs) return allocs.error();
   if (!eval.deployment_id.empty()) detail("Evaluation within deployment: " + shown(eval.deployment_id));
   for (const AllocationStub& alloc : *allocs) {
@@ -182,8 +166,8 @@ Status Monitor::report_evaluation(const Evaluation& eval) {
 
 Result<std::string> Monitor::next_evaluation(const Evaluation& eval) {
   if (eval.status != EvalStatus::canceled) return eval.next_eval;
-  const auto evals =
-      decode<std::vector<Evaluation>>(get_despite_outages(Target("/v1/job") / eval.job_id / "evaluations"));
+  const auto evals = decode<std::vector<Evaluation>>(
+      get_despite_outages(output_, api_, Target("/v1/job") / eval.job_id / "evaluations"));
   if (!evals) return evals.error();
   const Evaluation* successor = successor_of(eval, *evals);
   return successor != nullptr ? successor->id : "";
@@ -260,7 +244,7 @@ void Monitor::report_troubles(const Deployment& deployment) {
 Result<std::string> Monitor::find_rollback(const Deployment& failed) {
   if (!reverts_on_failure(failed)) return "";
   const Target job_path = Target("/v1/job") / failed.job_id;
-  const Result<Job> job = decode<Job>(get_despite_outages(job_path));
+  const Result<Job> job = decode<Job>(get_despite_outages(output_, api_, job_path));
   if (!job) return job.error();
   if (job->version.value_or(0) <= failed.job_version || is_stopped(*job)) return "";
 
@@ -278,6 +262,21 @@ Result<std::string> Monitor::find_rollback(const Deployment& failed) {
 }
 
 }  // namespace
+
+Result<Reply> get_despite_outages(Output& output, const Api& api, const Target& target) {
+  Result<Reply> reply = api.get(target);
+  const auto give_up = Clock::now() + max_outage;
+  Duration delay = first_retry_delay;
+  while (!reply && reply.error().kind == ErrorKind::unavailable && Clock::now() < give_up) {
+    if (delay == first_retry_delay) {
+      output.warn(fmt::format("The agent is not answering; trying again for {} minutes.", max_outage / 1min));
+    }
+    std::this_thread::sleep_for(delay);
+    delay = std::min(delay * 2, longest_retry_delay);
+    reply = api.get(target);
+  }
+  return reply;
+}
 
 Result<int> monitor_evaluation(Session& session, const Api& api, const std::string& id, Follow follow) {
   return Monitor(session, api).follow_evaluations(id, follow);

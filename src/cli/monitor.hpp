@@ -13,6 +13,9 @@ inline constexpr Duration max_outage = 2min;
 // What a shell reports for a writer whose reader has gone. The outcome is unknown then.
 inline constexpr int exit_output_closed = 141;
 
+// Asks again for up to max_outage while the agent is away.
+Result<Reply> get_despite_outages(Output& output, const Api& api, const Target& target);
+
 enum class Follow { evaluation, through_deployment };
 
 // exit_success, exit_not_placed, or exit_failure if the evaluation or its deployment did not succeed.

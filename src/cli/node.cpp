@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/listing.hpp"
 #include "cli/lookup.hpp"
+#include "cli/node_choice.hpp"
 #include "cli/node_view.hpp"
 #include "cli/show.hpp"
 #include "cli/usage.hpp"
@@ -9,28 +10,6 @@
 
 namespace berth::cli {
 namespace {
-
-constexpr Flag self_flag{"self", "", "Use the node of the agent at -address."};
-
-struct AgentSelf {
-  Map<StringMap> stats;
-};
-BOOST_DESCRIBE_STRUCT(AgentSelf, (), (stats))
-
-// From the operand or -self.
-Result<std::string> node_prefix(const Session& session) {
-  if (!session.arguments().on("self")) return session.operand(0);
-  if (!session.arguments().positional().empty()) return invalid("-self cannot be used with a node's ID");
-  auto self = decode<AgentSelf>(session.api().get(Target("/v1/agent/self")));
-  if (!self) return self.error();
-  std::string id = self->stats["client"]["node_id"];
-  if (id.empty()) return invalid("-self needs a client's address, and this agent is only a server");
-  return id;
-}
-
-bool names_a_node(const Session& session) {
-  return session.arguments().on("self") || !session.arguments().positional().empty();
-}
 
 Result<std::map<std::string, int>> count_running(const Api& api) {
   const auto allocs =
@@ -82,7 +61,6 @@ Result<int> status(Session& session) {
 Result<int> set_eligibility(Session& session) {
   const bool enable = session.arguments().on("enable");
   if (enable == session.arguments().on("disable")) return invalid("give either -enable or -disable");
-  if (!names_a_node(session)) return invalid("name a node, or use -self");
   const Result<std::string> prefix = node_prefix(session);
   if (!prefix) return prefix.error();
   const auto node = find_node(session.api(), *prefix);

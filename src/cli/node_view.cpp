@@ -32,10 +32,11 @@ Pairs node_facts(const Node& node) {
       {"Node Pool", node.node_pool},
       {"Class", node.node_class},
       {"DC", node.datacenter},
-      {"Drain", true_or_false(node.drain)},
+      {"Drain", node.drain_strategy ? "true; " + describe_drain(node) : true_or_false(node.drain)},
       {"Eligibility", to_string(node.scheduling_eligibility)},
       {"Status", to_string(node.status)},
   };
+  if (!node.status_description.empty()) facts.emplace_back("Status Description", node.status_description);
   std::vector<std::string> networks;
   for (const auto& [name, network] : node.host_networks) {
     networks.push_back(name);
@@ -135,6 +136,13 @@ Section allocations(std::span<const Allocation> allocs, const View& view) {
 }
 
 }  // namespace
+
+std::string describe_drain(const Node& node) {
+  const DrainStrategy strategy = node.drain_strategy.value_or(DrainStrategy());
+  std::string text = strategy.deadline < 0s ? "force drain" : "no deadline";
+  if (strategy.deadline > 0s) text = format_time(strategy.force_deadline) + " deadline";
+  return strategy.ignore_system_jobs ? text + "; ignoring system jobs" : text;
+}
 
 std::string node_table(std::span<const NodeStub> nodes, const View& view, const NodeColumns& columns) {
   std::vector<Pairs> records;

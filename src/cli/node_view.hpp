@@ -16,6 +16,9 @@ struct NodeColumns {
   bool os = false;
   std::optional<std::map<std::string, int>> running_allocs;  // By node ID.
 };
+// The terms of the drain under way.
+std::string describe_drain(const Node& node);
+
 std::string node_table(std::span<const NodeStub> nodes, const View& view, const NodeColumns& columns);
 
 // `allocs` starts with the newest.

@@ -85,6 +85,7 @@ void AllocTable::assign(const protocol::Assignments& assignments) {
   std::vector<std::string> removed = assignments.removed;
   if (assignments.complete) {
     heard_all_ = true;
+    store_.note_records_restored();
     for (const auto& [id, entry] : entries_) {
       if (!affected.contains(id)) removed.push_back(id);
     }
@@ -118,7 +119,9 @@ bool AllocTable::take_in(const Allocation& alloc) {
     return false;
   }
   // It may have run, and must not run twice.
-  if (damaged_.erase(alloc.id) > 0 || has_run_before(alloc)) state.stop_cause = StopCause::state_lost;
+  if (damaged_.erase(alloc.id) > 0 || store_.identity().has_lost_records || has_run_before(alloc)) {
+    state.stop_cause = StopCause::state_lost;
+  }
   add(store_.save_allocation(alloc), std::move(state)).confirmed = true;
   return true;
 }

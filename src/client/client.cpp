@@ -37,7 +37,8 @@ void describe_driver(Node& node, const drivers::Driver& driver, Timestamp now) {
 Client::Client(Settings settings, Node node, Dependencies dependencies)
     : settings_(std::move(settings)), node_(std::move(node)), dependencies_(std::move(dependencies)) {
   plugins_ = std::make_unique<PluginHost>(dependencies_, node_, std::bind_front(&Client::update_node, this));
-  store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage);
+  store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage,
+                                        dependencies_.identity_backup);
   Mounts::Callbacks for_mounts{
       .is_over = [this](const std::string& alloc_id) { return allocations_->is_over(alloc_id); },
       .changed = [this](const std::string& alloc_id) { allocations_->on_mounts_changed(alloc_id); },

@@ -18,9 +18,11 @@ namespace berth::client {
 class Artifacts;
 class DiskTransfers;
 class HostVolumes;
+class IdentityBackup;
 class MountPoints;
 class Networks;
 class PluginSites;
+class VolumeInteriors;
 
 // All that a client knows of the world. Whatever is referred to here outlives the client.
 struct Dependencies {
@@ -35,10 +37,13 @@ struct Dependencies {
   std::string boot_id;
   Handler api;  // Answers the requests that a server passes on to this node.
 
+  IdentityBackup* identity_backup = nullptr;  // Without it, a node that loses its storage joins as a new one.
+
   // Without one of these, the start of a task that needs it fails.
   Networks* networks = nullptr;
   HostVolumes* host_volumes = nullptr;
   MountPoints* mount_points = nullptr;
+  VolumeInteriors* volume_interiors = nullptr;
   Artifacts* artifacts = nullptr;
   DiskTransfers* disk_transfers = nullptr;
   PluginSites* plugin_sites = nullptr;

@@ -40,26 +40,40 @@ void name_the_late(const TaskGroup& group, AllocState& state, Duration min_time,
   }
 }
 
+struct Terms {
+  Duration min_healthy_time;
+  Duration healthy_deadline;
+};
+
+// Nothing if the allocation is not to be judged here.
+std::optional<Terms> terms_for(const Allocation& alloc) {
+  const auto terms_of = [](const auto& block) {
+    return Terms{block.min_healthy_time.value_or(0s), block.healthy_deadline.value_or(Duration::max())};
+  };
+  const TaskGroup& group = group_of(alloc);
+  if (alloc.deployment_id.empty())
+    return group.migrate ? std::optional(terms_of(*group.migrate)) : std::nullopt;
+  if (!group.update || group.update->health_check == "manual") return std::nullopt;
+  return terms_of(*group.update);
+}
+
 }  // namespace
 
 std::optional<Timestamp> watch_health(const Allocation& alloc, AllocState& state, Timestamp now) {
   HealthWatch& watch = state.health;
-  if (watch.deployment_id != alloc.deployment_id)
+  const std::optional<Terms> terms = terms_for(alloc);
+  if (watch.deployment_id != alloc.deployment_id || (terms && watch.since == Timestamp())) {
     watch = {.deployment_id = alloc.deployment_id, .since = now};
-
-  const TaskGroup& group = group_of(alloc);
-  if (watch.deployment_id.empty() || watch.healthy || !group.update ||
-      group.update->health_check == "manual") {
-    return std::nullopt;
   }
+  if (!terms || watch.healthy) return std::nullopt;
   if (std::ranges::any_of(state.tasks, [](const auto& entry) { return entry.second.shown.failed; })) {
     watch.healthy = false;
     return std::nullopt;
   }
   if (state.stop_cause != StopCause::none) return std::nullopt;
 
-  const Duration min_time = group.update->min_healthy_time.value_or(0s);
-  const Duration allowed = group.update->healthy_deadline.value_or(Duration::max());
+  const TaskGroup& group = group_of(alloc);
+  const auto [min_time, allowed] = *terms;
   const Timestamp deadline = saturating_add(watch.since, allowed);
   const std::optional<Timestamp> due = healthy_at(group, state, min_time);
   const bool is_in_time = due && *due <= deadline;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.hpp"
+#include "base/random.hpp"
 
 namespace berth::client {
 namespace {
@@ -70,7 +71,27 @@ Status LocalStore::load_node() {
   if (values.contains(identity_key)) {
     identity_ = decoded<Identity>(node_table, identity_key, values[identity_key]).value_or(Identity());
   }
+  identity_.node_id.empty() ? recover_identity() : back_up_identity();
   return {};
+}
+
+void LocalStore::recover_identity() {
+  const std::optional<NodeCredentials> kept = backup_ != nullptr ? backup_->load() : std::nullopt;
+  if (!kept) return;
+  log::error("client: the stored state of node {} is lost; its old tasks are ended and reported as failed",
+             short_id(kept->node_id));
+  save_identity({.node_id = kept->node_id,
+                 .secret_id = kept->secret_id,
+                 .cluster_id = kept->cluster_id,
+                 .has_lost_records = true});
+}
+
+void LocalStore::back_up_identity() {
+  if (backup_ == nullptr) return;
+  const Status saved = backup_->save({identity_.node_id, identity_.secret_id, identity_.cluster_id});
+  if (saved) return;
+  log::warn("client: if its state is ever damaged, this node will join as a new one: {}",
+            saved.error().message);
 }
 
 Status LocalStore::load_jobs() {
@@ -125,8 +146,14 @@ Status LocalStore::load_mounts(std::vector<volumes::MountRecord>& records) {
 }
 
 void LocalStore::save_identity(Identity identity) {
+  const bool is_news = identity.node_id != identity_.node_id || identity.cluster_id != identity_.cluster_id;
   identity_ = std::move(identity);
+  if (is_news) back_up_identity();
   write(node_table, identity_key, encoded(share(identity_)));
+}
+
+void LocalStore::note_records_restored() {
+  if (std::exchange(identity_.has_lost_records, false)) save_identity(identity_);
 }
 
 Ref<Allocation> LocalStore::save_allocation(Allocation alloc) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/alloc_state.hpp"
+#include "client/identity_backup.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/storage.hpp"
 #include "volumes/mount_rules.hpp"
@@ -22,8 +23,10 @@ struct Identity {
   std::string secret_id;
   std::string cluster_id;          // Empty until a server has accepted the node.
   uint64_t assignments_index = 0;  // Of the latest that were applied.
+  // The records were lost, so whatever a server has for the node may have run. Until one has listed it all.
+  bool has_lost_records = false;
 };
-BOOST_DESCRIBE_STRUCT(Identity, (), (node_id, secret_id, cluster_id, assignments_index))
+BOOST_DESCRIBE_STRUCT(Identity, (), (node_id, secret_id, cluster_id, assignments_index, has_lost_records))
 
 // A client's durable state. Changes are committed in groups, in order, and again until that succeeds.
 // A job version is kept once, for as long as an allocation runs it.
@@ -40,14 +43,17 @@ class LocalStore {
     std::vector<volumes::MountRecord> mounts;
   };
 
-  LocalStore(Executor& executor, Storage& storage) : executor_(executor), storage_(storage) {}
+  LocalStore(Executor& executor, Storage& storage, IdentityBackup* backup = nullptr)
+      : executor_(executor), storage_(storage), backup_(backup) {}
 
   // Once, first. Fails on a newer format.
   Result<Contents> load();
 
-  // Its `node_id` is empty if none was stored.
+  // Its `node_id` is empty if none was stored, and none is in the backup.
   const Identity& identity() const { return identity_; }
   void save_identity(Identity identity);
+  // Clears `has_lost_records`, in one commit with whatever else is saved in this turn.
+  void note_records_restored();
 
   // Returns the allocation as it is kept: without what only servers need, and sharing its job.
   Ref<Allocation> save_allocation(Allocation alloc);
@@ -76,6 +82,8 @@ class LocalStore {
   };
 
   Status load_node();
+  void recover_identity();
+  void back_up_identity();
   Status load_jobs();
   Result<Contents> load_allocations();
   Status load_mounts(std::vector<volumes::MountRecord>& records);
@@ -88,6 +96,7 @@ class LocalStore {
 
   Executor& executor_;
   Storage& storage_;
+  IdentityBackup* backup_;
   Identity identity_;
   std::map<std::string, KeptJob> jobs_;
   std::map<std::string, std::string> job_key_of_;  // By allocation.

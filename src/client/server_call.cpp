@@ -73,12 +73,18 @@ class ServerCall final : public Responder, public std::enable_shared_from_this<S
 
 }  // namespace
 
+Subscription call_server(Executor& executor, const Handler& server, Request request,
+                         std::function<void(Result<Response>)> done, PieceTaker take) {
+  const auto call = std::make_shared<ServerCall>(executor, std::move(done), std::move(take));
+  call->await_answer();
+  server(std::move(request), call);
+  return Subscription([call] { call->leave(); });
+}
+
 Subscription ask_server(const Surroundings& surroundings, std::string target,
                         std::function<void(Result<Response>)> done, PieceTaker take) {
-  const auto call = std::make_shared<ServerCall>(surroundings.executor(), std::move(done), std::move(take));
-  call->await_answer();
-  surroundings.server({.method = "GET", .target = std::move(target)}, call);
-  return Subscription([call] { call->leave(); });
+  return call_server(surroundings.executor(), surroundings.server,
+                     {.method = "GET", .target = std::move(target)}, std::move(done), std::move(take));
 }
 
 }  // namespace berth::client

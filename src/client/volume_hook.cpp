@@ -8,11 +8,13 @@
 #include "client/host_volumes.hpp"
 #include "client/interruption.hpp"
 #include "client/mounts.hpp"
+#include "client/volume_interiors.hpp"
 
 namespace berth::client {
 namespace {
 
 using Done = std::function<void(Status)>;
+using Located = std::function<void(const Result<std::string>& path, bool read_only)>;
 
 drivers::Mount::Propagation propagation_of(const VolumeMount& mount) {
   using enum drivers::Mount::Propagation;
@@ -53,40 +55,78 @@ const VolumeRequest* csi_request(const Allocation& alloc, const std::string& lab
   return request != requests.end() && request->second.type == "csi" ? &request->second : nullptr;
 }
 
+// `located` runs at once or later, with the volume's path on this node.
+void locate(const Preparation& start, const std::string& label, const Located& located) {
+  if (const VolumeRequest* request = csi_request(*start.alloc, label)) {
+    return located(start.surroundings.mounts.path_of(start.alloc->id, label), request->read_only);
+  }
+  const std::span<const VolumeGrant> grants = grants_of(*start.alloc);
+  const auto grant = std::ranges::find(grants, label, &VolumeGrant::request);
+  if (grant == grants.end())
+    return located(invalid("the allocation was given no volume {}", quote(label)), true);
+  if (!grant->id.empty()) {
+    HostVolumes* const volumes = start.surroundings.dependencies.host_volumes;
+    if (volumes == nullptr) return located(invalid("this node has no dynamic host volumes"), true);
+    return volumes->locate(grant->id, [located, writes = grant->writes](const Result<std::string>& path) {
+      located(path, !writes);
+    });
+  }
+  const Map<HostVolumeInfo>& declared = start.surroundings.node.host_volumes;
+  const auto volume = declared.find(grant->name);
+  if (volume == declared.end()) {
+    return located(invalid("this node no longer has the host volume {}", quote(grant->name)), true);
+  }
+  located(volume->second.path, !grant->writes || volume->second.read_only);
+}
+
+Result<VolumeInterior> interior_of(const Preparation& start, const VolumeMount& mount,
+                                   const std::string& root, bool read_only) {
+  const std::string written = substitute(mount.subdirectory.value_or(""), start.variables);
+  if (written.find("${") != std::string::npos) {
+    return invalid("subdirectory {} refers to a variable that is not defined", quote(written));
+  }
+  Result<std::vector<std::string>> names = parse_subdirectory(written);
+  if (!names) return names.error();
+  VolumeInterior interior{.root = root, .subdirectory = *std::move(names), .is_writable = !read_only};
+  const VolumeRequest* request = csi_request(*start.alloc, mount.volume.value_or(""));
+  if (request == nullptr || request->owner.empty()) return interior;
+  const Result<VolumeOwner> owner = parse_volume_owner(request->owner);
+  if (!owner) return owner.error();
+  interior.owner = *owner;
+  return interior;
+}
+
+// Sets the owner and makes the subdirectory, if either is asked for. `located` gets the path to mount.
+void prepare(const Preparation& start, const VolumeMount& mount, const std::string& root, bool read_only,
+             const Located& located) {
+  const auto finish = [located, read_only, subject = "volume " + quote(mount.volume.value_or(""))](
+                          const Result<std::string>& path) {
+    located(path ? path : path.error().within(subject), read_only);
+  };
+  Result<VolumeInterior> interior = interior_of(start, mount, root, read_only);
+  if (!interior) return finish(interior.error());
+  if (!interior->owner && interior->subdirectory.empty()) return finish(root);
+  VolumeInteriors* const interiors = start.surroundings.dependencies.volume_interiors;
+  if (interiors == nullptr) return finish(invalid("this node cannot set owners or make subdirectories"));
+  interiors->prepare(*std::move(interior), finish);
+}
+
 void mount_from(const std::weak_ptr<Preparation>& weak, size_t index, const Done& done) {
   const std::shared_ptr<Preparation> start = weak.lock();
   if (!start || index == start->task.volume_mounts.size()) return done({});
-  const VolumeMount& mount = start->task.volume_mounts[index];
-  const auto proceed = [weak, index, done](const Result<std::string>& path, bool read_only) {
+  const Located add = [weak, index, done](const Result<std::string>& path, bool read_only) {
     const std::shared_ptr<Preparation> waiting = weak.lock();
     if (!waiting) return;
     const Status added =
         path ? add_mount(*waiting, waiting->task.volume_mounts[index], *path, read_only) : path.error();
     added ? mount_from(weak, index + 1, done) : done(added);
   };
-
-  if (const VolumeRequest* request = csi_request(*start->alloc, mount.volume.value_or(""))) {
-    return proceed(start->surroundings.mounts.path_of(start->alloc->id, *mount.volume), request->read_only);
-  }
-
-  const std::span<const VolumeGrant> grants = grants_of(*start->alloc);
-  const auto grant = std::ranges::find(grants, mount.volume.value_or(""), &VolumeGrant::request);
-  if (grant == grants.end()) {
-    return done(invalid("the allocation was given no volume {}", quote(mount.volume.value_or(""))));
-  }
-  if (!grant->id.empty()) {
-    HostVolumes* const volumes = start->surroundings.dependencies.host_volumes;
-    if (volumes == nullptr) return done(invalid("this node has no dynamic host volumes"));
-    return volumes->locate(grant->id, [proceed, writes = grant->writes](const Result<std::string>& path) {
-      proceed(path, !writes);
-    });
-  }
-  const Map<HostVolumeInfo>& declared = start->surroundings.node.host_volumes;
-  const auto volume = declared.find(grant->name);
-  if (volume == declared.end()) {
-    return done(invalid("this node no longer has the host volume {}", quote(grant->name)));
-  }
-  proceed(volume->second.path, !grant->writes || volume->second.read_only);
+  const Located look_inside = [weak, index, add](const Result<std::string>& root, bool read_only) {
+    const std::shared_ptr<Preparation> waiting = weak.lock();
+    if (!waiting || !root) return add(root, read_only);
+    prepare(*waiting, waiting->task.volume_mounts[index], *root, read_only, add);
+  };
+  locate(*start, start->task.volume_mounts[index].volume.value_or(""), look_inside);
 }
 
 }  // namespace

@@ -92,6 +92,7 @@ struct DrainOnShutdown {
   std::string deadline;
   std::optional<bool> force;
   std::optional<bool> ignore_system_jobs;
+  bool operator==(const DrainOnShutdown&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(DrainOnShutdown, (), (deadline, force, ignore_system_jobs))
 

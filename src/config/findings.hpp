@@ -23,6 +23,8 @@ class Findings {
 
   // `path` is as in "client.reserved.cpu". The last place counts.
   void written_at(std::string path, const hcl::Range& range) { origins_[std::move(path)] = range; }
+  // For a block that means something even when it is empty.
+  bool was_written(std::string_view path) const { return origins_.contains(path); }
 
   void add(Gravity gravity, const hcl::Range& range, std::string problem, std::string hint = "");
   // At the place where `path`, or else the nearest block around it, was written.

@@ -59,6 +59,11 @@ bool wants_host_uuid(const AgentConfig& config) {
   return !config.client.no_host_uuid.value_or(true);
 }
 
+bool never_drains(const AgentConfig& config) {
+  return config.client.drain_on_shutdown != DrainOnShutdown() && !config.leave_on_interrupt &&
+         !config.leave_on_terminate;
+}
+
 constexpr Support table[] = {
     {acted_on,
      "name region datacenter data_dir bind_addr addresses advertise ports http_api_response_headers "
@@ -107,6 +112,7 @@ constexpr Support table[] = {
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
     {acted_on, "client.local_volumes"},
+    {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
     {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},
@@ -141,8 +147,9 @@ constexpr Support table[] = {
      "log_rotate_duration log_include_location enable_syslog syslog_facility eventlog server.log_file "
      "client.log_file",
      "Berth logs to standard output and to log_file, which it rotates by size"},
-    {warns, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown",
-     "an agent that is stopped leaves its tasks running and stays in the cluster"},
+    {warns, "client.drain_on_shutdown",
+     "no signal drains this node, since neither leave_on_interrupt nor leave_on_terminate is set",
+     never_drains},
     {warns,
      "autopilot server.server_join server.retry_join server.start_join server.retry_interval "
      "server.retry_max "

@@ -176,7 +176,15 @@ void check_artifact(const Artifact& artifact, const Checker& must) {
       "client.artifact.filesystem_isolation_extra_paths", R"(must hold entries such as "d:rx:/opt/bin")");
 }
 
+void check_drain(const DrainOnShutdown& drain, const Checker& to_start) {
+  if (drain.deadline.empty()) return;
+  const Result<Duration> deadline = parse_duration(drain.deadline);
+  to_start.succeeds("client.drain_on_shutdown.deadline", deadline);
+  if (deadline) to_start.not_negative("client.drain_on_shutdown.deadline", *deadline);
+}
+
 void check_client(const ClientConfig& client, const Checker& must, const Checker& to_start) {
+  if (client.enabled) check_drain(client.drain_on_shutdown, to_start);
   must.require(is_pool_name(client.node_pool), "client.node_pool",
                fmt::format("must be at most {} letters, digits, dashes and underscores", longest_pool_name));
   must.require(client.node_pool != "all", "client.node_pool",

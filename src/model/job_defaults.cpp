@@ -157,6 +157,8 @@ void default_volume_mounts(List<VolumeMount>& mounts) {
   for (VolumeMount& mount : mounts) {
     default_to(mount.propagation_mode, "private");
     zero_the_rest(mount);
+    // As in a job that was stored without the field, which must not differ from itself submitted again.
+    if (mount.subdirectory->empty()) mount.subdirectory.reset();
   }
 }
 

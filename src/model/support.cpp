@@ -47,13 +47,6 @@ Use health_by_checks_in(const TaskGroup& group) {
   return at("update/health_check", checks_in(group.services) || std::ranges::any_of(group.tasks, has_checks));
 }
 
-// Every service job is given a migrate block, which is worth a word only if the user changed it.
-Use migrate_in(const TaskGroup& group) {
-  const MigrateStrategy usual = {
-      .max_parallel = 1, .health_check = "checks", .min_healthy_time = 10s, .healthy_deadline = 5min};
-  return at("migrate", group.migrate && group.migrate != usual);
-}
-
 bool is_from_unbuilt_getter(const TaskArtifact& artifact) {
   return needs_unbuilt_getter(*artifact.getter_source);
 }
@@ -92,7 +85,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const TaskGroup& group) { return connect_in(group.services); }},
     {"group.update.health_check by checks", warn, "an allocation is healthy once its tasks stay running",
      health_by_checks_in},
-    {"group.migrate", warn, "its settings are unused, as nodes cannot be drained", migrate_in},
     {"group.disconnect.lost_after", warn, "allocations on a silent node are lost at once",
      +[](const TaskGroup& group) {
        return at("disconnect/lost_after", group.disconnect && *group.disconnect->lost_after > 0s);

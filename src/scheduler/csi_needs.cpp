@@ -70,6 +70,13 @@ bool has_csi_volume_per_alloc(const TaskGroup& group) {
   });
 }
 
+bool runs_node_plugin(const TaskGroup& group, const std::string& plugin_id) {
+  return std::ranges::any_of(group.tasks, [&](const Task& task) {
+    const auto& plugin = task.csi_plugin_config;
+    return plugin && plugin->id == plugin_id && plugin->type != "controller";
+  });
+}
+
 bool allows(const VolumeCapability& offered, const VolumeRequest& request) {
   return offered.attachment_mode == request.attachment_mode &&
          (spans_nodes(offered.access_mode) || !spans_nodes(request.access_mode)) &&

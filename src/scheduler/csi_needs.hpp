@@ -16,6 +16,9 @@ bool uses_csi(const TaskGroup& group);
 // Whether the group's allocations differ in their CSI volumes.
 bool has_csi_volume_per_alloc(const TaskGroup& group);
 
+// Whether one of its tasks is that plugin, in the node role or as a monolith.
+bool runs_node_plugin(const TaskGroup& group, const std::string& plugin_id);
+
 // Whether a volume that was made for one use may be put to the other, which asks for no more.
 bool allows(const VolumeCapability& offered, const VolumeRequest& request);
 

@@ -58,6 +58,9 @@ void Draft::update_in_place(const Allocation& alloc, const Ref<Job>& job) {
   updated.desired_transition.reschedule.reset();  // That was the old deployment's to give.
   link_job(updated, job);
   join_deployment(updated);
+  // Its client judges it anew only when its deployment changes.
+  if (alloc.deployment_id.empty() && updated.deployment_id.empty())
+    updated.deployment_status = alloc.deployment_status;
 }
 
 void Draft::postpone(const Postponement& postponement) {

@@ -55,6 +55,8 @@ bool SlotRules::is_holder(const Allocation& alloc) const {
 
 void SlotRules::seat(Slot& slot, const Ref<Allocation>& alloc, GroupChanges& changes) const {
   if (!is_holder(*alloc)) {
+    if (alloc->desired_transition.migrate_disable_placement == true && is_current(*alloc))
+      slot.is_given_up = true;
     const bool is_latest = !slot.predecessor || alloc->create_index > slot.predecessor->create_index;
     if (awaits_replacement(*alloc) && is_latest) slot.predecessor = alloc;
     return;
@@ -77,6 +79,7 @@ std::optional<Placement> SlotRules::refill(const Slot& slot, bool held, GroupCha
     if (!needs_retry(*slot.holder, kind_of(*situation_.job))) return std::nullopt;
     return retry(slot.holder, held, changes);
   }
+  if (slot.is_given_up) return std::nullopt;
   if (slot.predecessor) return replacement_for(slot.predecessor, held);
   if (held) return std::nullopt;
   return Placement{.job = situation_.job};

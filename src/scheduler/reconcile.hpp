@@ -32,6 +32,7 @@ GroupChanges reconcile_per_node(const Situation& situation, const TaskGroup& gro
 struct Slot {
   Ref<Allocation> holder;       // Live, or failed, or this version's finished work.
   Ref<Allocation> predecessor;  // Lost or moved, and still to be linked to its replacement.
+  bool is_given_up = false;     // A drain has stopped this version's batch work, which is not run again.
 };
 
 // The rules that both reconcilers share.

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/csi_needs.hpp"
 #include "scheduler/metrics.hpp"
 #include "scheduler/reconcile.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 class PerNodeReconciler {
  public:
   PerNodeReconciler(const Situation& situation, const TaskGroup& group)
-      : situation_(situation), job_(*situation.job), rules_(situation, group) {
+      : situation_(situation), job_(*situation.job), group_(group), rules_(situation, group) {
     changes_.survey = blank_metrics(job_);
   }
 
@@ -51,10 +52,21 @@ class PerNodeReconciler {
 
  private:
   bool is_open_to_work(const Node& node) {
-    if (!note_candidate(changes_.survey, job_, node)) return false;
+    if (!note_candidate(changes_.survey, job_, node)) return must_unmount_on(node);
     const Objection objection = rules_.feasibility().to_starting_on(node);
     if (objection) note_filtered(changes_.survey, node, *objection);
     return !objection;
+  }
+
+  // A node plugin returns even to an ineligible node that has its volumes, or they could never leave.
+  bool must_unmount_on(const Node& node) {
+    if (node.status != NodeStatus::ready || !in_scope(job_, node) || uses_csi(group_)) return false;
+    const auto needs_plugin = [&](const Ref<CsiClaim>& claim) {
+      // A drain does not wait for a revoked claim, and would stop the plugin again at once.
+      return runs_node_plugin(group_, claim->plugin_id) && (claim->step != ClaimStep::revoked || !node.drain);
+    };
+    return std::ranges::any_of(situation_.state.csi_claims_by_node().of(node.id), needs_plugin) &&
+           !rules_.feasibility().to_starting_on(node);
   }
 
   void review(const Ref<Allocation>& live, const Node& node, bool is_open) {
@@ -133,6 +145,7 @@ class PerNodeReconciler {
 
   const Situation& situation_;
   const Job& job_;
+  const TaskGroup& group_;
   SlotRules rules_;
   std::unordered_map<std::string_view, Slot> slots_;  // By node ID.
   Allocations members_;                               // The holders that are in the deployment.

@@ -35,8 +35,11 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
       (!stored->network_status || *stored->network_status != report.network_status)) {
     alloc.network_status = share(*std::move(report.network_status));
   }
-  const bool awaits_verdict = !alloc.deployment_id.empty() && !health_of(alloc) && !is_terminal(*stored);
-  if (awaits_verdict && alloc.client_status == ClientStatus::failed) {
+  // Outside a deployment, a service's health sets the pace of drains.
+  const bool is_deploying = !alloc.deployment_id.empty();
+  const bool is_judged = is_deploying || group_of(alloc).migrate;
+  const bool awaits_verdict = is_judged && !health_of(alloc) && !is_terminal(*stored);
+  if (awaits_verdict && is_deploying && alloc.client_status == ClientStatus::failed) {
     set_health(edit, alloc, false);
   } else if (awaits_verdict && report.healthy && report.deployment_id == alloc.deployment_id) {
     set_health(edit, alloc, *report.healthy);

@@ -4,17 +4,19 @@
 #include <map>
 
 #include "model/number_ranges.hpp"
+#include "server/drain_rules.hpp"
 #include "server/evaluations.hpp"
 
 namespace berth::server {
 namespace {
 
 constexpr size_t max_node_events = 10;
+constexpr size_t max_drain_meta_bytes = size_t{16} << 10;
 
-void add_event(Edit& edit, Node& node, std::string message) {
+void add_event(Edit& edit, Node& node, std::string message, std::string subsystem = "Cluster") {
   if (node.events.size() >= max_node_events) node.events.erase(node.events.begin());
   node.events.push_back({.message = std::move(message),
-                         .subsystem = "Cluster",
+                         .subsystem = std::move(subsystem),
                          .timestamp = edit.now(),
                          .create_index = edit.index()});
 }
@@ -48,6 +50,8 @@ void keep_server_fields(const Node& stored, Node& node) {
   node.status_updated_at = stored.status_updated_at;
   node.scheduling_eligibility = stored.scheduling_eligibility;
   node.drain = stored.drain;
+  node.drain_strategy = stored.drain_strategy;
+  node.last_drain = stored.last_drain;
   node.events = stored.events;
   node.create_index = stored.create_index;
   node.modify_index = stored.modify_index;
@@ -77,6 +81,36 @@ NodeWriteReply evaluate_jobs_for(Edit& edit, const std::string& node_id, bool wi
   return reply;
 }
 
+void begin_drain(Edit& edit, Node& node, const DrainSpec& spec) {
+  add_event(edit, node, node.drain ? "Node drain strategy updated" : "Node drain strategy set", "Drain");
+  if (!node.drain) node.last_drain = DrainMetadata{.started_at = edit.now()};
+  node.last_drain->updated_at = edit.now();
+  node.drain_strategy = DrainStrategy{
+      .deadline = spec.deadline,
+      .ignore_system_jobs = spec.ignore_system_jobs,
+      .force_deadline = spec.deadline > 0s ? saturating_add(edit.now(), spec.deadline) : Timestamp(),
+      .started_at = node.last_drain->started_at};
+  node.drain = true;
+  node.scheduling_eligibility = Eligibility::ineligible;
+}
+
+void end_drain(Edit& edit, Node& node, DrainStatus status) {
+  add_event(edit, node, status == DrainStatus::complete ? "Node drain complete" : "Node drain disabled",
+            "Drain");
+  if (status == DrainStatus::complete && is_overdue(*node.drain_strategy, edit.now())) {
+    node.events.back().details["deadline_reached"] = "true";
+  }
+  node.drain = false;
+  node.drain_strategy.reset();
+  node.status_description.clear();
+  node.last_drain->status = status;
+  node.last_drain->updated_at = edit.now();
+}
+
+NodeWriteReply unchanged(const Node& node) {
+  return {.node_modify_index = node.modify_index, .index = node.modify_index};
+}
+
 }  // namespace
 
 Status register_node(Edit& edit, Node described) {
@@ -102,14 +136,40 @@ void mark_node_down(Edit& edit, const Node& node) {
   evaluate_jobs_for(edit, edit.put(std::move(silent))->id, true);
 }
 
-NodeWriteReply set_eligibility(Edit& edit, const Node& node, Eligibility eligibility) {
-  if (node.scheduling_eligibility == eligibility) {
-    return {.node_modify_index = node.modify_index, .index = node.modify_index};
+Result<NodeWriteReply> set_eligibility(Edit& edit, const Node& node, Eligibility eligibility) {
+  if (node.scheduling_eligibility == eligibility) return unchanged(node);
+  if (node.drain) {
+    return invalid(
+        "node {} cannot be made eligible while it is draining; cancel the drain with `node drain -disable`",
+        quote(node.name));
   }
   Node changed = node;
   changed.scheduling_eligibility = eligibility;
   add_event(edit, changed, fmt::format("Node marked as {} for scheduling", to_string(eligibility)));
   return evaluate_jobs_for(edit, edit.put(std::move(changed))->id, false);
+}
+
+Result<NodeWriteReply> update_drain(Edit& edit, const Node& node, const DrainRequest& request) {
+  if (to_json(request.meta).size() > max_drain_meta_bytes)
+    return invalid("a drain's Meta is limited to 16 KiB");
+  if (!request.drain_spec && !node.drain) {
+    return request.mark_eligible ? set_eligibility(edit, node, Eligibility::eligible) : unchanged(node);
+  }
+  Node changed = node;
+  if (request.drain_spec) {
+    begin_drain(edit, changed, *request.drain_spec);
+  } else {
+    end_drain(edit, changed, DrainStatus::canceled);
+    if (request.mark_eligible) changed.scheduling_eligibility = Eligibility::eligible;
+  }
+  if (!request.meta.empty()) changed.last_drain->meta = request.meta;
+  return evaluate_jobs_for(edit, edit.put(std::move(changed))->id, false);
+}
+
+void complete_drain(Edit& edit, const Node& node) {
+  Node drained = node;
+  end_drain(edit, drained, DrainStatus::complete);
+  edit.put(std::move(drained));
 }
 
 NodeWriteReply evaluate_node(Edit& edit, const Node& node) {

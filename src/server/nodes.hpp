@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/drain_request.hpp"
 #include "model/requests.hpp"
 #include "server/edit.hpp"
 
@@ -11,8 +12,15 @@ namespace berth::server {
 Status register_node(Edit& edit, Node described);
 
 void mark_node_down(Edit& edit, const Node& node);
-NodeWriteReply set_eligibility(Edit& edit, const Node& node, Eligibility eligibility);
 NodeWriteReply evaluate_node(Edit& edit, const Node& node);
+
+// A draining node cannot be made eligible.
+Result<NodeWriteReply> set_eligibility(Edit& edit, const Node& node, Eligibility eligibility);
+
+// Starts, changes or cancels a drain. The Drainer does the rest.
+Result<NodeWriteReply> update_drain(Edit& edit, const Node& node, const DrainRequest& request);
+// The node stays ineligible.
+void complete_drain(Edit& edit, const Node& node);
 
 // Forgets the node; its allocations become lost. A client that still lives registers again.
 NodeWriteReply purge_node(Edit& edit, const Node& node);

@@ -8,6 +8,7 @@
 #include "server/collector.hpp"
 #include "server/controller_calls.hpp"
 #include "server/deployment_watcher.hpp"
+#include "server/drainer.hpp"
 #include "server/edit.hpp"
 #include "server/evaluator.hpp"
 #include "server/heartbeats.hpp"
@@ -24,12 +25,17 @@ constexpr Duration pause_after_rollback = 1s;
 // They follow the state change by change, so after a rollback they are simply made anew from it.
 struct Controllers {
   Controllers(const Context& context, ControllerCalls& calls)
-      : evaluator(context), deployments(context), attacher(context, calls), audit(context, calls) {}
+      : evaluator(context),
+        deployments(context),
+        attacher(context, calls),
+        audit(context, calls),
+        drainer(context) {}
 
   Evaluator evaluator;
   DeploymentWatcher deployments;
   Attacher attacher;
   AttachmentAudit audit;
+  Drainer drainer;
 };
 
 void found_cluster_if_new(const Context& context) {
@@ -77,6 +83,7 @@ struct Server::Parts {
     controllers->deployments.observe(changes);
     controllers->attacher.observe(changes);
     controllers->audit.observe(changes);
+    controllers->drainer.observe(changes);
   }
 
   void recover(const Error& why) {
@@ -123,6 +130,10 @@ void Server::forward(const std::string& node_id, Request request, std::shared_pt
 
 void Server::collect_garbage(std::function<void(Status)> done) {
   parts_->collector.collect_all(std::move(done));
+}
+
+bool Server::is_connected(const std::string& node_id) const {
+  return parts_->sessions.is_connected(node_id);
 }
 
 VolumeOperations& Server::volumes() {

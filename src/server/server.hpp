@@ -36,6 +36,8 @@ class Server {
   // Has the node's agent answer an API request.
   void forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder);
 
+  bool is_connected(const std::string& node_id) const;
+
   // Removes every finished object, however young, and then runs `done`.
   void collect_garbage(std::function<void(Status)> done);
 

@@ -5,6 +5,7 @@
 #include "model/csi_volume_rules.hpp"
 #include "model/plugin_roles.hpp"
 #include "model/validation/checks.hpp"
+#include "model/volume_layout.hpp"
 #include "model/volume_rules.hpp"
 
 namespace berth::validation {
@@ -73,6 +74,19 @@ void check_creation(const Report& report, const VolumeRequest& volume, const Tas
   if (!valid) report.error("", valid.error().message);
 }
 
+void check_owner(const Report& report, const VolumeRequest& volume) {
+  if (const Result<VolumeOwner> owner = parse_volume_owner(volume.owner); !owner) {
+    report.error("owner", owner.error().message);
+  }
+  if (volume.type != "csi") {
+    report.error("owner", "owner is for CSI volumes only");
+  } else if (volume.attachment_mode == "block-device") {
+    report.error("owner", "a block device has no file system whose owner could be set");
+  } else if (volume.read_only) {
+    report.error("owner", "the owner of a read_only volume cannot be set");
+  }
+}
+
 void check_volume(const Report& report, const VolumeRequest& volume, const TaskGroup& group, const Job& job) {
   if (!report.one_of("type", volume.type, {"host", "csi"})) return;
   report.require("source", volume.source);
@@ -81,8 +95,19 @@ void check_volume(const Report& report, const VolumeRequest& volume, const TaskG
   if (volume.access_mode.ends_with("-reader-only") && !volume.read_only) {
     report.error("access_mode", "a reader-only access_mode needs read_only = true");
   }
+  if (!volume.owner.empty()) check_owner(report, volume);
   if (volume.per_alloc) check_per_alloc(report, volume, group, job);
   if (volume.create) check_creation(report.in("create", "create"), volume, group);
+}
+
+void check_subdirectory(const Report& report, const VolumeMount& mount, const TaskGroup& group) {
+  if (const auto names = parse_subdirectory(*mount.subdirectory); !names) {
+    report.error("subdirectory", names.error().message);
+  }
+  const auto volume = group.volumes.find(*mount.volume);
+  if (volume != group.volumes.end() && volume->second.attachment_mode == "block-device") {
+    report.error("subdirectory", "a block device has no subdirectories");
+  }
 }
 
 void check_mount(const Report& report, const VolumeMount& mount, const TaskGroup& group) {
@@ -91,6 +116,7 @@ void check_mount(const Report& report, const VolumeMount& mount, const TaskGroup
                  did_you_mean(*mount.volume, std::views::keys(group.volumes)));
   }
   report.require("destination", *mount.destination);
+  if (mount.subdirectory) check_subdirectory(report, mount, group);
   report.one_of("propagation_mode", *mount.propagation_mode,
                 {"", "private", "host-to-task", "bidirectional"});
   report.one_of("selinux_label", *mount.selinux_label, {"", "z", "Z"});

@@ -206,6 +206,22 @@ def scenario_all_state_zeroed(c: Cluster) -> None:
     wait_for("a task on the node", lambda: any(state(c, alloc).get("StartedAt") for alloc in c.allocs("fresh")))
 
 
+def scenario_node_keeps_its_id_through_any_damage(c: Cluster) -> None:
+    """Every file of the client is zeroed, then emptied. Each time it is the same node, and runs nothing twice."""
+    client = boot(c)
+    node = c.node(client)["ID"]
+    for name, damage in ("zeroed", zero), ("emptied", lambda files: [file.write_bytes(b"") for file in files]):
+        c.submit(job(name, NO_RETRY, task(f"echo $$ >> {c.home / name}; {IDLE}"), kind="batch"))
+        (pid,) = wait_lines(c.home / name, 1)
+        client.stop()
+        damage([file for file in (client.home / "data").rglob("*") if file.is_file()])
+        client.start()
+        wait_status(c, name, "failed")
+        assert not alive(pid) and lines(c.home / name) == [pid]
+        assert [(n["ID"], n["Status"]) for n in c.api("/v1/nodes")] == [(node, "ready")]
+    assert (client.home / "data/client/identity").stat().st_mode & 0o077 == 0
+
+
 def scenario_collection_spares_a_mount(c: Cluster) -> None:
     client = boot(c)
     (c.home / "volume").mkdir()

@@ -32,6 +32,17 @@ TEST(AgentSettings, ReachTheServer) {
   EXPECT_EQ(settings.scheduler.scheduler_algorithm, SchedulerAlgorithm::spread);
 }
 
+TEST(AgentSettings, EvenAnEmptyBlockDrainsOnShutdown) {
+  const auto deadline = [](const std::string& block) {
+    const std::optional<DrainSpec> drain = shutdown_drain(plan_of("client { " + block + " }", {"-client"}));
+    return drain ? std::optional(drain->deadline) : std::nullopt;
+  };
+  EXPECT_EQ(deadline(""), std::nullopt);
+  EXPECT_EQ(deadline("drain_on_shutdown {}"), 1h);
+  EXPECT_EQ(deadline(R"(drain_on_shutdown { deadline = "2m" })"), 2min);
+  EXPECT_EQ(deadline(R"(drain_on_shutdown { deadline = "2m" force = true })"), forced_drain_deadline);
+}
+
 TEST(AgentSettings, ReachTheClient) {
   const Plan plan = plan_of(R"(client { options { env.blacklist = "A, B" fingerprint.blacklist = "env_aws"
                                                   fingerprint.denylist = "env_gce" user.denylist = "" } })",

@@ -258,6 +258,7 @@ Status World::boot() {
                    .host_environment = {{"HOME", "/root"}, {"VAULT_TOKEN", "secret"}},
                    .boot_id = boot_id,
                    .api = [](const Request&, const auto& to) { to->send({}); },
+                   .identity_backup = identity_backup,
                    .disk_transfers = disk_transfers,
                    .to_release = {&host}});
   return client->start();

@@ -134,6 +134,7 @@ struct World {
   FakeServer server;
   FakeDialer dialer{executor};
   DiskTransfers* disk_transfers = nullptr;
+  IdentityBackup* identity_backup = nullptr;
   std::unique_ptr<FakeStorage> storage;
   std::unique_ptr<Client> client;
 };

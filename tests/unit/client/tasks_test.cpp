@@ -258,6 +258,15 @@ TEST_F(Tasks, MissedDeadlineIsUnhealthy) {
   EXPECT_EQ(health(), false);
 }
 
+TEST_F(Tasks, OutsideADeploymentHealthGoesByTheMigrateBlock) {
+  place(make_alloc("a1", "service",
+                   TaskGroup{.tasks = {make_task()}, .migrate = MigrateStrategy{.min_healthy_time = 3s}}));
+  run(2s);
+  EXPECT_EQ(health(), std::nullopt);
+  run(2s);
+  EXPECT_EQ(health(), true);
+}
+
 TEST_F(Tasks, ManualHealthGetsNoVerdict) {
   place(deployed("manual"));
   run(1min);

@@ -124,7 +124,6 @@ TEST(Validation, Warns) {
   expect_findings(Severity::warning,
                   {
                       {group("service {}"), 3, "not registered"},
-                      {group("migrate { max_parallel = 2 }"), 3, "does not act on migrate"},
                       {group("count = 2; update { max_parallel = 3 }"), 4, "every allocation at once"},
                       {task("restart { attempts = 1000 }"), 4, "do not fit"},
                       {task(R"(resources {; network {}; })"), 5, "deprecated"},
