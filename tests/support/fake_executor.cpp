@@ -32,6 +32,11 @@ bool FakeExecutor::step() {
   return true;
 }
 
+void FakeExecutor::step_ahead() {
+  if (!queue_->empty()) elapsed_ = std::max(elapsed_, queue_->begin()->first.first);
+  step();
+}
+
 void FakeExecutor::settle() {
   while (step()) {
   }

@@ -20,6 +20,9 @@ class FakeExecutor final : public Executor {
 
   // Runs the next callback that is due. False if there is none.
   bool step();
+  // Runs the next callback, letting time pass until it is due.
+  void step_ahead();
+
   // Runs callbacks until none is due.
   void settle();
   // Lets time pass, running each callback at its moment.

@@ -65,6 +65,7 @@ class FakeHost final : public drivers::Driver, public Directories {
   // Names of tasks, in the order of their starts.
   std::vector<std::string> starts() const;
   std::vector<std::string> alive() const;
+  const std::vector<std::unique_ptr<FakeProcess>>& processes() const { return processes_; }
 
   drivers::FileView view = drivers::FileView::host;
   std::set<std::string> stubborn;     // Tasks that ignore their kill signal.

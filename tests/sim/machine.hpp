@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/router.hpp"
+#include "client/fakes.hpp"
+#include "provider.hpp"
+
+namespace berth::sim {
+
+inline constexpr std::string_view plugin_id = "cloud";
+
+// A task that is running with a volume.
+struct User {
+  std::string alloc_id;
+  std::string job_id;
+  std::string machine;
+  std::string disk;
+  bool writes = false;
+};
+
+// One machine with a client, its tasks and an instance of the provider's plugin. Tasks outlive the agent.
+class Machine final : private Dialer {
+ public:
+  Machine(std::string name, Executor& executor, Random& random, Provider& provider);
+
+  void start_agent();
+  void kill_agent();
+  void power_off();
+  void restart_plugin();
+
+  // While it is cut off, all that it sends or is sent vanishes, and nobody is told.
+  void cut_off(bool is_cut);
+
+  // Also notes a violation for each task that has begun on a bare directory.
+  std::vector<User> users();
+  void crash_tasks();
+
+  bool is_on() const { return is_on_; }
+  bool has_agent() const { return client_ != nullptr; }
+  bool is_cut_off() const { return is_cut_; }
+  const std::string& name() const { return name_; }
+  const std::string& node_id() const { return node_id_; }
+
+  std::function<void(std::unique_ptr<Link>)> server;  // Empty while it is down.
+  client::testing::FakeHost host;
+  Mounts mounts;
+  testing::FakeDisk disk;
+  std::unique_ptr<testing::FakeStorage> storage;
+
+ private:
+  Subscription dial(const std::string& address,
+                    std::function<void(Result<std::unique_ptr<Link>>)> done) override;
+
+  std::string name_;
+  std::string node_id_;
+  Executor& executor_;
+  Random& random_;
+  Provider& provider_;
+  bool is_on_ = true;
+  bool is_cut_ = false;
+  std::shared_ptr<bool> cable_is_whole_ = std::make_shared<bool>(true);
+  std::shared_ptr<bool> agent_;
+  std::map<std::string, std::vector<User>> users_of_run_;
+  api::Router router_;
+  std::unique_ptr<client::Client> client_;
+};
+
+}  // namespace berth::sim

@@ -1,0 +1,225 @@
+// The server's and the nodes' volume code together, under faults at random instants. One seed decides a whole
+// run: BERTH_SIM_SEED replays one, and BERTH_SIM_RUNS sets how many are tried.
+#include <cstdlib>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/text.hpp"
+#include "cluster.hpp"
+
+namespace berth::sim {
+namespace {
+
+using ::testing::IsEmpty;
+
+const std::vector<JobPlan> all_plans = {
+    {.id = "db"},
+    {.id = "rival"},
+    {.id = "both", .volumes = {"data", "logs"}},
+    {.id = "alias", .volumes = {"same-disk"}},
+    {.id = "backup", .volumes = {"logs", "data"}, .mode = "single-node-reader-only", .read_only = true},
+    {.id = "pair", .volumes = {"logs"}, .mode = "single-node-multi-writer", .count = 2},
+    {.id = "author", .volumes = {"shared"}, .mode = "multi-node-single-writer"},
+    {.id = "editor", .volumes = {"shared"}, .mode = "multi-node-single-writer"},
+    {.id = "readers", .volumes = {"shared"}, .mode = "multi-node-reader-only", .read_only = true, .count = 2},
+    {.id = "crowd", .volumes = {"shared", "logs"}, .mode = "multi-node-multi-writer", .count = 3},
+};
+
+class Ordeal {
+ public:
+  explicit Ordeal(uint64_t seed) : dice_(~seed), cluster_(seed, 3, seed % 4 != 0, seed % 5 != 0) {
+    cluster_.add_volume("logs");
+    cluster_.add_volume("shared");
+    cluster_.add_volume("same-disk", "vol-data");
+    cluster_.run(1s);
+    while (plans_.size() < 4) {
+      const JobPlan& plan = pick(all_plans);
+      if (std::ranges::count(plans_, plan.id, &JobPlan::id) == 0) plans_.push_back(plan);
+    }
+    for (Machine& machine : cluster_.machines) {
+      machine.host.stubborn = {pick(plans_).id};
+    }
+    // Some runs have a sound plugin, so that the other faults meet work that is under way.
+    const uint64_t one_in = pick(std::vector<uint64_t>{3, 8, 1000});
+    cluster_.provider.fault_for = [this, one_in](const CallRecord&) { return draw_fault(one_in); };
+  }
+
+  void run() {
+    constexpr int turns = 60;
+    for (int turn = 0; turn < turns && cluster_.provider.violations.empty(); ++turn) {
+      act_as_user();
+      pass_time();
+      if (dice_.below(2) == 0) break_something();
+      pass_time();
+      if (dice_.below(2) == 0) mend_something();
+    }
+    ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
+
+    heal();
+    stop_all();
+    cluster_.run_until([this] { return cluster_.leftovers().empty(); }, 15min);
+    ASSERT_THAT(cluster_.leftovers(), IsEmpty()) << trace_;
+    every_job_gets_its_turn();
+    ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
+  }
+
+ private:
+  template <class Range>
+  auto pick(Range&& range) -> decltype(*range.begin()) {
+    return *(range.begin() + static_cast<ptrdiff_t>(dice_.below(range.size())));
+  }
+
+  void note(const std::string& what) {
+    trace_ += fmt::format("{}: {}\n", format_duration(cluster_.executor.now() - began_), what);
+  }
+
+  Fault draw_fault(uint64_t one_in) {
+    using enum Fault::Kind;
+    using enum csi::Code;
+    if (dice_.below(one_in) != 0) return {.delay = 1ms * dice_.below(20)};
+    return {.kind = pick(std::vector{none, refused, denied, pretended, reply_lost, repeated}),
+            .delay = pick(std::vector<Duration>{1ms, 300ms, 3s, 25s, 150s}),
+            .code = pick(std::vector{internal, unavailable, deadline_exceeded, aborted, resource_exhausted})};
+  }
+
+  // Counting callbacks, not seconds, puts the next fault between any two steps of a piece of work.
+  void pass_time() {
+    if (dice_.below(4) == 0) return cluster_.run(1ms * dice_.below(dice_.below(3) == 0 ? 30'000 : 3000));
+    for (uint64_t steps = dice_.below(150); steps > 0; --steps) {
+      cluster_.step();
+    }
+  }
+
+  void act_as_user() {
+    JobPlan& plan = pick(plans_);
+    const uint64_t choice = dice_.below(10);
+    if (choice < 6) {
+      if (choice < 3) plan.version = 3 - plan.version;
+      note("run " + plan.id);
+      return cluster_.submit(plan);
+    }
+    const std::string line =
+        choice == 9 ? "PUT /v1/system/gc" : fmt::format("DELETE /v1/job/{}?purge={}", plan.id, choice == 8);
+    note(line);
+    cluster_.request(line);
+  }
+
+  void break_something() {
+    Machine& machine = pick(cluster_.machines);
+    const std::vector<std::pair<std::string, std::function<void()>>> faults = {
+        {"kill the server", [&] { cluster_.kill_server(); }},
+        {"restart the server", [&] { restart_server(); }},
+        {"fail the server's disk", [&] { fail_disk(cluster_.storage ? &*cluster_.storage : nullptr); }},
+        {"fail the disk of", [&] { fail_disk(machine.storage.get()); }},
+        {"kill the agent of", [&] { machine.kill_agent(); }},
+        {"restart the agent of", [&] { restart_agent(machine); }},
+        {"restart the plugin of", [&] { machine.restart_plugin(); }},
+        {"power off", [&] { machine.power_off(); }},
+        {"cut off", [&] { machine.cut_off(true); }},
+        {"crash the tasks of", [&] { machine.crash_tasks(); }},
+        {"purge", [&] { cluster_.request(fmt::format("PUT /v1/node/{}/purge", machine.node_id())); }},
+    };
+    const auto& [name, strike] = pick(faults);
+    note(name + " " + machine.name());
+    strike();
+  }
+
+  void restart_server() {
+    cluster_.kill_server();
+    cluster_.start_server();
+  }
+
+  static void restart_agent(Machine& machine) {
+    machine.kill_agent();
+    machine.start_agent();
+  }
+
+  static void fail_disk(testing::FakeStorage* storage) {
+    if (storage != nullptr) storage->fault = failure("disk full");
+  }
+
+  void mend_server() {
+    cluster_.start_server();
+    cluster_.storage->fault.reset();
+  }
+
+  static void mend(Machine& machine) {
+    machine.start_agent();
+    machine.cut_off(false);
+    machine.storage->fault.reset();
+  }
+
+  // The operator is honest, and fences only a machine that is off. It stays off until the fence is stored.
+  void mend_something() {
+    mend_server();
+    for (Machine& machine : cluster_.machines) {
+      if (!machine.is_on() && dice_.below(2) == 0) {
+        note("fence " + machine.name());
+        if (cluster_.fence(machine)) cluster_.run(10ms);
+      } else if (dice_.below(2) == 0) {
+        note("mend " + machine.name());
+        mend(machine);
+      }
+    }
+  }
+
+  void heal() {
+    cluster_.provider.fault_for = [](const CallRecord&) { return Fault(); };
+    mend_server();
+    std::ranges::for_each(cluster_.machines, mend);
+    cluster_.run(5s);
+  }
+
+  void stop_all() {
+    for (const JobPlan& plan : plans_) {
+      cluster_.request("DELETE /v1/job/" + plan.id + "?purge=true");
+    }
+    cluster_.run(1s);
+  }
+
+  // All queue up at once. Each that runs is stopped, so nothing but a deadlock or a leak can keep one
+  // waiting.
+  void every_job_gets_its_turn() {
+    std::set<std::string> waiting;
+    for (const JobPlan& plan : plans_) {
+      cluster_.submit(plan);
+      waiting.insert(plan.id);
+    }
+    while (!waiting.empty()) {
+      const auto has_turn = [&](const User& user) { return waiting.contains(user.job_id); };
+      ASSERT_TRUE(cluster_.run_until([&] { return std::ranges::any_of(cluster_.users(), has_turn); }, 10min))
+          << *waiting.begin() << " is stuck\n"
+          << join(cluster_.leftovers(), "\n") << "\n"
+          << trace_;
+      for (const User& user : cluster_.users()) {
+        if (waiting.erase(user.job_id) > 0) cluster_.request("DELETE /v1/job/" + user.job_id);
+      }
+    }
+    cluster_.run_until([this] { return cluster_.leftovers().empty(); }, 10min);
+    ASSERT_THAT(cluster_.leftovers(), IsEmpty()) << trace_;
+  }
+
+  SeededRandom dice_;
+  Cluster cluster_;
+  Instant began_ = cluster_.executor.now();
+  std::vector<JobPlan> plans_;
+  std::string trace_;
+};
+
+uint64_t number_from(const char* variable, uint64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? otherwise : static_cast<uint64_t>(parse_integer(text).value_or(0));
+}
+
+TEST(RandomFaults, NoSecondWriterNoDetachUnderAMountAndNothingLeft) {
+  const uint64_t first = number_from("BERTH_SIM_SEED", 1);
+  const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 40 : 1);
+  for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
+    Ordeal(seed).run();
+  }
+}
+
+}  // namespace
+}  // namespace berth::sim
