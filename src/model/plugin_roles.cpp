@@ -22,7 +22,7 @@ PluginRoles roles_of(const TaskCsiPluginConfig& plugin) {
 
 bool is_plugin_id(std::string_view id) {
   constexpr size_t longest = 128;
-  const auto is_unfit = [](char c) { return c == '/' || static_cast<unsigned char>(c) < ' '; };
+  const auto is_unfit = [](char c) { return c == '/' || c == ':' || static_cast<unsigned char>(c) < ' '; };
   return !id.empty() && id.size() <= longest && id != "." && id != ".." && std::ranges::none_of(id, is_unfit);
 }
 

@@ -21,8 +21,8 @@ inline PluginRoles operator|(PluginRoles left, PluginRoles right) {
 
 PluginRoles roles_of(const TaskCsiPluginConfig& plugin);
 
-// Whether it can name a directory: at most 128 bytes, with no slash or control character, and not "." or
-// "..".
+// Whether it can name a directory that a container engine will mount: at most 128 bytes, with no slash,
+// colon or control character, and not "." or "..".
 bool is_plugin_id(std::string_view id);
 
 // A `mount_dir` or `stage_publish_base_dir` as an absolute path with no final slash. Empty for the root.

@@ -110,10 +110,15 @@ bool has_mount_at(const HostConfig& host, std::string_view target) {
 }
 
 // The operator has granted these, so they need no further leave.
-void add_granted_volume(const drivers::Mount& mount, HostConfig& host) {
+void add_granted_volume(const drivers::Mount& mount, Flavor flavor, HostConfig& host) {
+  // A CSI plugin is given /dev, which its job may mount too. The engine would refuse the pair.
+  const bool is_devices = mount.host_path == "/dev";
+  if (is_devices && has_mount_at(host, mount.task_path)) return;
   constexpr auto propagations = std::to_array({"rprivate", "rslave", "rshared"});
   const char* propagation = propagations.at(static_cast<size_t>(mount.propagation));
-  if (!mount.selinux_label.empty()) {
+  // In the long form, Podman leaves out what is already mounted inside.
+  const bool holds_mounts = is_devices || mount.propagation != drivers::Mount::Propagation::none;
+  if (!mount.selinux_label.empty() || (holds_mounts && flavor == Flavor::podman)) {
     return add_bind(host, mount.host_path, mount.task_path, {mount.read_only ? "ro" : "rw", propagation},
                     mount.selinux_label);
   }
@@ -174,9 +179,7 @@ Status add_mounts(const SpecInput& input, ContainerSpec& spec) {
     status = add_device(config.devices[i], host);
   }
   for (const drivers::Mount& mount : input.launch.mounts) {
-    // A CSI plugin is given /dev, which its job may mount too. The engine would refuse the pair.
-    if (mount.host_path == "/dev" && has_mount_at(host, mount.task_path)) continue;
-    add_granted_volume(mount, host);
+    add_granted_volume(mount, input.options.flavor, host);
   }
   return status;
 }

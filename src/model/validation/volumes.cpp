@@ -125,7 +125,7 @@ void check_mount(const Report& report, const VolumeMount& mount, const TaskGroup
 void check_plugin(const Report& report, const TaskCsiPluginConfig& plugin) {
   if (report.require("id", plugin.id) && !is_plugin_id(plugin.id)) {
     report.error("id", fmt::format("the id {} cannot name a directory", quote(plugin.id)),
-                 "use at most 128 bytes, and no slash");
+                 "use at most 128 bytes, and no slash or colon");
   }
   report.one_of("type", plugin.type, {"node", "controller", "monolith"});
   report.positive("health_timeout", plugin.health_timeout);

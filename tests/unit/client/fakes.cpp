@@ -260,6 +260,8 @@ Status World::boot() {
                    .api = [](const Request&, const auto& to) { to->send({}); },
                    .identity_backup = identity_backup,
                    .disk_transfers = disk_transfers,
+                   .plugin_sites = plugin_sites,
+                   .csi_volumes_dir = "/state/node",
                    .to_release = {&host}});
   return client->start();
 }

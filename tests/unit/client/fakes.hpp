@@ -136,6 +136,7 @@ struct World {
   FakeDialer dialer{executor};
   DiskTransfers* disk_transfers = nullptr;
   IdentityBackup* identity_backup = nullptr;
+  PluginSites* plugin_sites = nullptr;
   std::unique_ptr<FakeStorage> storage;
   std::unique_ptr<Client> client;
 };
