@@ -18,9 +18,10 @@ template <class Request>
 void PluginInterview::ask(Need need, void (PluginInterview::*take)(const typename Request::Reply*)) {
   const auto answered = [this, need, take](const csi::Outcome<typename Request::Reply>& outcome) {
     if (outcome) return (this->*take)(&*outcome);
-    const bool is_absent = outcome.failure().code == csi::Code::unimplemented;
-    if (is_absent && need == Need::optional) return (this->*take)(nullptr);
-    finish(trouble_of(Request::rpc, outcome.failure()));
+    const csi::Failure& failure = outcome.failure();
+    const bool is_excused = (need == Need::optional && failure.code == csi::Code::unimplemented) ||
+                            (need == Need::for_show && failure.reach == csi::Reach::answered);
+    is_excused ? (this->*take)(nullptr) : finish(trouble_of(Request::rpc, failure));
   };
   csi::ask(plugin_, Request(), answer_time, lifetime_.guard(answered));
 }
@@ -35,12 +36,14 @@ void PluginInterview::take_readiness(const csi::Readiness* readiness) {
     return finish(PluginTrouble{.text = "it says that it is not ready", .is_failure = false});
   }
   if (questions_.only_probe) return finish(std::nullopt);
-  ask<csi::GetPluginInfo>(Need::required, &PluginInterview::take_identity);
+  ask<csi::GetPluginInfo>(Need::for_show, &PluginInterview::take_identity);
 }
 
 void PluginInterview::take_identity(const csi::PluginInfo* identity) {
-  facts_.provider = identity->name;
-  facts_.provider_version = identity->version;
+  if (identity != nullptr) {
+    facts_.provider = identity->name;
+    facts_.provider_version = identity->version;
+  }
   ask<csi::GetPluginCapabilities>(Need::optional, &PluginInterview::take_services);
 }
 

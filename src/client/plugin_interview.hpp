@@ -33,13 +33,16 @@ class PluginInterview {
   PluginInterview(csi::Plugin& plugin, Questions questions, Done done);
 
  private:
-  // Whether a plugin may answer UNIMPLEMENTED.
-  enum class Need : uint8_t { required, optional };
+  enum class Need : uint8_t {
+    required,
+    optional,  // The plugin may answer UNIMPLEMENTED.
+    for_show,  // It may answer with any error, as one does that was built without its version number.
+  };
 
   template <class Request>
   void ask(Need need, void (PluginInterview::*take)(const typename Request::Reply*));
 
-  // The reply is null if the plugin does not implement the call.
+  // The reply is null if the plugin has failed in a way that its Need allows.
   void take_readiness(const csi::Readiness* readiness);
   void take_identity(const csi::PluginInfo* identity);
   void take_services(const csi::PluginCapabilities* services);

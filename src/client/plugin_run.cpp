@@ -109,7 +109,8 @@ void PluginRun::note_trouble(const PluginTrouble& trouble) {
 }
 
 Duration PluginRun::pause() const {
-  return was_ever_ready() ? longest_pause : std::min(first_pause + setbacks_ * 2ms, longest_pause);
+  if (was_ever_ready() || info_.state == CsiPluginState::broken) return longest_pause;
+  return std::min(first_pause + setbacks_ * 2ms, longest_pause);
 }
 
 void PluginRun::enter(CsiPluginState state) {

@@ -313,6 +313,7 @@ TEST_F(Plugins, VendorsMayLeaveOutWhatTheyDoNotNeed) {
   for (const char* rpc : {"Probe", "ControllerGetCapabilities", "NodeGetInfo"}) {
     plugin.faults[rpc] = {Code::unimplemented};
   }
+  plugin.faults["GetPluginInfo"] = {Code::unavailable, "Driver is missing version"};
   plugin.listens = true;
   run(1s);
   EXPECT_EQ(serving()->info.id, "n1");
