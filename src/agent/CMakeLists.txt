@@ -6,4 +6,6 @@ add_executable(berth main.cpp static_fmt.cpp)
 berth_compile_as(berth product_pch ${BERTH_OPTIMIZE})
 target_link_libraries(berth PRIVATE agent)
 target_link_options(berth PRIVATE -static-libstdc++ -static-libgcc)
+# gRPC has hundreds of static initialisers. Kept together, they page in little of its code at each start.
+target_link_options(berth PRIVATE -Wl,-z,keep-text-section-prefix)
 add_dependencies(berth berth-shim)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import tempfile
 from pathlib import Path
 
 from jobspec import boot, http, port, wait_log, wait_status
-from rig import Cluster, wait_for
+from rig import Cluster, sh, wait_for
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLES = ROOT / "examples"
@@ -14,7 +15,7 @@ EXAMPLES = ROOT / "examples"
 def scenario_all_validate(c: Cluster) -> None:
     c.start_servers()
     jobs = set(EXAMPLES.glob("*.nomad.hcl"))
-    configs = set(EXAMPLES.glob("*.hcl")) - jobs
+    configs = set(EXAMPLES.glob("*.hcl")) - jobs - set(EXAMPLES.glob("*.volume.hcl"))
     assert jobs and configs
     for file in jobs:
         done = c.run("job", "validate", str(file))
@@ -35,3 +36,10 @@ def scenario_jobs_run(c: Cluster) -> None:
     assert shouts == {"PORT\n", "STARBOARD\n"}
     for alloc in c.wait_running("web", 2):
         assert wait_for("page", lambda: http(f"http://{port(c, alloc)}").text) == f"hello from {alloc['Name']}\n"
+
+
+def scenario_demo(c: Cluster) -> None:
+    (scratch := Path(tempfile.mkdtemp(dir="/run"))).chmod(0o755)
+    output = sh("env", f"TMPDIR={scratch}", ROOT / "tools/demo", c.binary)
+    assert "The same process" in output, output
+    assert not list(scratch.iterdir()) and str(scratch) not in Path("/proc/self/mountinfo").read_text()
