@@ -35,14 +35,16 @@ def volume(c: Cluster, name: str = "data") -> Any:
 
 
 def user(name: str, script: str, source: str = "data", kind: str = "service", attachment: str = "file-system") -> str:
-    request = block('volume "data"', type="csi", source=source, access_mode="single-node-writer", attachment_mode=attachment)
+    is_block = attachment == "block-device"
+    request = block('volume "data"', "" if is_block else 'owner = "65534"',
+                    type="csi", source=source, access_mode="single-node-writer", attachment_mode=attachment)
     mount = block("volume_mount", volume="data", destination="/data")
-    return job(name, request, task(script, mount, 'user = "root"', driver="exec"), kind=kind)
+    return job(name, request, task(script, mount, 'user = "root"' if is_block else "", driver="exec"), kind=kind)
 
 
 def run_once(c: Cluster, name: str, script: str, source: str = "data", attachment: str = "file-system") -> str:
     c.submit(user(name, f"set -e; {script}; echo done", source, "batch", attachment))
-    return wait_log(c, wait_status(c, name, "complete")[0], "done").removesuffix("done\n")
+    return wait_log(c, wait_status(c, name, "complete", timeout=30)[0], "done").removesuffix("done\n")
 
 
 def loops(c: Cluster) -> list[str]:
@@ -186,7 +188,8 @@ def scenario_size_is_a_limit_that_can_be_raised(c: Cluster) -> None:
 
 
 def scenario_block_device(c: Cluster) -> None:
-    boot(c)
+    c.start_servers()
+    c.add_client(top_hcl='client { options { "user.denylist" = "" } }')
     wait_plugin(c)
     create(c, attachment="block-device")
     try:
