@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/csi_volume.hpp"
 #include "cli/listing.hpp"
 #include "cli/lookup.hpp"
 #include "cli/node_choice.hpp"
@@ -56,6 +57,13 @@ Result<int> status(Session& session) {
   const Result<std::string> prefix = node_prefix(session);
   if (!prefix) return prefix.error();
   return show_node(session, *prefix);
+}
+
+Report whole_report(Session& session, const Node& node, const std::vector<Allocation>& allocs) {
+  Report report = node_report(node, allocs, session.view(), fetch_usage(session, node, allocs));
+  if (!session.view().verbose) return report;
+  if (auto volumes = csi_volumes_of(session, node)) report.insert(report.begin() + 1, *std::move(volumes));
+  return report;
 }
 
 Result<int> set_eligibility(Session& session) {
@@ -132,8 +140,7 @@ Result<int> show_node(Session& session, const std::string& prefix) {
         fetch_newest_first<Allocation>(session.api(), Target("/v1/node") / node->value.id / "allocations");
     if (!allocs) return allocs.error();
     output.show(session.arguments().on("short") ? short_node_report(node->value, *allocs, session.view())
-                                                : node_report(node->value, *allocs, session.view(),
-                                                              fetch_usage(session, node->value, *allocs)));
+                                                : whole_report(session, node->value, *allocs));
   }
   return exit_success;
 }

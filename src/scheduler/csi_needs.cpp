@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "model/csi_volume_rules.hpp"
 #include "model/volume_rules.hpp"
 
 namespace berth::scheduler {
@@ -23,14 +24,6 @@ int writers_under(std::string_view access_mode) {
 
 bool spans_nodes(std::string_view access_mode) {
   return access_mode.starts_with("multi-node-");
-}
-
-bool has_segments(const CsiTopology& node, const CsiTopology& wanted) {
-  return std::ranges::all_of(wanted.segments, [&](const auto& segment) {
-    return std::ranges::any_of(node.segments, [&](const auto& own) {
-      return equal_ignoring_case(own.first, segment.first) && own.second == segment.second;
-    });
-  });
 }
 
 // What keeps the block from using the volume on any node, or "".
@@ -87,7 +80,7 @@ bool is_reachable(std::span<const CsiTopology> topologies, const CsiNodeInfo& no
   static const CsiTopology nowhere;
   const CsiTopology& own = node.accessible_topology ? *node.accessible_topology : nowhere;
   return topologies.empty() ||
-         std::ranges::any_of(topologies, [&](const CsiTopology& one) { return has_segments(own, one); });
+         std::ranges::any_of(topologies, [&](const CsiTopology& one) { return lies_within(own, one); });
 }
 
 CsiNeeds::CsiNeeds(const store::State& state, const Job& job, const TaskGroup& group, int alloc_index) {

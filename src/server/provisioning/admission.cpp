@@ -40,17 +40,13 @@ Result<Admission> admit_creation(const State& state, const CsiPlugin& plugin, Cs
   Status allowed = check_can_create(plugin, volume);
   if (allowed) allowed = check_name_is_free(state, volume);
   if (allowed) allowed = check_clone_id(state, volume);
+  if (allowed) allowed = settle_home(state, volume);
   if (!allowed) return allowed.error();
 
   std::vector<std::string> warnings;
   if (volume.requested_topologies && !plugin.requires_topologies) {
     warnings.push_back(
         fmt::format("topology_request has no effect, as plugin {} knows no topology", quote(plugin.id)));
-  }
-  if (!may_have_disk(volume) && !local_controllers(state, plugin.id).empty()) {
-    const Result<std::vector<Ref<Node>>> homes = homes_for(state, volume);
-    if (!homes) return homes.error();
-    set_home(volume, homes->front()->id);
   }
   volume.intent = VolumeIntent::creating;
   return Admission{std::move(volume), Inquiry::none, std::move(warnings)};

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "model/csi_volume_rules.hpp"
+#include "server/provisioning/intents.hpp"
 
 namespace berth::server {
 namespace {
@@ -106,6 +107,14 @@ Result<std::vector<Ref<Node>>> homes_for(const store::State& state, const CsiVol
                       volumes[node->id], node->id);
   });
   return nodes;
+}
+
+Status settle_home(const store::State& state, CsiVolume& volume) {
+  if (may_have_disk(volume) || local_controllers(state, volume.plugin_id).empty()) return {};
+  const Result<std::vector<Ref<Node>>> homes = homes_for(state, volume);
+  if (!homes) return homes.error();
+  if (std::ranges::count(*homes, home_of(volume), &Node::id) == 0) set_home(volume, homes->front()->id);
+  return {};
 }
 
 }  // namespace berth::server

@@ -33,4 +33,7 @@ void set_home(CsiVolume& volume, const std::string& node_id);
 // The nodes on which a new volume of such a plugin can be made, best first. Never empty.
 Result<std::vector<Ref<Node>>> homes_for(const store::State& state, const CsiVolume& volume);
 
+// Gives a volume of such a plugin a node, unless it has one that will do or that may already hold its disk.
+Status settle_home(const store::State& state, CsiVolume& volume);
+
 }  // namespace berth::server

@@ -97,15 +97,17 @@ void IntentRunner::call(const std::string& key, const std::string& subject, cons
   Work& work = work_.at(key);
   work.is_calling = false;
   if (!has_intent(stored) || turn_subject(*stored) != subject) return advance_soon();
-  if (const Status ready = check_ready_for_call(state, *stored); !ready)
-    return note_hindrance(*stored, ready.error());
+  CsiVolume volume = *stored;
+  Status ready = check_ready_for_call(state, volume);
+  // It has no node yet if it was admitted while no instance of the plugin was ready.
+  if (ready && home_of(volume).empty()) ready = settle_home(state, volume);
+  if (!ready) return note_hindrance(*stored, ready.error());
   const Result<Controller> controller =
-      controller_at(calls_, destination_of(state, *stored), stored->unanswered_by);
+      controller_at(calls_, destination_of(state, volume), volume.unanswered_by);
   if (!controller) return note_hindrance(*stored, controller.error());
 
   work.is_calling = true;
   work.instance = controller->instance;
-  CsiVolume volume = *stored;
   volume.unanswered_by = controller->instance;
   volume.setback.next_retry.reset();
   {
@@ -156,7 +158,7 @@ void IntentRunner::record(const CsiVolume& asked, Attempt attempt, const csi::Ou
       log::warn("{}: {}", mention(asked), verdict.answer->error().message);
     work.secrets.clear();
     answer_all(key, *verdict.answer);
-  } else if (work.failures >= failures_to_sit_out) {
+  } else if (work.failures >= failures_to_sit_out && csi::is_definite(outcome.failure())) {
     answer_all(key, still_working(key));
   }
 }

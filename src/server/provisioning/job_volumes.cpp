@@ -140,10 +140,18 @@ bool supersedes(CsiVolume& wish, const CsiVolume& stored) {
   return wish.plugin_id == stored.plugin_id;
 }
 
+// Only a healthy instance shows whether the plugin's disks are tied to nodes.
+bool is_known_well(const State& state, const CsiPlugin& plugin) {
+  if (!plugin.controller_required || !plugin.requires_topologies) return !awaits_controller(plugin);
+  return std::ranges::any_of(state.nodes_by_controller().of(plugin.id), [&](const Ref<Node>& node) {
+    return node->csi_controller_plugins.at(plugin.id).healthy;
+  });
+}
+
 bool grant(Edit& edit, const Job& job, Wish wish) {
   CsiVolume& volume = wish.volume;
   const Ref<CsiPlugin> plugin = edit.state().find<CsiPlugin>(volume.plugin_id);
-  if (!plugin || awaits_controller(*plugin)) return false;
+  if (!plugin || !is_known_well(edit.state(), *plugin)) return false;
   const Ref<CsiVolume> stored = edit.state().find<CsiVolume>(store::key_of(volume));
   if (stored && !supersedes(volume, *stored)) return false;
   if (volume.topologies.empty() && !local_controllers(edit.state(), plugin->id).empty()) {

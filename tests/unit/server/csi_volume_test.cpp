@@ -65,7 +65,7 @@ TEST_F(CsiVolumeTest, ACrashAtAnyStepOfACreateOrADeleteLeaksNoDisk) {
 
 TEST_F(CsiVolumeTest, DeletingAVolumeThatIsStillBeingCreatedFindsItsDisk) {
   FakeProvider& provider = add_plugin_node();
-  provider.faults["CreateVolume"].assign(7, lost_reply);
+  provider.faults["CreateVolume"].assign(7, {{Code::internal, "made, but"}, true});
   const Response impatient = create(spec());
   EXPECT_EQ(impatient.status, 503);
   EXPECT_THAT(impatient.body, HasSubstr("The work goes on"));
@@ -89,6 +89,11 @@ TEST_F(CsiVolumeTest, ARefusedCreateIsForgottenUnlessAnEarlierCallMayHaveMadeADi
   ASSERT_TRUE(stored());
   EXPECT_EQ(create(spec()).status, 200);
   EXPECT_EQ(provider.made, 1);
+}
+
+TEST_F(CsiVolumeTest, APluginThatIsStillAtWorkIsWaitedFor) {
+  add_plugin_node().faults["CreateVolume"].assign(7, {{Code::aborted, "in progress"}});
+  EXPECT_EQ(create(spec()).status, 200);
 }
 
 TEST_F(CsiVolumeTest, ACreateWaitsForAControllerAndResumesWhenItReturns) {
