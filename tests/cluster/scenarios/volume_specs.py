@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 
 from rig import Cluster, wait_for
@@ -113,7 +114,8 @@ def scenario_status_shows_the_holder_and_delete_waits_for_the_release(cluster: C
     assert all(words in shown for words in ("data-disk", disk, writer.alloc[:8])), shown
     assert disk in cluster.run("volume", "status", "-type=csi", "-verbose").stdout
     assert PLUGIN in cluster.run("alloc", "status", "-verbose", writer.alloc).stdout
-    assert "data-disk" in cluster.run("node", "status", "-verbose", cluster.node(cluster.clients[0])["ID"]).stdout
+    node = cluster.run("node", "status", "-verbose", cluster.node(cluster.clients[0])["ID"]).stdout
+    assert re.search(r"CSI Volumes\n.*\ndata ", node), node
     assert writer.alloc[:8] in refusal(cluster, "deregister", "-force", "data", stdin="y\n")
     store.faults.add(Fault("ControllerUnpublishVolume", delay=1))
     store.stop()
