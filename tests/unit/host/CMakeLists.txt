@@ -1,1 +1,1 @@
-berth_test(host USES host support)
+berth_test(host USES host net support)
