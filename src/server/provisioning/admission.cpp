@@ -151,6 +151,13 @@ Status check_can_destroy(const State& state, const CsiVolume& volume) {
     return make_error(ErrorKind::conflict, "{} names the same disk; deregister one of them first",
                       mention(*twins.front()));
   }
+  for (const auto& [key, other] : state.table<CsiVolume>().rows()) {
+    const bool is_its_clone = !volume.external_id.empty() && other->clone_id == volume.external_id &&
+                              other->plugin_id == volume.plugin_id;
+    if (is_its_clone && other->intent == VolumeIntent::creating) {
+      return make_error(ErrorKind::conflict, "{} is still being cloned from it", mention(*other));
+    }
+  }
   const Ref<CsiPlugin> plugin = state.find<CsiPlugin>(volume.plugin_id);
   if (!may_have_disk(volume) || !plugin || awaits_controller(*plugin)) return {};
   return check_ability(*plugin, &CsiControllerInfo::supports_create_delete,

@@ -193,6 +193,18 @@ TEST_F(CsiVolumeTest, ADiskWithTwoVolumesIsNotDeleted) {
   EXPECT_THAT(provider.disks, IsEmpty());
 }
 
+TEST_F(CsiVolumeTest, ADiskIsNotDeletedWhileItIsBeingCloned) {
+  FakeProvider& provider = add_local_node();
+  create(spec());
+  CsiVolume copy = spec("copy");
+  copy.clone_id = stored()->external_id;
+  provider.faults["CreateVolume"] = {{{Code::aborted, "still copying"}}};
+  const Exchange cloning = begin("PUT /v1/volume/csi/copy/create", body_of(copy));
+  EXPECT_THAT(call("DELETE /v1/volume/csi/data/delete").body, HasSubstr("still being cloned"));
+  EXPECT_EQ(wait_for(cloning).status, 200);
+  EXPECT_EQ(ask("DELETE /v1/volume/csi/data/delete").status, 200);
+}
+
 TEST_F(CsiVolumeTest, WhatCannotChangeIsRefusedInWords) {
   add_plugin_node();
   create(spec());

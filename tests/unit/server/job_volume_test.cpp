@@ -31,6 +31,20 @@ TEST_F(JobVolumeTest, MissingVolumesAreMadeOnceThePluginIsThereAndOutliveTheJob)
   EXPECT_TRUE(stored("data[2]"));
 }
 
+TEST_F(JobVolumeTest, ABadCreateBlockIsRefusedAtSubmission) {
+  const std::pair<std::string, const char*> cases[] = {
+      {creating("data", "", "lots"), "capacity_min: expected a size"},
+      {creating("a/b"), "cannot hold a slash"},
+      {volume_block("create {}"), "plugin_id is required"},
+      {replace_all(creating(), "\"csi\"", "\"host\""), "only a CSI volume"},
+  };
+  for (const auto& [block, words] : cases) {
+    const Response parsed =
+        call("PUT /v1/jobs/parse", to_json(StringMap{{"JobHCL", job_file("db", 1, block)}}));
+    EXPECT_THAT(call("PUT /v1/jobs", R"({"Job": )" + parsed.body + "}").body, HasSubstr(words));
+  }
+}
+
 TEST_F(JobVolumeTest, AVolumeThatExistsIsLeftAsItIs) {
   add_plugin_node();
   create(spec());
