@@ -65,7 +65,8 @@ def scenario_deadline_outlasts_a_server_crash(c: Cluster) -> None:
     c.servers[0].stop()
     c.servers[0].start()
     wait_drained(c, client)
-    assert state(c, batch)["State"] == "dead" and len(c.allocs("sum")) == 1, "the batch job was left or replaced"
+    wait_for("end of the batch job", lambda: state(c, batch)["State"] == "dead")
+    holds("the batch job is not replaced", lambda: len(c.allocs("sum")) == 1, 1)
     assert on(c, "shipper", client), "an ignored system job was stopped"
 
 

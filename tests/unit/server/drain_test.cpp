@@ -97,7 +97,7 @@ TEST_F(Drains, BatchWorkRunsUntilTheDeadlineAndIsNotReplaced) {
   call("PUT /v1/job/sum/evaluate");
   EXPECT_THAT(live("sum"), IsEmpty());
 
-  submit(job_file("sum", 1, "", "batch"));
+  submit(job_file("sum", 1, "", "batch", "2"));
   EXPECT_THAT(live("sum"), SizeIs(1));
 }
 
