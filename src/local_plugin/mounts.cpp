@@ -8,16 +8,9 @@
 
 #include "base/text.hpp"
 #include "local_plugin/loop_device.hpp"
+#include "local_plugin/os_error.hpp"
 
 namespace berth::local_plugin {
-namespace {
-
-Error cannot(std::string_view verb, const std::string& path) {
-  const std::string cause = errno_text();
-  return failure("cannot {} {}: {}", verb, quote(path), cause);
-}
-
-}  // namespace
 
 Result<std::optional<Mount>> mount_at(const std::string& path) {
   struct statx info{};

@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -104,9 +105,32 @@ uint64_t attributes_for(const csi::NodePublishVolume& call) {
   return attributes;
 }
 
+bool is_read_only(const csi::NodePublishVolume& call) {
+  return (attributes_for(call) & MOUNT_ATTR_RDONLY) != 0;
+}
+
+// One mount can show under several paths, where a directory above it is bound or linked to.
+bool is_same_place(const std::filesystem::path& left, const std::filesystem::path& right) {
+  std::error_code ignored;
+  return left.filename() == right.filename() &&
+         std::filesystem::equivalent(left.parent_path(), right.parent_path(), ignored);
+}
+
+Status bind_target(const std::string& source, const LoopDevice& loop, const csi::NodePublishVolume& call) {
+  if (call.capability.access_mode == "single-node-single-writer") {
+    const Result<std::vector<std::string>> points = loop.mount_points();
+    if (!points) return points.error();
+    for (const std::string& point : *points) {
+      if (is_same_place(point, call.staging_path)) continue;
+      return make_error(ErrorKind::conflict, "its single writer has it on {}", quote(point));
+    }
+  }
+  return bind_mount(source, call.target_path, attributes_for(call));
+}
+
 Status publish_file_system(const Disk& disk, const csi::NodePublishVolume& call) {
   const Result<OwnMount> staged = mount_of(disk, call.staging_path);
-  if (staged) return bind_mount(call.staging_path, call.target_path, attributes_for(call));
+  if (staged) return bind_target(call.staging_path, staged->loop, call);
   if (staged.error().kind != ErrorKind::not_found) return staged.error();
   return make_error(ErrorKind::conflict, "the volume is not staged on {}", quote(call.staging_path));
 }
@@ -114,12 +138,10 @@ Status publish_file_system(const Disk& disk, const csi::NodePublishVolume& call)
 // A read-only mount does not stop writes to a device, so the device itself must be read-only.
 Status publish_block_device(const Disk& disk, const csi::NodePublishVolume& call) {
   if (Status idle = check_not_growing(disk); !idle) return idle;
-  const uint64_t attributes = attributes_for(call);
-  const bool is_read_only = (attributes & MOUNT_ATTR_RDONLY) != 0;
   const Result<LoopDevice> device =
-      LoopDevice::obtain(disk, is_read_only ? Use::read_only_block : Use::block);
+      LoopDevice::obtain(disk, is_read_only(call) ? Use::read_only_block : Use::block);
   if (!device) return device.error();
-  return bind_mount(device->path(), call.target_path, attributes);
+  return bind_target(device->path(), *device, call);
 }
 
 Result<VolumeUsage> usage_at(const std::string& path) {
@@ -187,8 +209,8 @@ csi::Outcome<csi::Nothing> answer(const Site& site, const csi::NodePublishVolume
     return outcome_of(is_block ? publish_block_device(*disk, call) : publish_file_system(*disk, call));
 
   const Result<OwnMount> own = mount_of(*disk, call.target_path);
-  const bool is_read_only = (attributes_for(call) & MOUNT_ATTR_RDONLY) != 0;
-  if (own && own->is_device_file == is_block && own->is_read_only == is_read_only) return csi::Nothing{};
+  if (own && own->is_device_file == is_block && own->is_read_only == is_read_only(call))
+    return csi::Nothing{};
   return Failure{Code::already_exists, "another volume or mode is mounted on " + quote(call.target_path)};
 }
 

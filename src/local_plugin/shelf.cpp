@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "host/record_files.hpp"
 #include "host/remove_tree.hpp"
+#include "local_plugin/os_error.hpp"
 #include "local_plugin/rules.hpp"
 #include "net/system_random.hpp"
 #include "runtime/descriptor.hpp"
@@ -25,11 +26,6 @@ constexpr const char* label_name = "/label.json";
 
 std::string drafts_in(const std::string& root) {
   return root + "/drafts";
-}
-
-Error cannot(std::string_view verb, const std::string& path) {
-  const std::string cause = errno_text();
-  return failure("cannot {} {}: {}", verb, quote(path), cause);
 }
 
 Status sync(const std::string& path) {

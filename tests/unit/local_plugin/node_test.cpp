@@ -138,6 +138,15 @@ TEST_F(LocalNode, EachPublishHasItsOwnFlags) {
   EXPECT_EQ(refused(changed), Code::already_exists);
 }
 
+TEST_F(LocalNode, ASingleWriterHasOneTarget) {
+  for (const char* attachment : {"file-system", "block-device"}) {
+    const csi::Capability alone{attachment, "single-node-single-writer"};
+    const ExternalId volume = must(creation(attachment, alone)).id;
+    use(volume, alone);
+    EXPECT_EQ(refused(publishing(volume, alone)), Code::failed_precondition);
+  }
+}
+
 TEST_F(LocalNode, WhatCannotBeMountedLeavesNoLoopDevice) {
   const ExternalId volume = must(creation("a")).id;
   EXPECT_EQ(refused(publishing(volume)), Code::failed_precondition);
