@@ -101,7 +101,8 @@ Result<int> drain(Session& session) {
 
 Result<int> fence(Session& session) {
   const std::string node = session.operand(0);
-  if (!session.arguments().on("yes")) {
+  // A script that runs it has given its word already.
+  if (!session.arguments().on("yes") && session.console().terminal(Stream::out)) {
     session.output().say("If the machine still runs, a volume may get two writers and be ruined.");
     const Result<bool> confirmed = confirm(session, fmt::format("Is node {} switched off?", quote(node)));
     if (!confirmed) return confirmed.error();
@@ -152,7 +153,7 @@ Command fence_command() {
            "A CSI volume stays with a silent node, which may still be writing to it. Switch the machine "
            "off, then fence it: its volumes are detached and go to the allocations that wait for them.\n"
            "The node is given by its name, its ID or a prefix of that. It may have been purged.",
-       .flags = {{"yes", "", "Do not ask whether the machine is off."}},
+       .flags = {{"yes", "", "At a terminal, do not ask whether the machine is off."}},
        .examples = {"berth node fence worker-3"}});
 }
 

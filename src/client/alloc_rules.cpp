@@ -190,7 +190,8 @@ class Pass {
 
   void start_when_due(const Task& task) {
     TaskRecord& record = record_of(task);
-    if (situation_.hindrance) note_once(task, *situation_.hindrance);
+    if (situation_.hindrance && state_.stop_cause != StopCause::state_lost)
+      note_once(task, *situation_.hindrance);
     if (situation_.held_back || situation_.lacks_volumes || state_.boot_id != situation_.boot_id) return;
     if (!record.admitted && !is_turn_to_start(task)) return;
     record.admitted = true;

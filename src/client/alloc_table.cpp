@@ -9,6 +9,7 @@
 #include "client/shared_cores.hpp"
 #include "client/task_events.hpp"
 #include "client/volume_hook.hpp"
+#include "model/plugin_tasks.hpp"
 
 namespace berth::client {
 namespace {
@@ -21,11 +22,6 @@ bool has_run_before(const Allocation& alloc) {
   return alloc.task_states && std::ranges::any_of(*alloc.task_states, [](const auto& task) {
            return task.second.started_at.has_value();
          });
-}
-
-bool hosts_plugin(const Allocation& alloc) {
-  return std::ranges::any_of(group_of(alloc).tasks,
-                             [](const Task& task) { return task.csi_plugin_config.has_value(); });
 }
 
 Timestamp finished_at(const AllocState& state) {
@@ -200,7 +196,7 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   if (wait && !wait->empty()) situation.hindrance = events::waiting_for_volume(*wait);
   situation.is_fenced = surroundings_.mounts.is_revoked(alloc.id);
 
-  const bool is_still_needed = hosts_plugin(alloc) && awaits_unmounting();
+  const bool is_still_needed = runs_plugin(alloc) && awaits_unmounting();
   situation.abandoned = entry.forgotten || situation.is_fenced || (stopping_all_ && !is_still_needed);
   return situation;
 }

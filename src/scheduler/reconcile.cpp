@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/job_change.hpp"
+#include "model/plugin_tasks.hpp"
 #include "scheduler/reschedule.hpp"
 
 namespace berth::scheduler {
@@ -102,7 +103,8 @@ std::optional<Placement> SlotRules::retry(const Ref<Allocation>& failed, bool he
 
   placement.is_reschedule = true;
   if (failed->desired_transition.force_reschedule.value_or(false)) return placement;
-  if (rollout_.withholds(*failed)) return std::nullopt;
+  // Without its plugin a volume could never leave, so a failed rollout does not keep one from coming back.
+  if (rollout_.withholds(*failed) && !runs_plugin(*failed)) return std::nullopt;
   const std::optional<Timestamp> due = reschedule_time(*failed);
   if (!due) return std::nullopt;
   if (*due <= situation_.now) return placement;

@@ -4,6 +4,8 @@
 #include <span>
 #include <utility>
 
+#include "model/plugin_tasks.hpp"
+
 namespace berth::scheduler {
 namespace {
 
@@ -20,7 +22,15 @@ const ReschedulePolicy& policy_of(const Allocation& alloc) {
                                                 .delay_function = "exponential",
                                                 .max_delay = 1h,
                                                 .unlimited = true};
-  return runs_on_every_node(*alloc.job) ? for_system_jobs : *group_of(alloc).reschedule_policy;
+  // Volumes wait for these.
+  static const ReschedulePolicy for_system_plugins{.attempts = 0,
+                                                   .interval = 0s,
+                                                   .delay = 5s,
+                                                   .delay_function = "exponential",
+                                                   .max_delay = 1min,
+                                                   .unlimited = true};
+  if (!runs_on_every_node(*alloc.job)) return *group_of(alloc).reschedule_policy;
+  return runs_plugin(alloc) ? for_system_plugins : for_system_jobs;
 }
 
 Events events_of(const Allocation& alloc) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "model/plugin_tasks.hpp"
 #include "server/drain_volumes.hpp"
 
 namespace berth::server {

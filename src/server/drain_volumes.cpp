@@ -110,11 +110,6 @@ std::string duty_of(const store::State& state, const Node& node, const Allocatio
 
 }  // namespace
 
-bool runs_plugin(const Allocation& alloc) {
-  return std::ranges::any_of(group_of(alloc).tasks,
-                             [](const Task& task) { return task.csi_plugin_config.has_value(); });
-}
-
 bool stays_through_drain(const store::State& state, const Node& node, const Allocation& alloc) {
   if (!node.drain_strategy->ignore_system_jobs) return false;
   return is_ignored(node, alloc) || std::ranges::any_of(group_of(alloc).tasks, [&](const Task& task) {

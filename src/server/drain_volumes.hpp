@@ -7,8 +7,6 @@
 // How CSI volumes change the order of a drain. `node` is the allocation's own, and is draining.
 namespace berth::server {
 
-bool runs_plugin(const Allocation& alloc);
-
 // It is a system job's, which the drain ignores, or it is the node plugin of such a job's volume.
 bool stays_through_drain(const store::State& state, const Node& node, const Allocation& alloc);
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import pty
 import signal
+import subprocess
 
 from jobspec import IDLE, Json, block, boot, holds, job, state, task, wait_status
 from rig import Agent, Cluster, wait_for
@@ -149,14 +152,18 @@ def scenario_all_nodes_at_once_with_one_controller(c: Cluster) -> None:
     drain_everything(c, monolith=False)
 
 
-def scenario_fence_asks_first_and_refuses_a_live_node(c: Cluster) -> None:
+def scenario_fence_refuses_a_live_node(c: Cluster) -> None:
     client = boot(c)
     c.submit(job("site", task(IDLE)))
     c.wait_running("site")
     assert "still connected" in c.run("node", "fence", "-yes", client.name, check=False).stderr
     client.stop()
-    for answer in "", "n\n", "perhaps\n":
-        assert c.run("node", "fence", client.name, stdin=answer, check=False).returncode == 1
+    for answer in b"\x04", b"n\n", b"perhaps\n":
+        keyboard, screen = pty.openpty()
+        os.write(keyboard, answer)
+        asked = subprocess.run([c.cli, "node", "fence", f"-address={c.servers[0].address}", client.name],
+                               stdin=screen, stdout=screen, stderr=screen, env={"TERM": "xterm"})
+        assert asked.returncode == 1 and b"switched off?" in os.read(keyboard, 4096)
     assert c.node(client)["Status"] == "ready"
-    wait_for("a fence", lambda: c.run("node", "fence", client.name, stdin="y\n", check=False).returncode == 0)
+    wait_for("a fence", lambda: c.run("node", "fence", client.name, check=False).returncode == 0)
     wait_status(c, "site", "lost")
