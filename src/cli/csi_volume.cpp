@@ -110,7 +110,7 @@ Result<Api> connection_with_secrets(const Session& session) {
 }
 
 Result<Target> csi_volume_list(const Session& session) {
-  const Target list = volume_list().with("plugin_id", session.arguments().text("plugin_id"));
+  Target list = volume_list().with("plugin_id", session.arguments().text("plugin_id"));
   if (!session.arguments().given("node")) return list;
   const auto node = find_node(session.api(), session.arguments().text("node"));
   if (!node) return node.error();

@@ -61,7 +61,7 @@ Result<HostVolume> find_host_volume(const Session& session, const std::string& p
 }
 
 Result<Target> host_volume_list(const Session& session) {
-  const Target list = volume_list().with("node_pool", session.arguments().text("node-pool"));
+  Target list = volume_list().with("node_pool", session.arguments().text("node-pool"));
   if (!session.arguments().given("node")) return list;
   const auto node = find_node(session.api(), session.arguments().text("node"));
   if (!node) return node.error();
