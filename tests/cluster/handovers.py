@@ -18,7 +18,7 @@ SAMPLES = 5
 
 def engine_events(cluster: Cluster, alloc: str, action: str) -> list[float]:
     """When Docker did that to the allocation's container, on the witness's clock."""
-    listed = cluster.docker("events", "--since", "1h", "--until", "0s", "--format", "{{json .}}",
+    listed = cluster.docker("events", "--since", "1h", "--until", f"{time.time():.3f}", "--format", "{{json .}}",
                             "--filter", f"label=com.hashicorp.nomad.alloc_id={alloc}", "--filter", f"event={action}")
     boot = time.time() - now()
     return [json.loads(line)["timeNano"] / 1e9 - boot for line in listed.splitlines()]
