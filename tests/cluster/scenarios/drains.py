@@ -90,7 +90,7 @@ def scenario_cancelling_and_bad_flags(c: Cluster) -> None:
     assert c.run("node", "eligibility", "-enable", node, check=False).returncode == 1
     c.run("node", "drain", "-disable", "-keep-ineligible", node)
     assert (record(c, client)["LastDrain"]["Status"], c.node(client)["SchedulingEligibility"]) == ("canceled", "ineligible")
-    c.run("node", "drain", "-disable", node)
+    c.run("node", "drain", f"-address={client.address}", "-disable", "-self")
     assert c.node(client)["SchedulingEligibility"] == "eligible" and on(c, "sum", client)
 
 
@@ -150,6 +150,25 @@ def scenario_all_nodes_at_once_with_monoliths(c: Cluster) -> None:
 
 def scenario_all_nodes_at_once_with_one_controller(c: Cluster) -> None:
     drain_everything(c, monolith=False)
+
+
+def scenario_plugin_that_is_stopped_meanwhile_returns_to_unmount(c: Cluster) -> None:
+    """The node is ineligible, but without its plugin the volume could never leave."""
+    store = Storage(c, clients=2).deploy()
+    disk, leaver = store.create(), c.clients[1]
+    old = store.start_on(leaver, job_spec(), disk)
+    (plugin,) = on(c, f"{PLUGIN}-node", leaver)
+    refusal = store.faults.add(Fault("NodeUnpublishVolume", error="UNAVAILABLE"))
+    drain(c, leaver, "-detach")
+    store.wait_call("NodeUnpublishVolume", refusal)
+    c.run("alloc", "stop", "-detach", plugin["ID"])
+    wait_for("end of the plugin", lambda: state(c, plugin, "plugin")["State"] == "dead")
+    store.faults.lift()
+    store.wait_writing(disk, besides=[old])
+    wait_drained(c, leaver)
+    holds("the plugin stays away", lambda: not on(c, f"{PLUGIN}-node", leaver), 1)
+    store.stop()
+    store.check_released()
 
 
 def scenario_fence_refuses_a_live_node(c: Cluster) -> None:

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,14 @@ TEST_F(VolumeInteriors, TheOwnerGetsTheRootAndWhatIsNewButNothingElse) {
 
   ASSERT_TRUE(prepare_interior({volume.path(), std::nullopt, {"heir"}}));
   EXPECT_EQ(owner_of("heir"), "70:71");
+}
+
+TEST_F(VolumeInteriors, AnOwnerThatIsRefusedFailsForGood) {
+  // Root is made nobody for the while, as an NFS server may do.
+  const auto before = static_cast<uid_t>(::setfsuid(65534));
+  const std::string refusal = refusal_of({.root = volume.path(), .owner = VolumeOwner{::geteuid() + 1}});
+  ::setfsuid(before);
+  EXPECT_THAT(refusal, HasSubstr("cannot set the owner of the volume's root"));
 }
 
 TEST_F(VolumeInteriors, ANewSubdirectoryHasItsParentsMode) {

@@ -33,6 +33,12 @@ Job per_alloc_job(int count) {
   return job;
 }
 
+Job plugin_job() {
+  Job job = make_job(1, "system");
+  app(job).tasks.front().csi_plugin_config = TaskCsiPluginConfig{.id = "ebs", .type = "node"};
+  return job;
+}
+
 // Three nodes, each in the zone of its own name, with a healthy plugin.
 class Csi : public testing::Test, public World {
  protected:
@@ -247,9 +253,16 @@ TEST_F(Csi, ANodePluginReturnsToAnIneligibleNodeThatHasItsVolumes) {
     change_node(name, [](Node& node) { node.scheduling_eligibility = Eligibility::ineligible; });
   }
   state.put(share(CsiClaim{.id = "1", .plugin_id = "ebs", .node_id = "a", .step = ClaimStep::withdrawn}));
-  Job plugin = make_job(1, "system");
-  app(plugin).tasks.front().csi_plugin_config = TaskCsiPluginConfig{.id = "ebs", .type = "node"};
-  EXPECT_EQ(run(plugin), "place a c");
+  EXPECT_EQ(run(plugin_job()), "place a c");
+}
+
+TEST_F(Csi, APluginIsReplacedEvenInAFailedDeployment) {
+  run(plugin_job());
+  fail("a");
+  set_deployment_status(DeploymentStatus::failed);
+  EXPECT_EQ(evaluate(), "postpone a");
+  now += 5s;
+  EXPECT_EQ(evaluate(), "replace a");
 }
 
 }  // namespace
