@@ -215,3 +215,11 @@ def scenario_it_costs_nothing_unused_and_can_be_moved_or_turned_off(c: Cluster) 
     holds("gRPC has not started", lambda: "berth-csi" not in threads() and not directory.exists(), 1)
     create(c)
     assert "berth-csi" in threads() and len(list(directory.glob("volumes/*/image"))) == 1
+
+
+def scenario_tasks_get_nothing_of_grpc(c: Cluster) -> None:
+    boot(c)
+    wait_plugin(c)
+    create(c)
+    found = run_once(c, "probe", "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status").split()
+    assert found == ["0", "1", "2", "SigBlk:", "0" * 16, "SigIgn:", "0" * 16], found
