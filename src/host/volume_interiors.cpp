@@ -65,7 +65,7 @@ Status finish_if_new(const Descriptor& parent, const Descriptor& child,
   const Descriptor opened(::openat(child.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!opened) return fault("open " + subject);
   // The parent's owner is only a courtesy, which a file system is free to refuse.
-  const Status owned = set_owner(opened, owner.value_or(VolumeOwner{above.st_uid, above.st_gid}), subject);
+  Status owned = set_owner(opened, owner.value_or(VolumeOwner{above.st_uid, above.st_gid}), subject);
   if (!owned && owner) return owned;
   if (::fchmod(opened.get(), above.st_mode & (S_ISGID | permissions)) != 0)
     return fault("set the mode of " + subject);
