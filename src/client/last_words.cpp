@@ -10,24 +10,11 @@ namespace berth::client {
 namespace {
 
 constexpr size_t max_lines = 3;
-constexpr size_t shortest_secret = 4;  // Hiding "ro" or "1" would leave nothing to read.
-
-// By position, since one secret may overlap another.
-std::string without(const std::set<std::string>& secrets, std::string_view text) {
-  std::string hidden(text);
-  for (const std::string& secret : secrets) {
-    if (secret.size() < shortest_secret) continue;
-    for (size_t at = text.find(secret); at != std::string_view::npos; at = text.find(secret, at + 1)) {
-      hidden.replace(at, secret.size(), secret.size(), '*');
-    }
-  }
-  return hidden;
-}
 
 }  // namespace
 
-std::string last_words(std::string_view output, const std::set<std::string>& secrets) {
-  const std::string text = without(secrets, output);
+std::string last_words(std::string_view output, const csi::Secrets& secrets) {
+  const std::string text = csi::redact(output, secrets);
   const std::vector<std::string_view> lines = split(text, '\n');
   std::vector<std::string> kept;
   for (const std::string_view line : std::views::reverse(lines)) {

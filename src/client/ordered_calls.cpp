@@ -1,6 +1,5 @@
 #include "client/ordered_calls.hpp"
 
-#include <ranges>
 #include <type_traits>
 #include <utility>
 
@@ -11,8 +10,6 @@ using csi::Code;
 using csi::Failure;
 using csi::Reach;
 
-constexpr size_t max_known_secrets = 1000;
-
 // Empty for a call that need not wait for any other.
 template <class Request>
 std::string subject_of(const Request& request) {
@@ -22,23 +19,11 @@ std::string subject_of(const Request& request) {
   return "";
 }
 
-template <class Request>
-void note_secrets(const Request& request, std::set<std::string>& known) {
-  if (known.size() >= max_known_secrets) return;
-  if constexpr (requires { request.secrets; }) {
-    const auto values = std::views::values(request.secrets);
-    known.insert(values.begin(), values.end());
-  }
-  if constexpr (requires { request.capability.mount_flags; }) {
-    known.insert(request.capability.mount_flags.begin(), request.capability.mount_flags.end());
-  }
-}
-
 }  // namespace
 
 void OrderedCalls::call(csi::Call call, Duration deadline, Done done) {
   const std::string subject = std::visit([](const auto& request) { return subject_of(request); }, call);
-  std::visit([this](const auto& request) { note_secrets(request, line_->secrets); }, call);
+  if (line_->knows_all_secrets()) line_->secrets.merge(csi::secrets_in(call));
   const uint64_t id = ++last_id_;
   Pending& pending =
       pending_[id] = {std::move(call), saturating_add(executor_.now(), deadline), std::move(done)};

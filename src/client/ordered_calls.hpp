@@ -3,20 +3,24 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 
 #include "csi/plugin.hpp"
+#include "csi/secrets.hpp"
 #include "runtime/turns.hpp"
 
 namespace berth::client {
 
 // What the instances of one plugin on this node have in common.
 struct PluginLine {
+  static constexpr size_t max_secrets = 10'000;
+
   explicit PluginLine(Executor& executor) : turns(executor) {}
 
-  Turns turns;                    // By volume or snapshot.
-  std::set<std::string> secrets;  // Those that the plugin has been sent, and so might repeat.
+  bool knows_all_secrets() const { return secrets.size() < max_secrets; }
+
+  Turns turns;           // By volume or snapshot.
+  csi::Secrets secrets;  // Those that the plugin has been sent, and so might repeat.
 };
 
 // The way to one instance of a plugin. Calls about one volume or snapshot go one at a time, in the order

@@ -151,7 +151,7 @@ std::string PluginRun::summary() const {
 
 void PluginRun::read_last_words(std::function<void(const std::string&)> done) {
   const auto read = [this, done = std::move(done)](const std::string& output) {
-    const std::string words = last_words(output, line_->secrets);
+    const std::string words = line_->knows_all_secrets() ? last_words(output, line_->secrets) : "";
     done(words.empty() ? "" : "; its last words: " + words);
   };
   sites_.read_stderr(subject_.alloc_root, subject_.task, lifetime_.guard(read));

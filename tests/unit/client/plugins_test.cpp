@@ -245,12 +245,22 @@ TEST_F(Plugins, OneThatBreaksLaterIsShownSoWithoutItsSecretsAndRecoversUnaided) 
   plugin.faults["Probe"] = {Code::internal, "the array is gone"};
   run(5min);
   EXPECT_EQ(shown().state, CsiPluginState::broken);
-  EXPECT_THAT(shown().health_description, HasSubstr("login with ******* failed"));
+  EXPECT_THAT(shown().health_description, HasSubstr("login with [REDACTED] failed"));
   plugin.faults.clear();
   run(1s);
   EXPECT_TRUE(shown().healthy);
   EXPECT_THAT(seen, ElementsAre(false, true));
   EXPECT_THAT(host.starts(), SizeIs(1));
+}
+
+TEST_F(Plugins, LastWordsHideTheMountFlagsOfAnyCallAndSecretsThatAreEscaped) {
+  FakePlugin& plugin = launch_ready();
+  ask(csi::CreateVolume{.capabilities = {{.mount_flags = {"vers=3,password=opensesame"}}},
+                        .secrets = {{"key", "hunter\"2"}}});
+  sites.stderr_text = R"(neither opensesame nor hunter\"2 will do)";
+  plugin.faults["Probe"] = {Code::internal, "the array is gone"};
+  run(5min);
+  EXPECT_THAT(shown().health_description, HasSubstr("neither [REDACTED] nor [REDACTED] will do"));
 }
 
 TEST_F(Plugins, ACrashAnswersEveryCallAndTheNextRunHasItsOwnSocket) {
