@@ -66,9 +66,10 @@ Result<CsiVolumeRow> find_csi_volume(const Api& api, const std::string& id, Matc
   auto rows = decode<std::vector<CsiVolumeRow>>(api.get(volume_list().with("prefix", id)));
   if (!rows) return rows.error();
   if (rows->empty()) {
-    // The server knows whether it is a name or an external ID.
+    // The server knows whether it is a name or an external ID, unless it is too old to have CSI volumes.
     const Result<Reply> asked = api.get(path_of({id}));
-    if (!asked && api.current_namespace() != all_namespaces) return asked.error();
+    const bool is_explained = !asked && asked.error().kind == ErrorKind::not_found;
+    if (is_explained && api.current_namespace() != all_namespaces) return asked.error();
     return not_found("volume not found: {}", quote(id));
   }
   const auto is_longer = [&](const CsiVolumeRow& row) { return row.volume.id.text != id; };

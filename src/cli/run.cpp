@@ -35,7 +35,7 @@ constexpr std::string_view absent_commands =
     "acl,agent-info,alloc checks,alloc pause,deployment unblock,eval delete,fmt,"
     "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
-    "node config,node drain,node identity,node intro,node meta,node pool,operator,plan,quota,"
+    "node config,node identity,node intro,node meta,node pool,operator,plan,quota,"
     "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var";
 
 bool asks_for_help(std::string_view word) {

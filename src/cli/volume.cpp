@@ -16,9 +16,6 @@
 namespace berth::cli {
 namespace {
 
-// Shorter words, such as "db", are too likely to mean a CSI volume that is gone.
-constexpr size_t shortest_untyped_prefix = 4;
-
 struct Kinds {
   bool csi = true;
   bool host = true;
@@ -74,6 +71,19 @@ struct Found {
   std::optional<HostVolume> host;
 };
 
+// Whoever takes a CSI volume's name for its ID must not lose a host volume whose ID starts alike.
+Status check_names_no_csi_volume(const Session& session, const std::string& prefix, const HostVolume& host) {
+  const Result<Target> list = csi_volume_list(session);
+  const auto rows = list ? decode<std::vector<CsiVolumeRow>>(session.api().get(*list)) : list.error();
+  if (!rows) return rows.error();
+  for (const CsiVolumeRow& row : *rows) {
+    if (!row.volume.name.text.starts_with(prefix) && row.volume.external_id.text != prefix) continue;
+    return invalid("{} may mean the CSI volume with the ID {}; if host volume {} is meant, give -type host",
+                   quote(prefix), quote(row.volume.id.text), host.id);
+  }
+  return {};
+}
+
 // A CSI volume's whole ID wins. Otherwise the prefix must fit volumes of one kind alone.
 Result<Found> find_volume(const Session& session, Kinds kinds, Match csi_match) {
   const std::string prefix = session.operand(0);
@@ -92,9 +102,8 @@ Result<Found> find_volume(const Session& session, Kinds kinds, Match csi_match) 
   if (csi)
     return invalid("{} matches both CSI and host volumes; give -type, or more of the ID", quote(prefix));
   if (!host) return host.error();
-  if (csi_match == Match::whole_id && prefix.size() < shortest_untyped_prefix) {
-    return invalid("no CSI volume has the ID {}; if host volume {} is meant, give -type host", quote(prefix),
-                   host->id);
+  if (csi_match == Match::whole_id) {
+    if (const Status plain = check_names_no_csi_volume(session, prefix, *host); !plain) return plain.error();
   }
   return Found{.host = *host};
 }

@@ -104,6 +104,21 @@ def scenario_a_prefix_never_picks_the_wrong_volume(cluster: Cluster) -> None:
     assert sorted(live_disks(store)) == sorted([disks["data[0]"], disks["logs"]])
 
 
+def scenario_any_prefix_deletes_a_host_volume_unless_it_may_mean_a_csi_volume(cluster: Cluster) -> None:
+    if cluster.cli != cluster.binary:  # Nomad's needs -type host.
+        return
+    cluster.start_servers()
+    cluster.add_client()
+    cluster.run("volume", "create", "-", stdin='type = "host"\nname = "files"\nplugin_id = "mkdir"')
+    (host,) = cluster.api("/v1/volumes?type=host")
+    start = host["ID"][0]
+    cluster.run("volume", "create", "-", stdin=volume_spec("logs", name=f"{start}-x", plugin_id="local", capacity_min="16MiB"))
+    assert 'the CSI volume with the ID "logs"' in refusal(cluster, "delete", start)
+    cluster.run("volume", "delete", "logs")
+    cluster.run("volume", "delete", start)
+    assert not cluster.api("/v1/volumes?type=host")
+
+
 def scenario_status_shows_the_holder_and_delete_waits_for_the_release(cluster: Cluster) -> None:
     store = Storage(cluster).deploy()
     disk = store.create()
