@@ -28,6 +28,10 @@ bool spans_nodes(std::string_view access_mode) {
 
 // What keeps the block from using the volume on any node, or "".
 std::string flaw_of(const CsiVolume* volume, const VolumeRequest& request, const Job& job) {
+  if (volume == nullptr && request.create) {
+    return fmt::format("is to be created once plugin {} is ready and a node suits the group",
+                       quote(request.create->plugin_id));
+  }
   if (volume == nullptr) return fmt::format("does not exist in namespace {}", quote(*job.namespace_));
   if (volume->intent == VolumeIntent::deleting) return "is being deleted";
   if (volume->intent == VolumeIntent::creating) {

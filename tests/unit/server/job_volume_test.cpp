@@ -89,5 +89,24 @@ TEST_F(JobVolumeTest, NodeLocalVolumesGoTogetherToANodeOnWhichTheJobCanRun) {
   EXPECT_THAT(live("db"), SizeIs(2));
 }
 
+TEST_F(JobVolumeTest, IfNoNodeSuitsANodeLocalVolumeThePlacementFailureSaysWhy) {
+  const FakeProvider& provider = add_local_node();
+  add_plugin_node([](Node& node) {
+    node.csi_controller_plugins.clear();
+    node.csi_node_plugins.clear();
+  });
+  const std::string not_first =
+      "constraint {\n attribute = \"${node.unique.name}\"\n operator = \"!=\"\n value = \"c1\"\n}";
+  submit(job_file("db", 1, not_first + creating()));
+  EXPECT_THAT(provider.disks, IsEmpty());
+  const std::string evaluations = call("GET /v1/job/db/evaluations").body;
+  EXPECT_THAT(evaluations, HasSubstr("!= c1"));
+  EXPECT_THAT(evaluations,
+              HasSubstr(R"(to be created once plugin \"p\" is ready and a node suits the group)"));
+
+  add_local_node();
+  EXPECT_THAT(live("db"), SizeIs(1));
+}
+
 }  // namespace
 }  // namespace berth::server
