@@ -74,6 +74,20 @@ def scenario_busy_mount_is_never_detached(c: Cluster) -> None:
     store.check_released()
 
 
+def scenario_attach_is_undone_though_the_plugin_answers_like_a_broken_connection(c: Cluster) -> None:
+    """gRPC makes up these codes too. Taken for no answer, they would have the attach repeated for ever."""
+    store = Storage(c).deploy()
+    disk = store.create()
+    for code in "UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED":
+        store.faults.lift()
+        store.faults.add(Fault("ControllerPublishVolume", error=code, after_work=True))
+        c.submit(job_spec())
+        wait_for(f"{code} as the plugin's answer", lambda code=code: f"failed with {code}" in str(store.volume()))
+        assert store.disk(disk).holds()
+        store.stop()
+        store.check_released()
+
+
 def scenario_cut_off_writer_keeps_its_volume_until_it_has_stopped(c: Cluster) -> None:
     store = Storage(c, clients=2, server_hcl=QUICK_TO_NOTICE).deploy()
     disk = store.create()
