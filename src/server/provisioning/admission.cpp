@@ -81,30 +81,6 @@ Result<Admission> admit_registration(const State& state, const CsiPlugin& plugin
                    std::move(warnings)};
 }
 
-// The stored volume is to name another disk, so nothing that is known of the old one is kept.
-Result<Admission> admit_other_disk(const State& state, const CsiPlugin& plugin, const CsiVolume& stored,
-                                   const CsiVolume& revised, const CsiVolume& spec) {
-  const DiskUse use = use_of(state, stored);
-  if (use.kind != DiskUse::Kind::none || stored.intent != VolumeIntent::none) {
-    return make_error(
-        ErrorKind::conflict, "the external_id of {} cannot change from {} while {}", mention(stored),
-        quote(stored.external_id.text),
-        use.holder.empty() ? fmt::format("it is being {}", participle_of(stored.intent)) : use.holder);
-  }
-  CsiVolume volume = specification_of(revised);
-  volume.external_id = spec.external_id;
-  volume.context = spec.context;
-  volume.create_index = stored.create_index;
-  volume.create_time = stored.create_time;
-  Result<Admission> admission = admit_registration(state, plugin, std::move(volume));
-  if (admission) {
-    admission->warnings.push_back(
-        fmt::format("the volume no longer names the disk {}, which stays at the provider",
-                    quote(stored.external_id.text)));
-  }
-  return admission;
-}
-
 Result<Admission> admit_update(const State& state, const CsiPlugin& plugin, const CsiVolume& stored,
                                CsiVolume volume) {
   Status allowed = check_against_use(state, stored, volume);
@@ -141,7 +117,9 @@ Result<Admission> admit(const State& state, const CsiVolume& spec, VolumeOrigin 
   if (!stored) return admit_registration(state, **plugin, *std::move(volume));
   if (origin == VolumeOrigin::registered && !spec.external_id.empty() &&
       spec.external_id != stored->external_id) {
-    return admit_other_disk(state, **plugin, *stored, *volume, spec);
+    return invalid(
+        "the external_id of {} cannot change from {}; deregister the volume first, or use another ID",
+        mention(*stored), quote(stored->external_id.text));
   }
   return admit_update(state, **plugin, *stored, *std::move(volume));
 }
@@ -178,8 +156,7 @@ Result<Admission> admit_csi_volume(const State& state, const CsiVolume& spec, Vo
   if (admission && !spec.external_id.empty() && spec.external_id != admission->volume.external_id) {
     admission->warnings.emplace_back(
         "external_id has no effect on `volume create`, where the plugin chooses it; `volume register` takes "
-        "an "
-        "existing disk");
+        "an existing disk");
   }
   return admission;
 }

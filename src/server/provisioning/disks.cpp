@@ -42,6 +42,11 @@ Result<Ref<CsiPlugin>> find_csi_plugin(const store::State& state, const std::str
                  hint.empty() ? "run its job first, and see `berth plugin status`" : hint);
 }
 
+Ref<CsiVolume> latest_of(const store::State& state, const CsiVolume& volume) {
+  const Ref<CsiVolume> stored = state.find<CsiVolume>(store::key_of(volume));
+  return stored && stored->create_index == volume.create_index ? stored : nullptr;
+}
+
 std::string mention(const CsiVolume& volume) {
   if (volume.namespace_ == default_namespace) return "volume " + quote(volume.id.text);
   return fmt::format("volume {} of namespace {}", quote(volume.id.text), quote(volume.namespace_));

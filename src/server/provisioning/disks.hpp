@@ -14,6 +14,9 @@ Result<Ref<CsiVolume>> find_csi_volume(const store::State& state, const std::str
                                        const VolumeId& id);
 Result<Ref<CsiPlugin>> find_csi_plugin(const store::State& state, const std::string& plugin_id);
 
+// The volume as it is stored now. Null if it is gone, even if another has taken its ID.
+Ref<CsiVolume> latest_of(const store::State& state, const CsiVolume& volume);
+
 // `volume "data"`, with its namespace unless that is the default one.
 std::string mention(const CsiVolume& volume);
 

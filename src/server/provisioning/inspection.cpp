@@ -84,8 +84,7 @@ class Inspection : public std::enable_shared_from_this<Inspection> {
         [self = shared_from_this()](Result<Listing<csi::Volume>> listed) {
           self->done_(invalid(
               "`volume register` needs external_id, the provider's own ID for a disk that exists, which is "
-              "neither "
-              "the volume's id nor its name; `berth volume create` makes a new disk{}",
+              "neither the volume's id nor its name; `berth volume create` makes a new disk{}",
               listed ? candidates_among(std::move(listed->items), self->context_.state(), self->volume_)
                      : ""));
         });
@@ -93,15 +92,17 @@ class Inspection : public std::enable_shared_from_this<Inspection> {
 
   void look_up() {
     if (!abilities_.supports_get) return search();
-    errands_.ask(terms_, csi::ControllerGetVolume{volume_.external_id},
-                 [self = shared_from_this()](const auto& disk) {
-                   if (disk) return self->found(*disk);
-                   const csi::Code code = disk.failure().code;
-                   if (code == csi::Code::unimplemented) return self->search();
-                   // The call takes no secrets, so the last word on a refusal is left to validation, which
-                   // does.
-                   self->not_described(csi::to_error(csi::ControllerGetVolume::rpc, disk.failure()));
-                 });
+    errands_.ask(
+        terms_, csi::ControllerGetVolume{volume_.external_id}, [self = shared_from_this()](const auto& disk) {
+          if (disk) return self->found(*disk);
+          const csi::Code code = disk.failure().code;
+          const bool may_be_listed = self->abilities_.supports_list_volumes &&
+                                     csi::is_definite(disk.failure()) && code != csi::Code::not_found;
+          if (may_be_listed || code == csi::Code::unimplemented) return self->search();
+          // The call takes no secrets, so the last word on a refusal is left to validation, which
+          // does.
+          self->not_described(csi::to_error(csi::ControllerGetVolume::rpc, disk.failure()));
+        });
   }
 
   void validate() {

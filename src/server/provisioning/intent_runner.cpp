@@ -135,11 +135,11 @@ void IntentRunner::note_hindrance(const CsiVolume& volume, const Error& why) {
 
 void IntentRunner::record(const CsiVolume& asked, Attempt attempt, const csi::Outcome<csi::Reply>& outcome) {
   const std::string key = store::key_of(asked);
-  const Ref<CsiVolume> stored = context_.state().find<CsiVolume>(key);
+  const Ref<CsiVolume> stored = latest_of(context_.state(), asked);
   Work& work = work_.at(key);
   work.is_calling = false;
   advance_soon();
-  if (!has_intent(stored) || stored->create_index != asked.create_index) return;
+  if (!has_intent(stored)) return;
 
   attempt.number = work.failures + 1;
   attempt.is_awaited = !work.waiters.empty();

@@ -107,36 +107,37 @@ void Provisioner::accept(Admission admission, const Answered& done) {
 
 void Provisioner::remove(const std::string& namespace_, const VolumeId& id, Removal removal,
                          StringMap secrets, Done done) {
-  const std::string key = store::volume_key(namespace_, id);
-  const auto is_decided = [this, key, removal] {
-    const Ref<CsiVolume> volume = context_.state().find<CsiVolume>(key);
-    const std::optional<Obstacle> obstacle =
-        volume ? obstacle_to(removal, context_.state(), *volume) : std::nullopt;
-    return !obstacle || !obstacle->is_passing;
-  };
   const Done gated = [this, done = std::move(done)](const Status& outcome) {
     context_.store.when_durable(
         [done, outcome](const Status& durable) { done(durable ? outcome : durable); });
   };
+  const Result<Ref<CsiVolume>> found = find_csi_volume(context_.state(), namespace_, id);
+  if (!found) return gated(found.error());
+  const auto is_decided = [this, meant = *found, removal] {
+    const Ref<CsiVolume> volume = latest_of(context_.state(), *meant);
+    const std::optional<Obstacle> obstacle =
+        volume ? obstacle_to(removal, context_.state(), *volume) : std::nullopt;
+    return !obstacle || !obstacle->is_passing;
+  };
   errands_.wait_until({store::topic<CsiClaim>(), store::topic<CsiAttachment>()}, release_patience, is_decided,
-                      [this, namespace_, id, key, removal, secrets = std::move(secrets), gated] {
-                        const Status begun = begin_removal(namespace_, id, removal);
-                        begun ? when_settled(key, secrets, gated) : gated(begun);
+                      [this, meant = *found, removal, secrets = std::move(secrets), gated] {
+                        const Status begun = begin_removal(*meant, removal);
+                        begun ? when_settled(store::key_of(*meant), secrets, gated) : gated(begun);
                       });
 }
 
-Status Provisioner::begin_removal(const std::string& namespace_, const VolumeId& id, Removal removal) {
-  const Result<Ref<CsiVolume>> stored = find_csi_volume(context_.state(), namespace_, id);
-  if (!stored) return stored.error();
-  if (const auto obstacle = obstacle_to(removal, context_.state(), **stored)) return obstacle->error;
+Status Provisioner::begin_removal(const CsiVolume& meant, Removal removal) {
+  const Ref<CsiVolume> stored = latest_of(context_.state(), meant);
+  if (!stored) return not_found("{} was removed meanwhile", mention(meant));
+  if (const auto obstacle = obstacle_to(removal, context_.state(), *stored)) return obstacle->error;
   Edit edit(context_);
-  if (removal == Removal::destroy && may_have_disk(**stored)) {
-    CsiVolume doomed = **stored;
+  if (removal == Removal::destroy && may_have_disk(*stored)) {
+    CsiVolume doomed = *stored;
     doomed.intent = VolumeIntent::deleting;
     if (!doomed.external_id.empty()) doomed.setback = {};
     edit.put(std::move(doomed));
   } else {
-    edit.erase(*stored);
+    edit.erase(stored);
   }
   edit.commit();
   return {};

@@ -48,7 +48,7 @@ class Provisioner {
  private:
   void admit(const CsiVolume& spec, VolumeOrigin origin, const Answered& done);
   void accept(Admission admission, const Answered& done);
-  Status begin_removal(const std::string& namespace_, const VolumeId& id, Removal removal);
+  Status begin_removal(const CsiVolume& meant, Removal removal);
   void when_settled(const std::string& key, StringMap secrets, Done done);
   void serve_jobs_soon();
 

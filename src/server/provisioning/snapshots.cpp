@@ -73,9 +73,22 @@ bool is_passing(const csi::Failure& failure) {
          failure.code == csi::Code::deadline_exceeded || failure.code == csi::Code::cancelled;
 }
 
-// A refusal of the request, such as for a source that has gone, says nothing against the snapshot.
-bool condemns_snapshot(const csi::Failure& failure) {
+// A refusal of the request says nothing against the snapshot. Nor does any error once the source is gone,
+// when the snapshot may be all that is left of the data.
+bool condemns_snapshot(const csi::Failure& failure, const Ref<CsiVolume>& source) {
+  if (!source || source->intent == VolumeIntent::deleting) return false;
   return !is_refusal(failure) || failure.code == csi::Code::resource_exhausted;
+}
+
+Status check_can_delete(const store::State& state, const CsiSnapshot& snapshot) {
+  for (const auto& [key, volume] : state.table<CsiVolume>().rows()) {
+    const bool is_its_copy = volume->snapshot_id == snapshot.id && volume->plugin_id == snapshot.plugin_id;
+    if (is_its_copy && volume->intent == VolumeIntent::creating) {
+      return make_error(ErrorKind::conflict, "{} is still being restored from the snapshot",
+                        mention(*volume));
+    }
+  }
+  return check_can_snapshot(state, snapshot.plugin_id);
 }
 
 }  // namespace
@@ -139,7 +152,8 @@ void Snapshots::record(uint64_t id, const csi::Outcome<csi::Snapshot>& outcome) 
              is_passing(outcome.failure())) {
     taking.latest_error = why.message;
   } else {
-    return was_cut && condemns_snapshot(outcome.failure()) ? discard(id, why) : finish(id, why);
+    const Ref<CsiVolume> source = latest_of(context_.state(), *taking.source);
+    return was_cut && condemns_snapshot(outcome.failure(), source) ? discard(id, why) : finish(id, why);
   }
   if (age > longest_taking)
     return finish(id, failure("it was not ready after {}", format_duration(longest_taking)));
@@ -206,7 +220,7 @@ void Snapshots::list(const std::string& namespace_, const std::string& plugin_id
 void Snapshots::remove(const std::string& namespace_, const CsiSnapshot& snapshot,
                        std::function<void(Status)> done) {
   const store::State& state = context_.state();
-  if (const Status able = check_can_snapshot(state, snapshot.plugin_id); !able) return done(able);
+  if (const Status able = check_can_delete(state, snapshot); !able) return done(able);
   Errands::Terms terms{destination_of(state, snapshot.plugin_id, snapshot.id),
                        fmt::format("{1}{0}{2}", store::key_separator, snapshot.plugin_id, snapshot.id),
                        errands_.request_deadline()};

@@ -173,10 +173,62 @@ TEST_F(CsiVolumeTest, RegisterFetchesTheContextFromAnyPageAndComparesWhatIsConfi
   const auto asked = provider.calls_of<csi::ValidateVolumeCapabilities>().back();
   EXPECT_EQ(asked.context, stored()->context);
   EXPECT_EQ(asked.secrets, volume.secrets);
+}
 
-  volume.external_id.text = "vol-a";
-  ASSERT_EQ(enroll(volume).status, 200);
-  EXPECT_EQ(stored()->context, (StringMap{{"at", "a"}}));
+TEST_F(CsiVolumeTest, RegisterAsksForTheOneDiskIfItCanAndListsIfThatFails) {
+  FakeProvider& provider = add_plugin_node(
+      [](Node& node) { node.csi_controller_plugins["p"].controller_info->supports_get = true; });
+  const auto enroll_disk = [&](const std::string& name) {
+    provider.disks[name] = {.id = {"vol-" + name}, .capacity_bytes = 500, .context = {{"at", name}}};
+    CsiVolume volume = spec(name);
+    volume.external_id.text = "vol-" + name;
+    ASSERT_EQ(enroll(volume).status, 200);
+    EXPECT_EQ(stored(name)->context, (StringMap{{"at", name}}));
+    EXPECT_EQ(stored(name)->capacity, 500);
+  };
+  enroll_disk("a");
+  EXPECT_EQ(provider.listings, 0);
+  provider.faults["ControllerGetVolume"].assign(10, {{Code::internal, "not without secrets"}});
+  enroll_disk("b");
+}
+
+TEST_F(CsiVolumeTest, AListingStartsOverWhenItsTokenExpiresButNotForever) {
+  FakeProvider& provider = add_plugin_node();
+  for (const std::string name : {"a", "b", "c", "d", "e"}) {
+    create(spec(name));
+  }
+  provider.expiring_listings = 2;
+  const Response listed = ask("GET /v1/volumes/external?plugin_id=p");
+  EXPECT_THAT(from_json<ExternalVolumesMessage>(listed.body)->volumes, SizeIs(5));
+  provider.expiring_listings = 1000;
+  EXPECT_THAT(ask("GET /v1/volumes/external?plugin_id=p").body, HasSubstr("the token has expired"));
+  EXPECT_EQ(provider.listings, 6);
+}
+
+TEST_F(CsiVolumeTest, AFileWhoseExternalIdCreateIgnoredDoesNotSwapTheDiskWhenItIsRegistered) {
+  FakeProvider& provider = add_plugin_node();
+  provider.disks["other"] = {.id = {"data"}};
+  CsiVolume volume = spec();
+  volume.external_id.text = "data";
+  ASSERT_EQ(create(volume).status, 200);
+  EXPECT_THAT(enroll(volume).body, HasSubstr(R"(cannot change from "disk-1")"));
+  EXPECT_EQ(stored()->external_id.text, "disk-1");
+}
+
+TEST_F(CsiVolumeTest, ADeleteThatWaitsSparesAVolumeThatTakesTheIdMeanwhile) {
+  const FakeProvider& provider = add_plugin_node();
+  create(spec());
+  submit(job_file("db", 1, volume_block()));
+  const std::string alloc = live("db").at(0)->id;
+  call("DELETE /v1/job/db");
+  nodes[0]->report(alloc, ClientStatus::complete);
+  const Exchange deleting = begin("DELETE /v1/volume/csi/data/delete");
+  ASSERT_EQ(ask("DELETE /v1/volume/csi/data?force=true").status, 200);
+  CsiVolume other = spec();
+  other.name.text = "other";
+  ASSERT_EQ(create(other).status, 200);
+  EXPECT_THAT(wait_for(deleting).body, HasSubstr("removed meanwhile"));
+  EXPECT_THAT(provider.disks, SizeIs(2));
 }
 
 TEST_F(CsiVolumeTest, ADiskWithTwoVolumesIsNotDeleted) {
@@ -214,7 +266,7 @@ TEST_F(CsiVolumeTest, WhatCannotChangeIsRefusedInWords) {
       {[](CsiVolume& v) { v.plugin_id = "q"; }, "the plugin_id of"},
       {[](CsiVolume& v) { v.name.text = "x"; }, "the name of"},
       {[](CsiVolume& v) { v.parameters = {{"type", "ssd"}}; }, "the parameters of"},
-      {[](CsiVolume& v) { v.external_id.text = "x"; }, "while it is in use by allocation"},
+      {[](CsiVolume& v) { v.external_id.text = "x"; }, "the external_id of"},
       {[](CsiVolume& v) { v.mount_options = {"xfs"}; }, "the mount_options of"},
       {[](CsiVolume& v) { v.requested_capabilities[0].attachment_mode = "block-device"; }, "must keep"},
       {[](CsiVolume& v) { v.requested_capacity_min = v.requested_capacity_max = 50; }, "cannot shrink"},

@@ -56,7 +56,17 @@ Answer work(FakeProvider& provider, const csi::ValidateVolumeCapabilities& reque
 }
 
 Answer work(FakeProvider& provider, const csi::ListVolumes& request) {
+  if (request.starting_token.empty()) ++provider.listings;
+  if (!request.starting_token.empty() && provider.listings <= provider.expiring_listings) {
+    return csi::Failure{Code::aborted, "the token has expired"};
+  }
   return page_of<csi::VolumePage>(provider.disks, request.starting_token);
+}
+
+Answer work(FakeProvider& provider, const csi::ControllerGetVolume& request) {
+  const csi::Volume* disk = disk_with(provider, request.volume);
+  if (disk == nullptr) return csi::Failure{Code::not_found, "no such disk"};
+  return csi::Reply(*disk);
 }
 
 Answer work(FakeProvider& provider, const csi::ControllerExpandVolume& request) {

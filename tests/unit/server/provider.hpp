@@ -34,6 +34,8 @@ struct FakeProvider {
   std::map<std::string, csi::Volume> disks;              // By name.
   std::map<std::string, csi::Snapshot> snapshots;        // By name.
   int calls_until_ready = 0;                             // Of CreateSnapshot.
+  int listings = 0;                                      // Of disks, from the start.
+  int expiring_listings = 0;                             // The tokens of so many are no good.
   std::string confirmed_mode;                            // If set, the only access mode that it confirms.
   std::map<std::string_view, std::deque<Fault>> faults;  // By RPC. Each strikes once.
   std::vector<csi::Call> calls;

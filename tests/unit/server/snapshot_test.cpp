@@ -51,6 +51,27 @@ TEST_F(SnapshotTest, OneThatFailsIsDeletedButOneErrorIsNoFailure) {
   EXPECT_THAT(provider.snapshots, IsEmpty());
 }
 
+TEST_F(SnapshotTest, NoErrorCondemnsOneWhoseVolumeIsGone) {
+  provider.calls_until_ready = 1000;
+  take();
+  ASSERT_EQ(ask("DELETE /v1/volume/csi/data/delete").status, 200);
+  provider.faults["CreateSnapshot"].assign(10, {{csi::Code::internal, "cannot find the source"}});
+  executor.advance(10min);
+  EXPECT_THAT(provider.snapshots, SizeIs(1));
+}
+
+TEST_F(SnapshotTest, OneIsNotDeletedWhileItIsBeingRestored) {
+  take();
+  CsiVolume copy = spec("copy");
+  copy.snapshot_id = "disk-nightly";
+  provider.faults["CreateVolume"] = {{{csi::Code::aborted, "still copying"}}};
+  const Exchange restoring = begin("PUT /v1/volume/csi/copy/create", body_of(copy));
+  const std::string deletion = "DELETE /v1/volumes/snapshot?plugin_id=p&snapshot_id=disk-nightly";
+  EXPECT_THAT(ask(deletion).body, HasSubstr(R"(volume "copy" is still being restored)"));
+  EXPECT_EQ(wait_for(restoring).status, 200);
+  EXPECT_EQ(ask(deletion).status, 200);
+}
+
 TEST_F(SnapshotTest, OneThatIsDeletedBeforeItIsReadyIsNotTakenAnew) {
   provider.calls_until_ready = 1000;
   take();
