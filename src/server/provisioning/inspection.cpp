@@ -14,11 +14,13 @@ namespace {
 
 constexpr size_t most_candidates = 10;
 
+// Some plugins, such as Cinder's, confirm by naming the access mode alone.
 bool confirms(const csi::Capability& confirmed, const csi::Capability& asked) {
+  const bool same_attachment =
+      confirmed.attachment_mode.empty() || confirmed.attachment_mode == asked.attachment_mode;
   const bool same_type =
       confirmed.fs_type.empty() || asked.fs_type.empty() || confirmed.fs_type == asked.fs_type;
-  return confirmed.access_mode == asked.access_mode && confirmed.attachment_mode == asked.attachment_mode &&
-         same_type;
+  return confirmed.access_mode == asked.access_mode && same_attachment && same_type;
 }
 
 // A plugin that does not know a field may confirm without it, so an answer alone is no approval.

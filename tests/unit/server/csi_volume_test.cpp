@@ -162,11 +162,19 @@ TEST_F(CsiVolumeTest, RegisterFetchesTheContextFromAnyPageAndComparesWhatIsConfi
   volume.external_id.text = "vol-x";
   EXPECT_THAT(enroll(volume).body, HasSubstr(R"(no disk with the external_id "vol-x")"));
   volume.external_id.text = "vol-e";
-  provider.confirmed_mode = "single-node-reader-only";
-  EXPECT_THAT(enroll(volume).body, HasSubstr("does not confirm"));
+  const csi::Validation refusals[] = {
+      {},
+      {.confirmed = true},
+      {.confirmed = true, .capabilities = {{"file-system", "single-node-reader-only"}}},
+      {.confirmed = true, .capabilities = {{"block-device", "single-node-writer"}}},
+  };
+  for (const csi::Validation& refusal : refusals) {
+    provider.validation = refusal;
+    EXPECT_THAT(enroll(volume).body, HasSubstr("does not confirm"));
+  }
   EXPECT_FALSE(stored());
 
-  provider.confirmed_mode.clear();
+  provider.validation = {.confirmed = true, .capabilities = {{.access_mode = "single-node-writer"}}};
   ASSERT_EQ(enroll(volume).status, 200);
   EXPECT_EQ(stored()->context, (StringMap{{"at", "e"}}));
   EXPECT_EQ(stored()->capacity, 500);

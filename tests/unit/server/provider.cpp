@@ -50,9 +50,8 @@ Answer work(FakeProvider& provider, const csi::DeleteVolume& request) {
 
 Answer work(FakeProvider& provider, const csi::ValidateVolumeCapabilities& request) {
   if (disk_with(provider, request.volume) == nullptr) return csi::Failure{Code::not_found, "no such disk"};
-  csi::Validation validation{.confirmed = true, .capabilities = request.capabilities};
-  if (!provider.confirmed_mode.empty()) validation.capabilities = {{"file-system", provider.confirmed_mode}};
-  return csi::Reply(validation);
+  return csi::Reply(
+      provider.validation.value_or(csi::Validation{.confirmed = true, .capabilities = request.capabilities}));
 }
 
 Answer work(FakeProvider& provider, const csi::ListVolumes& request) {

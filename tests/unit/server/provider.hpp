@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,7 @@ struct FakeProvider {
   int calls_until_ready = 0;                             // Of CreateSnapshot.
   int listings = 0;                                      // Of disks, from the start.
   int expiring_listings = 0;                             // The tokens of so many are no good.
-  std::string confirmed_mode;                            // If set, the only access mode that it confirms.
+  std::optional<csi::Validation> validation;             // If unset, it confirms what it is asked.
   std::map<std::string_view, std::deque<Fault>> faults;  // By RPC. Each strikes once.
   std::vector<csi::Call> calls;
 };
