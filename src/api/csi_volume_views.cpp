@@ -9,6 +9,7 @@
 #include "base/projection.hpp"
 #include "model/csi_messages.hpp"
 #include "model/csi_volume_rules.hpp"
+#include "server/csi_claims.hpp"
 #include "server/plugin_health.hpp"
 #include "server/provisioning/disks.hpp"
 
@@ -55,6 +56,14 @@ CsiVolumeStanding standing_of(const State& state, const CsiVolume& volume,
   return standing;
 }
 
+Ref<CsiClaim> explained(const State& state, const Ref<CsiClaim>& stored) {
+  std::string reason = server::release_waits_for(state, *stored);
+  if (reason.empty()) return stored;
+  CsiClaim claim = *stored;
+  claim.waits_for = std::move(reason);
+  return share(std::move(claim));
+}
+
 Users users_of(const State& state, const CsiVolume& volume) {
   const std::string disk = store::disk_key(volume);
   Users users{state.csi_claims_by_disk().list(disk), state.attachments_by_disk().list(disk)};
@@ -62,7 +71,8 @@ Users users_of(const State& state, const CsiVolume& volume) {
                     [](const Ref<CsiClaim>& claim) { return std::pair(claim->rank, claim->id); });
   std::erase_if(users.attachments,
                 [](const Ref<CsiAttachment>& one) { return one->step == AttachStep::detached; });
-  for (const Ref<CsiClaim>& claim : users.claims) {
+  for (Ref<CsiClaim>& claim : users.claims) {
+    claim = explained(state, claim);
     if (Ref<Allocation> alloc = state.find<Allocation>(claim->alloc_id))
       users.allocations[claim->alloc_id] = std::move(alloc);
   }

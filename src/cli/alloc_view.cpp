@@ -197,6 +197,16 @@ const TaskEvent* telling_event(const TaskState& state) {
   return state.events.empty() ? nullptr : &state.events.back();
 }
 
+const TaskEvent* volume_wait_of(const AllocationStub& alloc) {
+  const bool is_to_start =
+      alloc.client_status == ClientStatus::pending && alloc.desired_status == DesiredStatus::run;
+  if (!is_to_start || !alloc.task_states) return nullptr;
+  for (const auto& [name, state] : *alloc.task_states) {
+    if (!state.events.empty() && state.events.back().type == "CSI Volume") return &state.events.back();
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string allocation_table(std::span<const AllocationStub> allocs, const View& view) {
@@ -256,6 +266,19 @@ std::vector<std::string> task_troubles(const AllocationStub& alloc, const View& 
     if (event == nullptr) continue;
     lines.push_back(single_line(fmt::format("Allocation {}, task {}: {}: {}", quote(view.id(alloc.id)),
                                             quote(name), event->type, describe(*event))));
+  }
+  return lines;
+}
+
+std::vector<std::string> volume_waits(std::span<const AllocationStub> allocs, const View& view) {
+  constexpr size_t most_lines = 5;
+  std::vector<std::string> lines;
+  for (const AllocationStub& alloc : allocs) {
+    const TaskEvent* event = volume_wait_of(alloc);
+    if (event == nullptr) continue;
+    lines.push_back(
+        single_line(fmt::format("Allocation {}: {}", quote(view.id(alloc.id)), describe(*event))));
+    if (lines.size() == most_lines) break;
   }
   return lines;
 }

@@ -18,6 +18,9 @@ Report short_allocation_report(const Allocation& alloc, const View& view);
 // A line for each task that failed or was restarted, with the event that best says why.
 std::vector<std::string> task_troubles(const AllocationStub& alloc, const View& view);
 
+// A line for each of the first few allocations that cannot start for want of a CSI volume, with the reason.
+std::vector<std::string> volume_waits(std::span<const AllocationStub> allocs, const View& view);
+
 struct FileColumns {
   bool exact_sizes = false;
   bool content_type = false;

@@ -1,5 +1,7 @@
 #include "cli/eval_view.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
 
@@ -91,6 +93,15 @@ std::string placement_failures(const Evaluation& eval) {
                                  explain_placement(metrics)));
   }
   return join(groups, "\n");
+}
+
+bool awaits_new_volumes(const Evaluation& eval) {
+  const auto names_new_volume = [](const auto& objection) {
+    return objection.first.starts_with("CSI volume ") && objection.first.ends_with(" is being created");
+  };
+  return !eval.failed_tg_allocs.empty() && std::ranges::all_of(eval.failed_tg_allocs, [&](const auto& group) {
+    return std::ranges::any_of(group.second.constraint_filtered, names_new_volume);
+  });
 }
 
 Report evaluation_report(const Evaluation& eval, std::span<const Evaluation> related,

@@ -20,6 +20,10 @@ std::string explain_placement(const PlacementMetrics& metrics);
 // Each group that could not be placed, with its causes.
 std::string placement_failures(const Evaluation& eval);
 
+// Whether each group that could not be placed has a CSI volume that is being created, so far without an
+// error.
+bool awaits_new_volumes(const Evaluation& eval);
+
 Report evaluation_report(const Evaluation& eval, std::span<const Evaluation> related,
                          std::span<const AllocationStub> placed, const View& view);
 

@@ -116,6 +116,9 @@ Report job_report(const Job& job, const JobActivity& activity, bool with_evals, 
   if (const Evaluation* failure = standing_failure(activity)) {
     report.push_back({"Placement Failure", placement_failures(*failure)});
   }
+  if (const std::vector<std::string> waits = volume_waits(activity.allocs, view); !waits.empty()) {
+    report.push_back({"Waiting for Volumes", join(waits, "\n")});
+  }
   if (Section later = future_reschedules(activity, view); !later.body.empty())
     report.push_back(std::move(later));
   if (activity.deployment) {

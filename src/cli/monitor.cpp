@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -21,6 +22,8 @@ constexpr Duration blocking_time = 20s;
 constexpr Duration first_retry_delay = 50ms;
 constexpr Duration longest_retry_delay = 2s;
 constexpr Duration rollback_start_time = 10s;
+constexpr Duration volume_creation_time = 45s;
+constexpr Duration volume_check_interval = 2s;
 constexpr size_t max_troubles_shown = 5;
 
 static_assert(blocking_time * 2 < usual_patience);
@@ -34,6 +37,12 @@ bool needs_manual_promotion(const Deployment& deployment) {
   return std::ranges::any_of(deployment.task_groups, [](const auto& entry) {
     const DeploymentState& group = entry.second;
     return awaits_promotion(group) && !group.auto_promote && group.healthy_allocs >= group.desired_canaries;
+  });
+}
+
+bool uses_csi(const Job& job) {
+  return std::ranges::any_of(job.task_groups, [](const TaskGroup& group) {
+    return std::ranges::any_of(group.volumes, [](const auto& entry) { return entry.second.type == "csi"; });
   });
 }
 
@@ -58,11 +67,13 @@ class Monitor {
 
  private:
   Result<Evaluation> follow_evaluation(const std::string& id);
+  Result<Evaluation> outwait_creation(Evaluation eval);
   Status report_evaluation(const Evaluation& eval);
   Result<std::string> next_evaluation(const Evaluation& eval);
 
   Result<Deployment> follow_deployment(const std::string& id);
   void report_progress(const Deployment& before, const Deployment& after);
+  void report_volume_waits(const Deployment& deployment);
   void report_troubles(const Deployment& deployment);
   Result<std::string> find_rollback(const Deployment& failed);
 
@@ -78,6 +89,8 @@ class Monitor {
   Session& session_;
   Output& output_;
   Api api_;
+  std::optional<bool> uses_csi_;           // Unknown until a deployment has stood still.
+  std::vector<std::string> volume_waits_;  // As last reported.
 };
 
 void Monitor::line(std::string_view marker, std::string_view text, Tone tone) {
@@ -102,9 +115,11 @@ Result<int> Monitor::follow_evaluations(std::string id, Follow follow) {
   bool all_placed = true;
   std::string deployment_id;
   while (!id.empty()) {
-    const Result<Evaluation> eval = follow_evaluation(id);
+    Result<Evaluation> eval = follow_evaluation(id);
     if (!eval) return eval.error();
     if (!is_terminal(*eval)) return exit_output_closed;
+    if (awaits_new_volumes(*eval)) eval = outwait_creation(*eval);
+    if (!eval) return eval.error();
     if (const Status reported = report_evaluation(*eval); !reported) return reported.error();
     if (eval->status == EvalStatus::failed) return exit_failure;
     all_placed = all_placed && eval->failed_tg_allocs.empty();
@@ -134,6 +149,27 @@ Result<Evaluation> Monitor::follow_evaluation(const std::string& id) {
     }
     if (is_terminal(*eval) || output_.closed()) return eval;
   }
+}
+
+// A job that creates its volumes is never placed at the first attempt, and that is no failure. Returns the
+// evaluation as it is to be reported: with the failures that remain, or leading on to the one that placed.
+Result<Evaluation> Monitor::outwait_creation(Evaluation eval) {
+  if (eval.status == EvalStatus::canceled) {
+    eval.failed_tg_allocs.clear();
+    return eval;
+  }
+  detail("Waiting for CSI volumes to be created");
+  const auto give_up = Clock::now() + volume_creation_time;
+  for (uint64_t index = 0; awaits_new_volumes(eval) && Clock::now() < give_up;) {
+    const Result<Evaluation> blocked =
+        await<Evaluation>(Target("/v1/evaluation") / eval.blocked_eval, index, volume_check_interval);
+    if (!blocked) return blocked.error();
+    eval.failed_tg_allocs = blocked->failed_tg_allocs;
+    if (!is_terminal(*blocked)) continue;
+    eval.failed_tg_allocs.clear();
+    eval.next_eval = blocked->id;
+  }
+  return eval;
 }
 
 Status Monitor::report_evaluation(const Evaluation& eval) {
@@ -192,8 +228,11 @@ Result<Deployment> Monitor::follow_deployment(const std::string& id) {
   headline("Monitoring deployment " + shown(id));
   Deployment latest;
   for (uint64_t index = 0; is_active(latest) && !output_.closed();) {
-    Result<Deployment> fresh = await<Deployment>(Target("/v1/deployment") / id, index);
+    Result<Deployment> fresh =
+        await<Deployment>(Target("/v1/deployment") / id, index,
+                          uses_csi_.value_or(true) ? volume_check_interval : blocking_time);
     if (!fresh) return fresh.error().within("cannot follow deployment " + shown(id));
+    if (fresh->modify_index == latest.modify_index) report_volume_waits(*fresh);
     report_progress(latest, *fresh);
     latest = *std::move(fresh);
   }
@@ -223,6 +262,24 @@ void Monitor::report_progress(const Deployment& before, const Deployment& after)
     output_.redraw(fmt::format("\n{}\n\nCtrl-C stops watching; the deployment goes on.",
                                to_text(deployment_report(after, session_.view()))));
   }
+}
+
+// Such a wait does not show in the deployment itself. An error only leaves it untold.
+void Monitor::report_volume_waits(const Deployment& deployment) {
+  const Api api = api_.in_namespace(deployment.namespace_);
+  if (!uses_csi_) {
+    const Result<Job> job = decode<Job>(api.get(Target("/v1/job") / deployment.job_id));
+    uses_csi_ = job && uses_csi(*job);
+  }
+  if (!*uses_csi_) return;
+  const auto allocs =
+      decode<std::vector<AllocationStub>>(api.get(Target("/v1/deployment/allocations") / deployment.id));
+  if (!allocs) return;
+  std::vector<std::string> waits = volume_waits(*allocs, session_.view());
+  for (const std::string& wait : waits) {
+    if (std::ranges::count(volume_waits_, wait) == 0) detail(wait);
+  }
+  volume_waits_ = std::move(waits);
 }
 
 // An extra, so an error here is not worth hiding the outcome for.

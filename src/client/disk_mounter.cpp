@@ -277,6 +277,8 @@ void DiskMounter::pause(const NodeStep& step, const StepResult& result) {
       pauses_.at(step).is_over = true;
       advance();
     });
+  } else if (step.action != NodeAction::expand) {
+    pause.setback.error += volumes::not_repeated;
   }
 }
 

@@ -213,6 +213,8 @@ Setback Attacher::pause_after(const Work& work, const csi::Failure& failure, int
       pauses_.at(id).is_over = true;
       wake(id);
     });
+  } else {
+    setback.error += volumes::not_repeated;
   }
   return setback;
 }

@@ -6,6 +6,7 @@
 #include "model/volume_rules.hpp"
 #include "volumes/disk_rules.hpp"
 #include "volumes/sharing.hpp"
+#include "volumes/waiting.hpp"
 
 namespace berth::server {
 namespace {
@@ -219,6 +220,10 @@ void apply_mount_report(Edit& edit, const std::string& node_id, const protocol::
   CsiClaim claim = *stored;
   claim.mount = report.status;
   note_expansion(edit, *edit.put(std::move(claim)));
+}
+
+std::string release_waits_for(const store::State& state, const CsiClaim& claim) {
+  return volumes::release_waits_for(claim, node_facts(state, claim).is_up);
 }
 
 std::optional<CsiMountOptions> mount_options_of(const store::State& state, const CsiClaim& claim) {

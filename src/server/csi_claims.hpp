@@ -22,6 +22,9 @@ Ref<CsiVolume> volume_of(const store::State& state, const T& use) {
   return volume && store::disk_key(*volume) == store::disk_key(use) ? volume : nullptr;
 }
 
+// See volumes::release_waits_for().
+std::string release_waits_for(const store::State& state, const CsiClaim& claim);
+
 // From its volume and its job, as far as they still exist.
 std::optional<CsiMountOptions> mount_options_of(const store::State& state, const CsiClaim& claim);
 

@@ -44,4 +44,15 @@ std::string waiting_for(const CsiAttachment& attachment) {
                       attachment.setback);
 }
 
+std::string release_waits_for(const CsiClaim& claim, bool its_node_is_up) {
+  if (claim.step == ClaimStep::revoked && !its_node_is_up) {
+    return fmt::format("node {} was fenced, and cleans up if it returns; other nodes do not wait for that",
+                       quote(claim.node_name));
+  }
+  if (claim.step != ClaimStep::withdrawn) return "";
+  if (!its_node_is_up) return waiting_for(claim, false);
+  if (claim.mount.step != MountStep::published) return "";
+  return fmt::format("node {} has yet to report that the tasks have ended", quote(claim.node_name));
+}
+
 }  // namespace berth::volumes

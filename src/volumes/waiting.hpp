@@ -11,4 +11,7 @@ namespace berth::volumes {
 std::string waiting_for(const CsiClaim& rival, bool its_node_is_up);
 std::string waiting_for(const CsiAttachment& attachment);
 
+// What keeps a withdrawn or revoked claim from going, where its node cannot say so itself. Otherwise empty.
+std::string release_waits_for(const CsiClaim& claim, bool its_node_is_up);
+
 }  // namespace berth::volumes

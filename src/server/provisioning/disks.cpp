@@ -4,6 +4,7 @@
 
 #include "base/random.hpp"
 #include "base/suggest.hpp"
+#include "server/csi_claims.hpp"
 
 namespace berth::server {
 namespace {
@@ -12,7 +13,13 @@ DiskUse use_by(const store::State& state, const CsiClaim& claim) {
   const std::string holder = fmt::format("allocation {} of job {} on node {}", short_id(claim.alloc_id),
                                          quote(claim.job_id), quote(claim.node_name));
   const Ref<Allocation> alloc = state.find<Allocation>(claim.alloc_id);
-  if (!alloc || has_ended(*alloc)) return {DiskUse::Kind::releasing, holder + " has not yet released it"};
+  if (!alloc || has_ended(*alloc)) {
+    std::string cause = release_waits_for(state, claim);
+    if (cause.empty()) cause = claim.mount.waits_for;
+    if (cause.empty()) cause = claim.mount.setback.error;
+    return {DiskUse::Kind::releasing,
+            fmt::format("{} has not yet released it{}", holder, cause.empty() ? "" : ": " + cause)};
+  }
   if (alloc->desired_status == DesiredStatus::run)
     return {DiskUse::Kind::running, "it is in use by " + holder};
   return {DiskUse::Kind::stopping, fmt::format("it is in use by {}, which is stopping", holder)};

@@ -72,6 +72,13 @@ bool differs_beyond_secrets(const CsiVolume& stored, CsiVolume revised) {
   return revised != stored;
 }
 
+// The mount options may be the cause, so they can be corrected under it.
+bool fails_to_mount(const CsiClaim& claim) {
+  const MountStatus& mount = claim.mount;
+  return mount.setback.failures > 0 &&
+         (mount.step == MountStep::staging || mount.step == MountStep::publishing);
+}
+
 Status check_offline(const store::State& state, const CsiVolume& volume) {
   const std::string refusal =
       fmt::format("plugin {} grows only a volume that is not in use", quote(volume.plugin_id));
@@ -115,8 +122,9 @@ Status check_against_use(const store::State& state, const CsiVolume& stored, con
       continue;
     const std::string user =
         fmt::format("allocation {} of job {}", short_id(claim->alloc_id), quote(claim->job_id));
-    if (revised.mount_options != stored.mount_options) {
-      return make_error(ErrorKind::conflict, "the mount_options of {} cannot change while it is in use by {}",
+    if (revised.mount_options != stored.mount_options && !fails_to_mount(*claim)) {
+      return make_error(ErrorKind::conflict,
+                        "the mount_options of {} cannot change while it is in use by {}; stop that first",
                         mention(stored), user);
     }
     if (drops(claim->capability)) {
