@@ -19,6 +19,30 @@ job "postgres" {
       }
     }
 
+    task "initdb" {
+      driver = "exec"
+
+      lifecycle {
+        hook = "prestart"
+      }
+
+      config {
+        command = "/bin/sh"
+        args = ["-ec", <<-EOT
+          test -e /data/cluster && exit
+          rm -rf /data/draft # What an interrupted run has left.
+          /usr/lib/postgresql/*/bin/initdb --auth-local=peer --auth-host=reject /data/draft
+          mv /data/draft /data/cluster
+          EOT
+        ]
+      }
+
+      volume_mount {
+        volume      = "data"
+        destination = "/data"
+      }
+    }
+
     task "postgres" {
       driver       = "exec"
       kill_timeout = "30s"
@@ -30,12 +54,7 @@ job "postgres" {
 
       config {
         command = "/bin/sh"
-        args = ["-ec", <<-EOT
-          cd /usr/lib/postgresql/*/bin
-          test -e $PGDATA/PG_VERSION || ./initdb --auth-local=peer --auth-host=reject
-          exec ./postgres -k $PGHOST -c listen_addresses=
-          EOT
-        ]
+        args    = ["-c", "exec /usr/lib/postgresql/*/bin/postgres -k $PGHOST -c listen_addresses="]
       }
 
       volume_mount {

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from jobspec import boot, http, port, wait_log, wait_status
-from rig import Cluster, sh, wait_for
+from rig import Cluster, note, sh, wait_for
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLES = ROOT / "examples"
@@ -36,6 +36,26 @@ def scenario_jobs_run(c: Cluster) -> None:
     assert shouts == {"PORT\n", "STARBOARD\n"}
     for alloc in c.wait_running("web", 2):
         assert wait_for("page", lambda: http(f"http://{port(c, alloc)}").text) == f"hello from {alloc['Name']}\n"
+
+
+def scenario_postgres_keeps_its_rows(c: Cluster) -> None:
+    """The steps of docs/volumes.md, with no pause between them."""
+    def sql(query: str) -> str:
+        return c.run("alloc", "exec", "-task", "postgres", "-job", "postgres", "psql", "-d", "postgres", "-c", query).stdout
+
+    if not Path("/usr/lib/postgresql").exists():
+        note("nothing was tried, since PostgreSQL is not installed")
+        return
+    boot(c)
+    wait_for("the plugin local", lambda: c.api("/v1/plugin/csi/local")["ControllersHealthy"])
+    c.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
+    sql("create table notes as select 'still here' as note")
+    c.run("job", "stop", "-purge", "postgres")
+    c.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
+    assert "still here" in sql("select * from notes")
+    c.run("volume", "snapshot", "create", "postgres", "before-upgrade")
+    c.run("job", "stop", "postgres")
+    c.run("volume", "delete", "postgres")
 
 
 def scenario_demo(c: Cluster) -> None:
