@@ -20,7 +20,7 @@ Duration deadline_after(int timeouts) {
 }
 
 bool is_held(const store::State& state, const CsiAttachment& attachment) {
-  return std::ranges::any_of(state.csi_claims_by_node().of(attachment.node_id),
+  return std::ranges::any_of(state.csi_claims_by_disk().of(store::disk_key(attachment)),
                              [&](const Ref<CsiClaim>& claim) {
                                return claim->attachment_id == attachment.id && holds_disk(*claim);
                              });
@@ -132,14 +132,28 @@ void Attacher::take_turn(const std::string& id) {
   const auto proceed = [this, id](const Turns::Turn& turn) {
     busy_.erase(id);
     const std::optional<Work> work = work_for(id);
-    if (!work) return;
-    if (work->step == ControllerStep::attach) {
-      const auto [node, is_free] = attaching_.try_emplace(work->attachment->node_id);
-      if (!is_free) return static_cast<void>(node->second.insert(id));
-    }
-    call(*work, turn);
+    if (work && (work->step == ControllerStep::detach || take_node(*work->attachment))) call(*work, turn);
   };
   controllers_.disk_turns().take(store::disk_key(*foreseen->attachment), lifetime_.guard(proceed));
+}
+
+// If the node is taken, the attachment joins its queue.
+bool Attacher::take_node(const CsiAttachment& attachment) {
+  NodeQueue& queue = queues_[attachment.node_id];
+  if (!std::exchange(queue.has_call, true)) return true;
+  if (std::ranges::count(queue.waiting, attachment.id) == 0) queue.waiting.push_back(attachment.id);
+  return false;
+}
+
+// Goes down the queue until one takes the node. The first may have nothing left to do, or wait for its disk.
+void Attacher::pass_node_on(const std::string& node_id) {
+  const auto found = queues_.find(node_id);
+  if (found == queues_.end() || found->second.has_call) return;
+  std::deque<std::string>& waiting = found->second.waiting;
+  if (waiting.empty()) return static_cast<void>(queues_.erase(found));
+  take_turn(waiting.front());
+  waiting.pop_front();
+  context_.executor.post(lifetime_.guard([this, node_id] { pass_node_on(node_id); }));
 }
 
 void Attacher::call(const Work& work, const Turns::Turn& turn) {
@@ -163,10 +177,8 @@ void Attacher::record(const Work& work, const csi::Outcome<csi::Reply>& outcome)
   busy_.erase(earlier.id);
   wake(earlier.id);
   if (work.step == ControllerStep::attach) {
-    const auto node = attaching_.extract(earlier.node_id);
-    for (const std::string& id : node.mapped()) {
-      wake(id);
-    }
+    queues_.at(earlier.node_id).has_call = false;
+    pass_node_on(earlier.node_id);
   }
 
   const Ref<CsiAttachment> stored = context_.state().find<CsiAttachment>(earlier.id);

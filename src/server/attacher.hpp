@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -35,11 +36,19 @@ class Attacher {
     Subscription timer;
   };
 
+  // The attaches to one node. First come, first served, or two that hang could take turns for ever.
+  struct NodeQueue {
+    bool has_call = false;
+    std::deque<std::string> waiting;
+  };
+
   void wake(const std::string& id);
   void wake_all_of(const std::string& plugin_id);
   std::optional<Work> work_for(const std::string& id);
   void note_wait(const CsiAttachment& attachment, const std::string& reason);
   void take_turn(const std::string& id);
+  bool take_node(const CsiAttachment& attachment);
+  void pass_node_on(const std::string& node_id);
   void call(const Work& work, const Turns::Turn& turn);
   void record(const Work& work, const csi::Outcome<csi::Reply>& outcome);
   Setback pause_after(const Work& work, const csi::Failure& failure, int failures);
@@ -49,8 +58,7 @@ class Attacher {
   std::set<std::string> woken_;  // These three hold attachments' IDs.
   std::set<std::string> busy_;   // Waiting for the disk's turn, or for an answer.
   std::map<std::string, Pause> pauses_;
-  std::map<std::string, std::set<std::string>>
-      attaching_;  // Node with an attach in flight -> those who wait.
+  std::map<std::string, NodeQueue> queues_;  // By node.
   Subscription watch_;
   Lifetime lifetime_;
 };

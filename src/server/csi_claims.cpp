@@ -19,9 +19,12 @@ std::optional<uint64_t> inherited_rank(const store::State& state, const Allocati
                                        const std::vector<CsiClaim>& claims) {
   const auto& earlier = state.csi_claims_by_alloc().of(alloc.previous_allocation);
   const auto has_forerunner = [&](const CsiClaim& claim) {
+    // On another node, it may have to wait for those with whom its predecessor shares the disk.
+    const bool may_move = claims.size() == 1 || !volumes::is_shareable(claim.capability);
     return std::ranges::any_of(earlier, [&](const Ref<CsiClaim>& old) {
       return old->step != ClaimStep::revoked && store::disk_key(*old) == store::disk_key(claim) &&
-             old->capability == claim.capability && old->read_only == claim.read_only;
+             old->capability == claim.capability && old->read_only == claim.read_only &&
+             (may_move || old->node_id == claim.node_id);
     });
   };
   if (earlier.empty() || !std::ranges::all_of(claims, has_forerunner)) return std::nullopt;
@@ -91,8 +94,10 @@ DiskKeys disks_concerned(const Edit& edit) {
   for (const auto& [id, before, after] : edit.changes().of<Allocation>()) {
     if (!after || is_terminal(*after)) add_disks(keys, state.csi_claims_by_alloc().of(id));
   }
-  for (const store::Change<Node>& change : edit.changes().of<Node>()) {
-    add_disks(keys, state.csi_claims_by_node().of(change.key));
+  for (const auto& [id, before, after] : edit.changes().of<Node>()) {
+    const bool is_same = before && after && before->status == after->status &&
+                         before->csi_node_plugins == after->csi_node_plugins;
+    if (!is_same) add_disks(keys, state.csi_claims_by_node().of(id));
   }
   for (const store::Change<CsiPlugin>& change : edit.changes().of<CsiPlugin>()) {
     for (const auto& [id, claim] : state.table<CsiClaim>().rows()) {

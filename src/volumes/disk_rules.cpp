@@ -1,6 +1,9 @@
 #include "volumes/disk_rules.hpp"
 
 #include <algorithm>
+#include <initializer_list>
+#include <set>
+#include <string_view>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -40,8 +43,9 @@ class Pass {
       if (claim.step == ClaimStep::waiting) admit_when_free(claim);
     }
     close_attachments();
+    const std::set<std::string_view> wanted = attachments_of({ClaimStep::admitted, ClaimStep::granted});
     for (CsiAttachment& attachment : attachments_) {
-      follow_claims(attachment);
+      follow_claims(attachment, wanted.contains(attachment.id));
     }
     for (CsiClaim& claim : claims_) {
       if (claim.step == ClaimStep::admitted) grant_when_attached(claim);
@@ -52,10 +56,13 @@ class Pass {
  private:
   const NodeFacts& node_of(const CsiClaim& claim) const { return facts_.nodes.at(claim.node_id); }
 
-  bool is_held(const CsiAttachment& attachment) const {
-    return std::ranges::any_of(claims_, [&](const CsiClaim& claim) {
-      return holds_disk(claim) && claim.attachment_id == attachment.id;
-    });
+  // The IDs of those that a claim in one of these steps is on. A shared disk may have thousands of each.
+  std::set<std::string_view> attachments_of(std::initializer_list<ClaimStep> steps) const {
+    std::set<std::string_view> ids;
+    for (const CsiClaim& claim : claims_) {
+      if (std::ranges::count(steps, claim.step) > 0) ids.insert(claim.attachment_id);
+    }
+    return ids;
   }
 
   // A claim that was granted goes only on its node's word, or an operator's. One that was not is simply
@@ -74,18 +81,20 @@ class Pass {
 
   // Drops those that no claim holds and that need no detach.
   void close_attachments() {
+    const std::set<std::string_view> held =
+        attachments_of({ClaimStep::admitted, ClaimStep::granted, ClaimStep::withdrawn});
     for (auto at = attachments_.begin(); at != attachments_.end();) {
       const bool is_idle = is_open(*at) && at->step != AttachStep::detaching && at->unanswered_by.empty();
-      const bool is_done = is_idle && !is_held(*at) && (!at->may_be_attached || bequeath(*at));
+      const bool is_done = is_idle && !held.contains(at->id) && (!at->may_be_attached || bequeath(*at, held));
       at = is_done ? attachments_.erase(at) : at + 1;
     }
   }
 
   // Detaching it would pull the disk from under another node of the same machine, which takes over the duty.
-  bool bequeath(const CsiAttachment& attachment) {
+  bool bequeath(const CsiAttachment& attachment, const std::set<std::string_view>& held) {
     const auto heir = std::ranges::find_if(attachments_, [&](const CsiAttachment& other) {
       return other.id != attachment.id && is_same_machine(other, attachment.external_node_id) &&
-             is_held(other);
+             held.contains(other.id);
     });
     if (heir != attachments_.end()) heir->may_be_attached = true;
     return heir != attachments_.end();
@@ -160,11 +169,8 @@ class Pass {
     });
   }
 
-  void follow_claims(CsiAttachment& attachment) const {
+  void follow_claims(CsiAttachment& attachment, bool is_wanted) const {
     if (attachment.step != AttachStep::attached && attachment.step != AttachStep::releasing) return;
-    const bool is_wanted = std::ranges::any_of(claims_, [&](const CsiClaim& claim) {
-      return claim.attachment_id == attachment.id && holds_disk(claim) && claim.step != ClaimStep::withdrawn;
-    });
     attachment.step = is_wanted ? AttachStep::attached : AttachStep::releasing;
     // The plugin's controller was deployed after its node role.
     if (is_wanted && !attachment.needs_controller && facts_.need == AttachNeed::attach) {

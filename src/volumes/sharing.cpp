@@ -17,6 +17,10 @@ bool is_multi_node(const VolumeCapability& capability) {
   return capability.access_mode.starts_with("multi-node-");
 }
 
+bool is_shareable(const VolumeCapability& capability) {
+  return is_multi_node(capability) || capability.access_mode == "single-node-multi-writer";
+}
+
 bool conflict(const CsiClaim& one, const CsiClaim& other) {
   if (one.alloc_id == other.alloc_id) return false;
   if (one.capability.attachment_mode != other.capability.attachment_mode) return true;

@@ -7,6 +7,9 @@ namespace berth::volumes {
 
 bool is_multi_node(const VolumeCapability& capability);
 
+// Whether several allocations can have the disk in this mode.
+bool is_shareable(const VolumeCapability& capability);
+
 // Whether two claims on one disk must not be held together.
 bool conflict(const CsiClaim& one, const CsiClaim& other);
 

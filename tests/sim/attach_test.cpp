@@ -126,6 +126,35 @@ TEST_F(Attach, AttachesToOneNodeGoOneAtATimeAndHoldUpNoOtherNode) {
   EXPECT_THAT(controllers, SizeIs(1));
 }
 
+TEST_F(Attach, AttachesThatHangDoNotStarveAnotherToTheirNode) {
+  provider.fault_for = [](const CallRecord& call) {
+    const bool hangs = call.rpc == attach && call.disk.starts_with("vol-hung");
+    return hangs ? Fault{.kind = reply_lost} : Fault();
+  };
+  for (const char* id : {"hung1", "hung2", "hung3", "a", "b", "c", "d", "e"}) {
+    cluster.add_volume(id);
+    cluster.submit({.id = id, .volumes = {id}, .machine = "m1"});
+    cluster.run(100ms);
+  }
+  EXPECT_TRUE(cluster.run_until([&] { return cluster.who().size() == 5; }, 61s));
+}
+
+TEST_F(Attach, AReplacementThatMovesQueuesAnewIfItSharesOneOfSeveralVolumes) {
+  cluster.add_volume("cache");
+  JobPlan plan{.volumes = {"data", "cache"}, .mode = "multi-node-single-writer", .machine = "m1"};
+  cluster.submit(plan);
+  ASSERT_TRUE(runs({"db@m1", "db@m1"}));
+  const uint64_t rank = claim().rank;
+  plan.version = 2;
+  cluster.submit(plan);
+  cluster.run(5s);
+  EXPECT_EQ(claim().rank, rank);
+  plan.machine = "m2";
+  cluster.submit(plan);
+  EXPECT_TRUE(runs({"db@m2", "db@m2"}));
+  EXPECT_GT(claim().rank, rank);
+}
+
 TEST_F(Attach, RetriesBackOffAndStartAgainAtOnceWhenThePluginReturns) {
   start_on_m1();
   inject(detach, {refused});
