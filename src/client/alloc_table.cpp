@@ -1,7 +1,6 @@
 #include "client/alloc_table.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "base/log.hpp"
@@ -24,14 +23,6 @@ bool has_run_before(const Allocation& alloc) {
          });
 }
 
-Timestamp finished_at(const AllocState& state) {
-  Timestamp latest;
-  for (const auto& [name, record] : state.tasks) {
-    latest = std::max(latest, record.shown.finished_at.value_or(Timestamp()));
-  }
-  return latest;
-}
-
 }  // namespace
 
 AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& session)
@@ -39,7 +30,9 @@ AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& se
       store_(store),
       session_(session),
       releases_(surroundings.executor(), surroundings.dependencies.to_release, [this] { tidy_soon(); }),
-      kept_disks_(surroundings, [this] { tidy_soon(); }) {
+      collector_(surroundings, releases_,
+                 {.is_in_handover = std::bind_front(&AllocTable::is_in_handover, this),
+                  .progressed = [this] { tidy_soon(); }}) {
   store_.on_failure(lifetime_.guard([this] { advance_all(); }));
 }
 
@@ -69,7 +62,7 @@ void AllocTable::restore(LocalStore::Contents contents) {
   if (!entries_.empty()) log::info("client: restored {}", count_of(std::ssize(entries_), "allocation"));
   divide_cores();
   advance_all();
-  retry_periodically();
+  collector_.retry_periodically();
 }
 
 void AllocTable::assign(const protocol::Assignments& assignments) {
@@ -128,6 +121,7 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
   entry.runner =
       std::make_unique<AllocRunner>(surroundings_, store_, owner, std::move(alloc), std::move(state));
   const AllocRunner& runner = *entry.runner;
+  collector_.add(runner);
   if (surroundings_.dependencies.disk_transfers != nullptr &&
       Handover::is_due(runner.allocation(), runner.state())) {
     entry.handover = std::make_unique<Handover>(
@@ -139,17 +133,13 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
 }
 
 AllocRunner* AllocTable::find(const std::string& alloc_id) const {
-  const auto found = entries_.find(alloc_id);
-  if (found == entries_.end() || found->second.directory == Directory::removed) return nullptr;
-  return found->second.runner.get();
+  return collector_.is_collected(alloc_id) ? nullptr : entries_.at(alloc_id).runner.get();
 }
 
 DiskStanding AllocTable::disk_of(const std::string& alloc_id) const {
   using Kind = DiskStanding::Kind;
-  const auto found = entries_.find(alloc_id);
-  if (found == entries_.end()) return {Kind::absent};
-  const Entry& entry = found->second;
-  if (entry.directory != Directory::kept && entry.directory != Directory::unwanted) return {Kind::absent};
+  if (!collector_.is_intact(alloc_id)) return {Kind::absent};
+  const Entry& entry = entries_.at(alloc_id);
   // Its end must be durable, or a crash could let it run again.
   const AllocRunner& runner = *entry.runner;
   if (entry.handover || !runner.has_ended() || !runner.is_saved() || !releases_.was_tried(alloc_id)) {
@@ -296,11 +286,11 @@ void AllocTable::tidy() {
   std::erase_if(entries_, [this](const auto& item) {
     const auto& [id, entry] = item;
     const bool is_known = entry.forgotten || session_.is_delivered(id);
-    if (entry.directory != Directory::removed || !entry.runner->is_saved() || !is_known) return false;
+    if (!collector_.is_collected(id) || !entry.runner->is_saved() || !is_known) return false;
     store_.erase(id);
     session_.forget(id);
     releases_.forget(id);
-    kept_disks_.forget(id);
+    collector_.forget(id);
     return true;
   });
   advance_handovers();
@@ -310,15 +300,11 @@ void AllocTable::tidy() {
     if (!entry.runner->state().has_begun) entry.runner->advance();
     const bool has_ended = entry.runner->has_ended();
     if (has_ended) releases_.begin(id);
-    if (has_ended && entry.directory == Directory::kept) kept_disks_.ask_about(entry.runner->allocation());
-    const bool is_unwanted =
-        entry.directory == Directory::unwanted || (entry.forgotten && entry.directory == Directory::kept);
-    if (has_ended && is_unwanted) remove_directory(id, entry);
+    if (has_ended) collector_.consider(id, entry.forgotten);
     all_ended = all_ended && has_ended;
   }
   release_strays();
-  collect_excess();
-  relieve_disk();
+  collector_.make_room();
   discard_damaged();
 
   if (!all_ended || awaits_unmounting() || !releases_.all_were_tried()) return;
@@ -347,11 +333,6 @@ bool AllocTable::is_in_handover(const std::string& alloc_id) const {
   });
 }
 
-bool AllocTable::holds_wanted_data(const Entry& entry) const {
-  const Allocation& alloc = entry.runner->allocation();
-  return is_in_handover(alloc.id) || kept_disks_.is_wanted(alloc);
-}
-
 // Not before their processes are gone.
 void AllocTable::release_strays() {
   if (leftovers_.any()) return;
@@ -362,50 +343,6 @@ void AllocTable::release_strays() {
   }
 }
 
-// Those whose directories may go to make room, oldest first.
-std::vector<std::string> AllocTable::collectable() const {
-  std::vector<std::pair<Timestamp, std::string>> ended;
-  for (const auto& [id, entry] : entries_) {
-    if (entry.directory != Directory::kept || !entry.runner->has_ended() || holds_wanted_data(entry))
-      continue;
-    ended.emplace_back(finished_at(entry.runner->state()), id);
-  }
-  std::ranges::sort(ended);
-  const auto ids = std::views::values(ended);
-  return {ids.begin(), ids.end()};
-}
-
-void AllocTable::collect_excess() {
-  const auto is_kept = [](const auto& item) { return item.second.directory == Directory::kept; };
-  int64_t excess = std::ranges::count_if(entries_, is_kept) - surroundings_.settings.gc_max_allocs;
-  if (excess <= 0) return;
-  for (const std::string& id : collectable()) {
-    if (excess-- > 0) remove_directory(id, entries_.at(id));
-  }
-}
-
-// One directory for each measurement, so that no more go than must.
-void AllocTable::relieve_disk() {
-  const bool is_making_room = std::ranges::any_of(entries_, [](const auto& item) {
-    return item.second.directory == Directory::unwanted || item.second.directory == Directory::removing;
-  });
-  if (is_making_room || measuring_disk_ || collectable().empty()) return;
-  measuring_disk_ = true;
-  surroundings_.dependencies.directories.measure(lifetime_.guard([this](DiskUse use) {
-    measuring_disk_ = false;
-    const Settings& settings = surroundings_.settings;
-    if (use.bytes <= settings.gc_disk_usage_threshold && use.inodes <= settings.gc_inode_usage_threshold)
-      return;
-    const std::vector<std::string> ids = collectable();
-    if (ids.empty()) return;
-    log::info(
-        "client: deleting the directory of allocation {}, since {:.0f}% of the disk and {:.0f}% of its "
-        "inodes are in use",
-        short_id(ids.front()), use.bytes, use.inodes);
-    remove_directory(ids.front(), entries_.at(ids.front()));
-  }));
-}
-
 // Those that the server has not asked for.
 void AllocTable::discard_damaged() {
   if (!heard_all_ || leftovers_.any() || !releases_.all_were_tried()) return;
@@ -414,75 +351,6 @@ void AllocTable::discard_damaged() {
       if (status && !entries_.contains(id)) store_.erase(id);
     }));
   }
-}
-
-void AllocTable::collect(const std::string& alloc_id, Done done) {
-  const AllocRunner* runner = find(alloc_id);
-  if (runner == nullptr || !runner->has_ended()) {
-    const Error error = runner == nullptr
-                            ? not_found("this node has no allocation {}", quote(alloc_id))
-                            : make_error(ErrorKind::conflict, "allocation {} has not ended; stop it first",
-                                         short_id(alloc_id));
-    return surroundings_.executor().post([done = std::move(done), error] { done(error); });
-  }
-  Entry& entry = entries_.at(alloc_id);
-  entry.awaiting_removal.push_back(std::move(done));
-  if (entry.directory != Directory::removing) remove_directory(alloc_id, entry);
-}
-
-void AllocTable::collect_all(Done done) {
-  struct Progress {
-    size_t left = 1;
-    Status status;
-  };
-  const auto progress = std::make_shared<Progress>();
-  const auto count_down = [progress, done = std::move(done)](Status status) {
-    if (progress->status) progress->status = std::move(status);
-    if (--progress->left == 0) done(progress->status);
-  };
-  for (const auto& [id, entry] : entries_) {
-    if (entry.directory == Directory::removed || !entry.runner->has_ended() || holds_wanted_data(entry))
-      continue;
-    ++progress->left;
-    collect(id, count_down);
-  }
-  surroundings_.executor().post([count_down] { count_down({}); });
-}
-
-void AllocTable::remove_directory(const std::string& alloc_id, Entry& entry) {
-  if (!releases_.was_tried(alloc_id) || is_in_handover(alloc_id)) {
-    entry.directory = Directory::unwanted;
-    return releases_.begin(alloc_id);
-  }
-  entry.directory = Directory::removing;
-  auto done =
-      lifetime_.guard([this, alloc_id](const Status& status) { on_directory_removed(alloc_id, status); });
-  const Status released = releases_.outcome(alloc_id);
-  if (!released) return surroundings_.executor().post([done, released]() mutable { done(released); });
-  surroundings_.dependencies.directories.remove(alloc_id, std::move(done));
-}
-
-void AllocTable::on_directory_removed(const std::string& alloc_id, const Status& status) {
-  if (!status) {
-    log::warn("client: cannot delete the directory of allocation {} yet: {}", short_id(alloc_id),
-              status.error().message);
-  }
-  Entry& entry = entries_.at(alloc_id);
-  entry.directory = status ? Directory::removed : Directory::stuck;
-  tidy_soon();
-  for (const Done& done : std::exchange(entry.awaiting_removal, {})) {
-    done(status);
-  }
-}
-
-void AllocTable::retry_periodically() {
-  for (auto& [id, entry] : entries_) {
-    if (entry.directory == Directory::stuck) remove_directory(id, entry);
-  }
-  kept_disks_.ask_again();
-  tidy_soon();
-  const Duration interval = std::max<Duration>(surroundings_.settings.gc_interval, 100ms);
-  retry_timer_ = surroundings_.executor().after(interval, [this] { retry_periodically(); });
 }
 
 }  // namespace berth::client

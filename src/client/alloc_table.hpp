@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "client/alloc_runner.hpp"
+#include "client/directory_collector.hpp"
 #include "client/handover.hpp"
-#include "client/kept_disks.hpp"
 #include "client/leftovers.hpp"
 #include "client/local_store.hpp"
 #include "client/releases.hpp"
@@ -19,11 +19,9 @@
 
 namespace berth::client {
 
-// The node's allocations, from their assignment to the deletion of their directories and records.
+// The node's allocations, from their assignment to the deletion of their records.
 class AllocTable final : private AllocRunner::Owner {
  public:
-  using Done = std::function<void(Status)>;
-
   AllocTable(Surroundings surroundings, LocalStore& store, Session& session);
 
   void restore(LocalStore::Contents contents);
@@ -40,8 +38,7 @@ class AllocTable final : private AllocRunner::Owner {
   bool is_over(const std::string& alloc_id) const;
   void on_mounts_changed(const std::string& alloc_id);
 
-  void collect(const std::string& alloc_id, Done done);
-  void collect_all(Done done);
+  DirectoryCollector& collector() { return collector_; }
   void stop_all(std::function<void()> done);
   void kill_all();
 
@@ -49,15 +46,11 @@ class AllocTable final : private AllocRunner::Owner {
   void tidy_soon();
 
  private:
-  enum class Directory : uint8_t { kept, unwanted, removing, stuck, removed };
-
   struct Entry {
     std::unique_ptr<AllocRunner> runner;
     std::unique_ptr<Handover> handover;  // Until it has its predecessor's disk, or has given up on it.
     bool confirmed = false;
     bool forgotten = false;  // By the server.
-    Directory directory = Directory::kept;
-    std::vector<Done> awaiting_removal;
   };
 
   Situation situation_of(const AllocRunner& runner) const override;
@@ -78,15 +71,8 @@ class AllocTable final : private AllocRunner::Owner {
   void tidy();
   void advance_handovers();
   bool is_in_handover(const std::string& alloc_id) const;
-  bool holds_wanted_data(const Entry& entry) const;
   void release_strays();
-  std::vector<std::string> collectable() const;
-  void collect_excess();
-  void relieve_disk();
   void discard_damaged();
-  void remove_directory(const std::string& alloc_id, Entry& entry);
-  void on_directory_removed(const std::string& alloc_id, const Status& status);
-  void retry_periodically();
 
   Surroundings surroundings_;
   LocalStore& store_;
@@ -96,19 +82,17 @@ class AllocTable final : private AllocRunner::Owner {
   std::set<std::string> damaged_;  // Stored, but not readable.
   Leftovers leftovers_;
   Releases releases_;
-  KeptDisks kept_disks_;
+  DirectoryCollector collector_;
   std::set<std::string> handing_over_;  // The entries that have a handover.
   std::set<std::string> strays_;        // Hold something on the machine, and have no record.
   bool heard_all_ = false;              // A complete list has come from a server.
 
   std::vector<int> shared_cores_;
-  bool measuring_disk_ = false;
 
   bool stopping_all_ = false;
   std::optional<Subscription> unmount_deadline_;  // While a stop of all waits for the volumes to be released.
   std::vector<std::function<void()>> awaiting_stop_;
   bool tidy_is_due_ = false;
-  Subscription retry_timer_;
   Lifetime lifetime_;
 };
 

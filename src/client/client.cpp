@@ -152,11 +152,11 @@ std::string Client::user_of_volume(const std::string& volume_id) const {
 }
 
 void Client::collect(const std::string& alloc_id, std::function<void(Status)> done) {
-  allocations_->collect(alloc_id, std::move(done));
+  allocations_->collector().collect(alloc_id, std::move(done));
 }
 
 void Client::collect_all(std::function<void(Status)> done) {
-  allocations_->collect_all(std::move(done));
+  allocations_->collector().collect_all(std::move(done));
 }
 
 void Client::stop_all(std::function<void()> done) {
