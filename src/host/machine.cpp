@@ -17,6 +17,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.hpp"
+#include "host/mount_table.hpp"
 #include "model/number_ranges.hpp"
 #include "runtime/descriptor.hpp"
 
@@ -118,8 +119,10 @@ void inspect_volume(Machine& machine, const std::string& directory) {
   if (::statfs(directory.c_str(), &volume) != 0 || ::stat(directory.c_str(), &status) != 0) return;
   machine.volume_bytes = static_cast<int64_t>(volume.f_blocks * volume.f_frsize);
   const std::string device = fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev));
-  for (const std::vector<std::string>& mount : read_table("/proc/self/mountinfo")) {
-    if (mount.size() > 3 && mount[2] == device) machine.volume = mount[mount.size() - 2];
+  const Result<std::vector<MountEntry>> table = read_mount_table();
+  if (!table) return;
+  for (const MountEntry& mount : *table) {
+    if (mount.device == device) machine.volume = mount.source;
   }
 }
 

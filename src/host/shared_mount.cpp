@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include <sys/mount.h>
 
 #include "base/text.hpp"
+#include "host/mount_table.hpp"
 #include "host/remove_tree.hpp"
 #include "runtime/descriptor.hpp"
 #include "shim/descriptor.hpp"
@@ -20,13 +20,9 @@ std::optional<int64_t> mount_holding(const std::string& directory) {
 }
 
 bool is_shared(std::optional<int64_t> mount) {
-  const std::string table = shim::read_file("/proc/self/mountinfo");
-  return std::ranges::any_of(split(table, '\n'), [&](std::string_view line) {
-    // Blanks in paths are escaped, so these words cannot be part of one.
-    const std::string_view head = line.substr(0, line.find(" - "));
-    return parse_integer(head.substr(0, head.find(' '))) == mount &&
-           head.find(" shared:") != std::string_view::npos;
-  });
+  const Result<std::vector<MountEntry>> table = read_mount_table();
+  return table && std::ranges::any_of(
+                      *table, [&](const MountEntry& entry) { return entry.id == mount && entry.is_shared; });
 }
 
 }  // namespace

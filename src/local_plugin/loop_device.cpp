@@ -11,6 +11,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.hpp"
+#include "host/mount_table.hpp"
 #include "host/record_files.hpp"
 
 namespace berth::local_plugin {
@@ -38,13 +39,6 @@ std::string_view words_for(Use use) {
 
 std::string text_of(dev_t device) {
   return fmt::format("{}:{}", major(device), minor(device));
-}
-
-// The kernel escapes these four in a list of mounts.
-std::string unescaped(std::string_view path) {
-  const std::string spaced =
-      replace_all(replace_all(replace_all(path, "\\040", " "), "\\011", "\t"), "\\012", "\n");
-  return replace_all(spaced, "\\134", "\\");
 }
 
 }  // namespace
@@ -129,17 +123,14 @@ Result<LoopDevice> LoopDevice::attach(const Disk& disk, Use use) {
 }
 
 Result<std::vector<std::string>> LoopDevice::mount_points() const {
-  const Result<std::string> table = host::read_record("/proc/self/mountinfo");
-  if (!table) return failure("{}", table.error().message);
+  const Result<std::vector<host::MountEntry>> table = host::read_mount_table();
+  if (!table) return table.error();
   const std::string own = text_of(number_);
   const std::string home = text_of(home_);
   std::vector<std::string> points;
-  for (const std::string_view line : split(*table, '\n')) {
-    // ID, parent, device, root within the device, mount point.
-    const std::vector<std::string_view> fields = split(line, ' ');
-    if (fields.size() > 4 && (fields[2] == own || (fields[2] == home && fields[3] == "/" + name_))) {
-      points.push_back(unescaped(fields[4]));
-    }
+  for (const host::MountEntry& mount : *table) {
+    if (mount.device == own || (mount.device == home && mount.root == "/" + name_))
+      points.push_back(mount.point);
   }
   return points;
 }

@@ -83,6 +83,9 @@ TEST(MountTable, UndoesTheKernelsEscapes) {
       "36 35 98:0 / /a\\040b\\134040 rw shared:1 - ext4 /dev/x rw\n37 35 0:1 / /c rw - tmpfs shared:x rw\n");
   ASSERT_EQ(table.size(), 2U);
   EXPECT_EQ(table[0].point, "/a b\\040");
+  EXPECT_EQ(table[0].device, "98:0");
+  EXPECT_EQ(table[0].root, "/");
+  EXPECT_EQ(table[0].source, "/dev/x");
   EXPECT_TRUE(table[0].is_shared);
   EXPECT_FALSE(table[1].is_shared);
 }
