@@ -95,7 +95,10 @@ Status ClientRole::open_parts(const Surroundings& around) {
   }
 
   artifacts_ = artifacts::make_fetcher(artifact_settings(around.plan), around.loop, around.loop);
-  volume_interiors_ = host::make_volume_interiors(around.loop);
+  std::error_code error;
+  const std::filesystem::path state_dir = std::filesystem::canonical(config.state_dir, error);
+  if (error) return failure("cannot find {}: {}", quote(config.state_dir), errno_text(error.value()));
+  volume_interiors_ = host::make_volume_interiors(around.loop, state_dir / "subdirectories");
   dialer_ = net::make_dialer(around.loop);
   return {};
 }
@@ -124,6 +127,7 @@ Status ClientRole::start(const Surroundings& around) {
   dependencies.volume_interiors = volume_interiors_.get();
   dependencies.artifacts = artifacts_.get();
   dependencies.disk_transfers = disk_transfers_.get();
+  dependencies.to_release.push_back(volume_interiors_.get());
   dependencies.to_release.push_back(directories_.get());
   client_ = std::make_unique<client::Client>(client_settings(around.plan), std::move(*node),
                                              std::move(dependencies));

@@ -98,11 +98,15 @@ std::string DiskMounter::host_path(const std::string& claim_id) const {
   return fmt::format("{}/{}{}", host_dir(), target_directory(claim_id), mount_leaf);
 }
 
+std::optional<NodePlugin> DiskMounter::plugin() const {
+  return plugins_.node_plugin(record_.plugin_id, record_.unanswered_by);
+}
+
 volumes::MountSituation DiskMounter::situation() const {
   volumes::MountSituation situation{.has_predecessor = owner_.has_predecessor(record_)};
-  if (const std::optional<NodePlugin> plugin = plugins_.node_plugin(record_.plugin_id)) {
-    situation.plugin = plugin->info;
-    situation.instance = plugin->instance;
+  if (const std::optional<NodePlugin> ready = plugin()) {
+    situation.plugin = ready->info;
+    situation.instance = ready->instance;
   }
   for (const auto& [id, publication] : record_.publications) {
     volumes::ClaimSituation& claim = situation.claims[id] = owner_.situation_of(id, publication.alloc_id);
@@ -127,7 +131,7 @@ MountStatus DiskMounter::status_of(const std::string& claim_id) const {
     if (!is_given_up && (is_shared ? !is_mounted : step.claim_id == claim_id)) status.setback = pause.setback;
   }
   if (is_mounted || status.step == MountStep::released) return status;
-  if (!plugins_.node_plugin(record_.plugin_id)) {
+  if (!plugin()) {
     status.waits_for = fmt::format("the plugin {} is not ready on the node", quote(record_.plugin_id));
     status.setback.next_retry.reset();
   } else if (claim.standing == volumes::Standing::unconfirmed && !claim.is_over) {
@@ -195,7 +199,8 @@ void DiskMounter::call(const NodeStep& step, const std::string& instance, const 
                   .attachment_id = record_.attachment_id,
                   .external_id = record_.external_id,
                   .host_dir = host_dir(),
-                  .plugin = plugins_.node_plugin(record_.plugin_id)};
+                  .plugin = plugin()};
+  if (step.action == NodeAction::unpublish) order.publication = record_.publications.at(step.claim_id);
   if (const CsiGrant* grant = owner_.find_grant(step.claim_id)) order.grant = *grant;
 
   // The plugin or the grant may have gone while the intent was being saved.
@@ -213,9 +218,9 @@ void DiskMounter::call(const NodeStep& step, const std::string& instance, const 
   }
   // A start does not wait for the plugin's statistics.
   if (step.action == NodeAction::examine && health_[step.claim_id].holds_up_start) order.plugin.reset();
-  perform(order, *dependencies_.mount_points,
-          lifetime_.guard(
-              [this, order, earlier](const StepResult& result) { conclude(order, earlier, result); }));
+  perform(order, dependencies_, lifetime_.guard([this, order, earlier](const StepResult& result) {
+    conclude(order, earlier, result);
+  }));
 }
 
 void DiskMounter::conclude(const StepOrder& order, const MountRecord& earlier, const StepResult& result) {

@@ -65,6 +65,7 @@ class DiskMounter {
   };
 
   std::string host_dir() const;
+  std::optional<NodePlugin> plugin() const;
   volumes::MountSituation situation() const;
   void save();
   void report();

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "model/csi_claim.hpp"
@@ -30,6 +31,9 @@ class MountPoints {
 
   // It blocks, so it is only for a directory that is never a mount point itself.
   virtual bool exists(const std::string& directory) const = 0;
+
+  // The mount points inside. It asks no file system.
+  virtual std::vector<std::string> list(const std::string& directory) const = 0;
 
   virtual void make(const std::string& directory, std::function<void(Status)> done) = 0;
 

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "client/volume_interiors.hpp"
+
 namespace berth::client {
 namespace {
 
@@ -13,9 +15,10 @@ constexpr Duration stats_deadline = 5s;
 
 class Performance : public std::enable_shared_from_this<Performance> {
  public:
-  Performance(StepOrder order, MountPoints& points, std::function<void(StepResult)> done)
+  Performance(StepOrder order, const Dependencies& dependencies, std::function<void(StepResult)> done)
       : order_(std::move(order)),
-        points_(points),
+        points_(*dependencies.mount_points),
+        interiors_(dependencies.volume_interiors),
         done_(std::move(done)),
         staging_(staging_directory(order_.attachment_id)),
         target_(target_directory(order_.step.claim_id)),
@@ -32,7 +35,7 @@ class Performance : public std::enable_shared_from_this<Performance> {
       case NodeAction::expand:
         return expand();
       case NodeAction::unpublish:
-        return undo(csi::NodeUnpublishVolume{order_.external_id, seen_by_plugin(target_)}, target_);
+        return release_subdirectories();
       case NodeAction::unstage:
         return undo(csi::NodeUnstageVolume{order_.external_id, seen_by_plugin(staging_)}, staging_);
     }
@@ -126,6 +129,18 @@ class Performance : public std::enable_shared_from_this<Performance> {
          &Performance::finish);
   }
 
+  // Each is a mount of the disk that the plugin knows nothing of.
+  void release_subdirectories() {
+    if (interiors_ == nullptr) return unpublish();
+    interiors_->release_volume(order_.publication.alloc_id, order_.publication.request,
+                               [this, self = shared_from_this()](const Status& released) {
+                                 released ? unpublish()
+                                          : fail(csi::Reach::not_sent, released.error().message);
+                               });
+  }
+
+  void unpublish() { undo(csi::NodeUnpublishVolume{order_.external_id, seen_by_plugin(target_)}, target_); }
+
   // A volume that the plugin does not know is released too, if nothing is mounted.
   template <class Request>
   void undo(Request request, const std::string& directory) {
@@ -159,6 +174,7 @@ class Performance : public std::enable_shared_from_this<Performance> {
 
   StepOrder order_;
   MountPoints& points_;
+  VolumeInteriors* interiors_;
   std::function<void(StepResult)> done_;
   std::string staging_;
   std::string target_;
@@ -176,8 +192,8 @@ std::string target_directory(const std::string& claim_id) {
   return "per-alloc/" + claim_id;
 }
 
-void perform(StepOrder order, MountPoints& points, std::function<void(StepResult)> done) {
-  std::make_shared<Performance>(std::move(order), points, std::move(done))->begin();
+void perform(StepOrder order, const Dependencies& dependencies, std::function<void(StepResult)> done) {
+  std::make_shared<Performance>(std::move(order), dependencies, std::move(done))->begin();
 }
 
 }  // namespace berth::client

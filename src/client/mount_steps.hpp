@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "client/dependencies.hpp"
 #include "client/mount_points.hpp"
 #include "client/node_plugins.hpp"
 #include "volumes/mount_rules.hpp"
@@ -26,6 +27,7 @@ struct StepOrder {
   std::string host_dir;              // The plugin's directory, as the node sees it.
   std::optional<NodePlugin> plugin;  // An examination can do without.
   CsiGrant grant;                    // For a stage, a publish or an expansion.
+  volumes::Publication publication;  // For an unpublish.
 };
 
 struct StepResult {
@@ -36,6 +38,6 @@ struct StepResult {
 };
 
 // `done` runs later.
-void perform(StepOrder order, MountPoints& points, std::function<void(StepResult)> done);
+void perform(StepOrder order, const Dependencies& dependencies, std::function<void(StepResult)> done);
 
 }  // namespace berth::client

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "client/stray_mounts.hpp"
 #include "client/task_events.hpp"
 
 namespace berth::client {
@@ -54,8 +55,8 @@ DiskMounter& Mounts::add_mounter(MountRecord record) {
 
 void Mounts::assign(const protocol::Assignments& assignments) {
   std::set<std::string> removed(assignments.removed_grants.begin(), assignments.removed_grants.end());
+  const bool is_first_list = assignments.complete && !std::exchange(heard_all_, true);
   if (assignments.complete) {
-    heard_all_ = true;
     for (const auto& [id, grant] : grants_) {
       removed.insert(id);
     }
@@ -71,10 +72,20 @@ void Mounts::assign(const protocol::Assignments& assignments) {
     if (const CsiGrant* grant = find_grant(id)) affected.insert(grant->alloc_id);
     forget_grant(id);
   }
+  if (is_first_list) look_for_strays();
   if (assignments.complete) advance_all();
   for (const std::string& alloc_id : affected) {
     advance(alloc_id);
   }
+}
+
+void Mounts::look_for_strays() const {
+  std::vector<MountRecord> records;
+  records.reserve(mounters_.size());
+  for (const auto& [id, mounter] : mounters_) {
+    records.push_back(mounter->record());
+  }
+  report_stray_mounts(dependencies_, records);
 }
 
 void Mounts::take_in(const CsiGrant& grant) {

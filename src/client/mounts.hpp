@@ -74,6 +74,7 @@ class Mounts final : private DiskMounter::Owner {
   const Claims& claims_of(const std::string& alloc_id) const;
   DiskMounter& add_mounter(volumes::MountRecord record);
   void advance(const std::string& alloc_id);
+  void look_for_strays() const;
   void take_in(const CsiGrant& grant);
   void forget_grant(const std::string& claim_id);
   void forget_claim(const std::string& alloc_id, const std::string& request);

@@ -24,8 +24,10 @@ class NodePlugins {
  public:
   virtual ~NodePlugins() = default;
 
-  // Nothing unless it is ready.
-  virtual std::optional<NodePlugin> node_plugin(const std::string& plugin_id) const = 0;
+  // Nothing unless it is ready. `unanswered_by` is an instance that may still be working on an earlier call:
+  // while that lives, no other is chosen.
+  virtual std::optional<NodePlugin> node_plugin(const std::string& plugin_id,
+                                                const std::string& unanswered_by) const = 0;
 
   // `changed` runs, never inside a call to this, whenever node_plugin() may have a new answer. One watcher.
   virtual Subscription watch(std::function<void(const std::string& plugin_id)> changed) = 0;

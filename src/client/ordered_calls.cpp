@@ -26,7 +26,7 @@ void OrderedCalls::call(csi::Call call, Duration deadline, Done done) {
   if (line_->knows_all_secrets()) line_->secrets.merge(csi::secrets_in(call));
   const uint64_t id = ++last_id_;
   Pending& pending =
-      pending_[id] = {std::move(call), saturating_add(executor_.now(), deadline), std::move(done)};
+      pending_[id] = {subject, std::move(call), saturating_add(executor_.now(), deadline), std::move(done)};
   if (subject.empty() || !connection_) return send(id, nullptr);
 
   pending.patience = executor_.after(deadline, [this, id] {
@@ -47,6 +47,7 @@ void OrderedCalls::send(uint64_t id, Turns::Turn turn) {
   pending.patience = {};
   pending.turn = std::move(turn);
   pending.was_sent = true;
+  if (!pending.subject.empty()) pending.is_a_repeat = !unanswered_.insert(pending.subject).second;
   connection_->call(std::move(pending.call), left,
                     lifetime_.guard(std::bind_front(&OrderedCalls::finish, this, id)));
 }
@@ -54,7 +55,12 @@ void OrderedCalls::send(uint64_t id, Turns::Turn turn) {
 // Posted, so that `done` may close or destroy the connection, and runs even if this object is gone by then.
 void OrderedCalls::finish(uint64_t id, const csi::Outcome<csi::Reply>& outcome) {
   const auto finished = pending_.extract(id);
-  if (finished) executor_.post(std::bind_front(std::move(finished.mapped().done), outcome));
+  if (!finished) return;
+  Pending& pending = finished.mapped();
+  const bool is_answered = outcome || csi::is_definite(outcome.failure());
+  const bool began_nothing = !outcome && outcome.failure().reach == Reach::not_sent && !pending.is_a_repeat;
+  if (pending.was_sent && (is_answered || began_nothing)) unanswered_.erase(pending.subject);
+  executor_.post(std::bind_front(std::move(pending.done), outcome));
 }
 
 void OrderedCalls::close() {

@@ -38,14 +38,19 @@ class OrderedCalls final : public csi::Plugin {
   // Drops the connection, and fails the calls that it has not answered.
   void close();
 
+  // Whether a call about a volume or a snapshot is under way, or was the last about it and got no answer.
+  bool may_be_working() const { return !unanswered_.empty(); }
+
  private:
   struct Pending {
+    std::string subject;
     csi::Call call;
     Instant due;
     Done done;
     Subscription patience;  // While it waits for its turn.
     Turns::Turn turn;
     bool was_sent = false;
+    bool is_a_repeat = false;  // Its subject was unanswered already.
   };
 
   void send(uint64_t id, Turns::Turn turn);
@@ -56,6 +61,7 @@ class OrderedCalls final : public csi::Plugin {
   std::unique_ptr<csi::Plugin> connection_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Pending> pending_;
+  std::set<std::string> unanswered_;  // Subjects.
   Lifetime lifetime_;
 };
 

@@ -99,8 +99,12 @@ std::shared_ptr<csi::Plugin> PluginHost::controller(const std::string& instance)
   return nullptr;
 }
 
-std::optional<NodePlugin> PluginHost::node_plugin(const std::string& plugin_id) const {
+std::optional<NodePlugin> PluginHost::node_plugin(const std::string& plugin_id,
+                                                  const std::string& unanswered_by) const {
   const Instance* chosen = serving(plugin_id, &PluginRoles::node);
+  for (const Instance& instance : std::views::values(instances_)) {
+    if (instance.is_alive() && instance.info().instance == unanswered_by) chosen = &instance;
+  }
   if (chosen == nullptr || !chosen->info().healthy || !chosen->info().node_info) return std::nullopt;
   return NodePlugin{chosen->calls, chosen->info().instance, *chosen->info().node_info, chosen->volumes_dir};
 }
@@ -113,9 +117,12 @@ Subscription PluginHost::watch(std::function<void(const std::string&)> changed) 
 // Null if no instance has the role.
 const PluginHost::Instance* PluginHost::serving(const std::string& plugin_id,
                                                 bool PluginRoles::* role) const {
-  const auto merit = [](const Instance& instance) {
-    return std::tuple(instance.run != nullptr, instance.info().healthy, !instance.is_stopping,
-                      instance.placed_at);
+  const auto merit = [role](const Instance& instance) {
+    // The servers know of one controller on a node, and must repeat a call to the one that left it
+    // unanswered.
+    const bool is_still_needed = role == &PluginRoles::controller && instance.calls->may_be_working();
+    return std::tuple(instance.run != nullptr, instance.info().healthy, is_still_needed,
+                      !instance.is_stopping, instance.placed_at);
   };
   const Instance* best = nullptr;
   for (const Instance& instance : std::views::values(instances_)) {
@@ -123,6 +130,18 @@ const PluginHost::Instance* PluginHost::serving(const std::string& plugin_id,
     if (best == nullptr || merit(instance) > merit(*best)) best = &instance;
   }
   return best;
+}
+
+PluginHost::Choices PluginHost::choices_of(const std::string& plugin_id) const {
+  Choices choices{.serving = node_plugin(plugin_id, "").value_or(NodePlugin()).instance};
+  const Instance* chosen = serving(plugin_id, &PluginRoles::node);
+  for (const Instance& instance : std::views::values(instances_)) {
+    const CsiInfo& info = instance.info();
+    if (&instance != chosen && info.plugin_id == plugin_id && instance.roles.node && instance.is_alive()) {
+      choices.are_ready[info.instance] = info.healthy;
+    }
+  }
+  return choices;
 }
 
 Map<CsiInfo> PluginHost::listing(bool PluginRoles::* role) const {
@@ -146,9 +165,8 @@ void PluginHost::publish() {
   publishing_is_due_ = false;
   list_in_node();
   for (const std::string& id : std::views::keys(lines_)) {
-    const std::optional<NodePlugin> plugin = node_plugin(id);
-    const std::string instance = plugin ? plugin->instance : "";
-    if (std::exchange(announced_[id], instance) != instance && watcher_) watcher_(id);
+    const Choices choices = choices_of(id);
+    if (std::exchange(announced_[id], choices) != choices && watcher_) watcher_(id);
   }
 }
 

@@ -38,7 +38,8 @@ class PluginHost final : public NodePlugins {
   // Null unless that instance of a controller runs here.
   std::shared_ptr<csi::Plugin> controller(const std::string& instance) const;
 
-  std::optional<NodePlugin> node_plugin(const std::string& plugin_id) const override;
+  std::optional<NodePlugin> node_plugin(const std::string& plugin_id,
+                                        const std::string& unanswered_by) const override;
   Subscription watch(std::function<void(const std::string& plugin_id)> changed) override;
 
  private:
@@ -53,6 +54,14 @@ class PluginHost final : public NodePlugins {
     CsiInfo built_in;
 
     const CsiInfo& info() const { return run ? run->info() : built_in; }
+    bool is_alive() const { return !run || !run->has_ended(); }
+  };
+
+  // What node_plugin() goes by.
+  struct Choices {
+    std::string serving;                    // Empty unless it is ready.
+    std::map<std::string, bool> are_ready;  // For each live instance that does not serve.
+    bool operator==(const Choices&) const = default;
   };
 
   Instance instance_for(const Allocation& alloc, const Task& task, const std::string& run_id,
@@ -60,6 +69,7 @@ class PluginHost final : public NodePlugins {
   const std::shared_ptr<PluginLine>& line_of(const std::string& plugin_id);
   std::string own_volumes_dir(const std::string& plugin_id) const;
   const Instance* serving(const std::string& plugin_id, bool PluginRoles::* role) const;
+  Choices choices_of(const std::string& plugin_id) const;
   Map<CsiInfo> listing(bool PluginRoles::* role) const;
   void publish_soon();
   void publish();
@@ -73,7 +83,7 @@ class PluginHost final : public NodePlugins {
   // By allocation and task. A built-in plugin has no allocation, and its ID for a task.
   std::map<std::pair<std::string, std::string>, Instance> instances_;
   std::function<void(const std::string&)> watcher_;
-  std::map<std::string, std::string> announced_;  // The ready node instance of each plugin, or "".
+  std::map<std::string, Choices> announced_;  // By plugin.
   bool has_started_ = false;
   bool publishing_is_due_ = false;
   Lifetime lifetime_;

@@ -79,16 +79,22 @@ void locate(const Preparation& start, const std::string& label, const Located& l
   located(volume->second.path, !grant->writes || volume->second.read_only);
 }
 
-Result<VolumeInterior> interior_of(const Preparation& start, const VolumeMount& mount,
-                                   const std::string& root, bool read_only) {
+Result<VolumeInterior> interior_of(const Preparation& start, size_t index, const std::string& root,
+                                   bool read_only) {
+  const VolumeMount& mount = start.task.volume_mounts[index];
   const std::string written = substitute(mount.subdirectory.value_or(""), start.variables);
   if (written.find("${") != std::string::npos) {
     return invalid("subdirectory {} refers to a variable that is not defined", quote(written));
   }
   Result<std::vector<std::string>> names = parse_subdirectory(written);
   if (!names) return names.error();
-  VolumeInterior interior{.root = root, .subdirectory = *std::move(names), .is_writable = !read_only};
-  const VolumeRequest* request = csi_request(*start.alloc, mount.volume.value_or(""));
+  VolumeInterior interior{.root = root,
+                          .subdirectory = *std::move(names),
+                          .is_writable = !read_only,
+                          .alloc_id = start.alloc->id,
+                          .request = mount.volume.value_or(""),
+                          .user = fmt::format("{}/{}", start.task.name, index)};
+  const VolumeRequest* request = csi_request(*start.alloc, interior.request);
   if (request == nullptr || request->owner.empty()) return interior;
   const Result<VolumeOwner> owner = parse_volume_owner(request->owner);
   if (!owner) return owner.error();
@@ -97,13 +103,14 @@ Result<VolumeInterior> interior_of(const Preparation& start, const VolumeMount& 
 }
 
 // Sets the owner and makes the subdirectory, if either is asked for. `located` gets the path to mount.
-void prepare(const Preparation& start, const VolumeMount& mount, const std::string& root, bool read_only,
+void prepare(const Preparation& start, size_t index, const std::string& root, bool read_only,
              const Located& located) {
+  const VolumeMount& mount = start.task.volume_mounts[index];
   const auto finish = [located, read_only, subject = "volume " + quote(mount.volume.value_or(""))](
                           const Result<std::string>& path) {
     located(path ? path : path.error().within(subject), read_only);
   };
-  Result<VolumeInterior> interior = interior_of(start, mount, root, read_only);
+  Result<VolumeInterior> interior = interior_of(start, index, root, read_only);
   if (!interior) return finish(interior.error());
   if (!interior->owner && interior->subdirectory.empty()) return finish(root);
   VolumeInteriors* const interiors = start.surroundings.dependencies.volume_interiors;
@@ -124,7 +131,7 @@ void mount_from(const std::weak_ptr<Preparation>& weak, size_t index, const Done
   const Located look_inside = [weak, index, add](const Result<std::string>& root, bool read_only) {
     const std::shared_ptr<Preparation> waiting = weak.lock();
     if (!waiting || !root) return add(root, read_only);
-    prepare(*waiting, waiting->task.volume_mounts[index], *root, read_only, add);
+    prepare(*waiting, index, *root, read_only, add);
   };
   locate(*start, start->task.volume_mounts[index].volume.value_or(""), look_inside);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "client/releasable.hpp"
 #include "model/volume_layout.hpp"
 
 namespace berth::client {
@@ -16,15 +17,23 @@ struct VolumeInterior {
   std::optional<VolumeOwner> owner;
   std::vector<std::string> subdirectory;
   bool is_writable = true;  // If not, nothing is made.
+
+  std::string alloc_id;
+  std::string request;  // The label of the `volume` block.
+  std::string user;     // Tells this mount from the allocation's others.
 };
 
-class VolumeInteriors {
+// A driver mounts by path, and whoever writes to a volume can put a link in a subdirectory's place. So the
+// subdirectory is mounted on a path that only the agent controls, until it is released.
+class VolumeInteriors : public Releasable {
  public:
-  virtual ~VolumeInteriors() = default;
-
   // Sets the owner, makes the subdirectory and gives the path to mount. Safe to repeat. `done` runs later,
   // with an `invalid` error if trying again would not help.
   virtual void prepare(VolumeInterior interior, std::function<void(Result<std::string>)> done) = 0;
+
+  // Like release(), for one volume. It fails while anything on the node has such a mount open.
+  virtual void release_volume(const std::string& alloc_id, const std::string& request,
+                              std::function<void(Status)> done) = 0;
 };
 
 }  // namespace berth::client

@@ -50,12 +50,9 @@ MountFinding look_at(const std::string& path) {
 }
 
 Status clear_directory(const std::filesystem::path& directory) {
-  const Result<std::vector<MountEntry>> table = read_mount_table();
-  if (!table) return table.error();
-  for (const MountEntry& mount : *table) {
-    if (mount.point.starts_with(directory.string() + "/"))
-      return failure("{} is still mounted", quote(mount.point));
-  }
+  const Result<std::vector<std::string>> points = mount_points_in(directory);
+  if (!points) return points.error();
+  if (!points->empty()) return failure("{} is still mounted", quote(points->front()));
   return remove_tree(directory.parent_path(), directory.filename());
 }
 
@@ -72,6 +69,11 @@ class MachineMountPoints final : public client::MountPoints {
   bool exists(const std::string& directory) const override {
     struct stat file{};
     return ::lstat(directory.c_str(), &file) == 0;
+  }
+
+  std::vector<std::string> list(const std::string& directory) const override {
+    Result<std::vector<std::string>> points = mount_points_in(directory);
+    return points ? *std::move(points) : std::vector<std::string>();
   }
 
   // Without a look at the last part, on which something may already be mounted.

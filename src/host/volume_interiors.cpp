@@ -1,6 +1,7 @@
 #include "host/volume_interiors.hpp"
 
 #include <cerrno>
+#include <functional>
 #include <utility>
 
 #include <fcntl.h>
@@ -10,7 +11,9 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "runtime/descriptor.hpp"
+#include "host/pinned_directories.hpp"
+#include "runtime/turns.hpp"
+#include "shim/descriptor.hpp"
 
 namespace berth::host {
 namespace {
@@ -89,22 +92,68 @@ Result<Descriptor> enter(const Descriptor& parent, const std::string& name,
   return child;
 }
 
+// A file name for any text.
+std::string digest(const std::string& text) {
+  return fmt::format("{:x}", std::hash<std::string>()(text));
+}
+
+// The subdirectory that an earlier run had may have been replaced since, so it is mounted anew.
+Result<std::string> prepare_and_pin(const client::VolumeInterior& interior, const std::string& home) {
+  const Result<Descriptor> directory = prepare_interior(interior);
+  if (!directory) return directory.error();
+  if (interior.subdirectory.empty()) return interior.root;
+  std::string point = home + "/mount";
+  if (const Status unpinned = unpin_all_in(home); !unpinned) return unpinned.error();
+  if (const Status pinned = pin_directory(*directory, point); !pinned) return pinned.error();
+  return point;
+}
+
 class OffloadedInteriors final : public client::VolumeInteriors {
  public:
-  explicit OffloadedInteriors(Executor& executor) : executor_(executor) {}
+  OffloadedInteriors(Executor& executor, std::string pins_dir)
+      : executor_(executor), pins_dir_(std::move(pins_dir)), turns_(executor) {}
 
   void prepare(client::VolumeInterior interior, std::function<void(Result<std::string>)> done) override {
-    compute(
-        executor_, [interior = std::move(interior)] { return prepare_interior(interior); }, std::move(done));
+    const std::string home = home_of(interior.alloc_id, interior.request) + "/" + digest(interior.user);
+    in_turn(interior.alloc_id, [interior, home] { return prepare_and_pin(interior, home); }, std::move(done));
+  }
+
+  void release_volume(const std::string& alloc_id, const std::string& request,
+                      std::function<void(Status)> done) override {
+    in_turn(alloc_id, [home = home_of(alloc_id, request)] { return unpin_all_in(home); }, std::move(done));
+  }
+
+  void release(const std::string& alloc_id, std::function<void(Status)> done) override {
+    in_turn(alloc_id, [home = pins_dir_ + "/" + alloc_id] { return unpin_all_in(home); }, std::move(done));
+  }
+
+  std::vector<std::string> holders() const override {
+    const shim::Descriptor directory = shim::open_directory(pins_dir_);
+    return directory ? shim::list_directory(directory) : std::vector<std::string>();
   }
 
  private:
+  std::string home_of(const std::string& alloc_id, const std::string& request) const {
+    return fmt::format("{}/{}/{}", pins_dir_, alloc_id, digest(request));
+  }
+
+  // A start that was given up may still be at work, and must not mount anything after the release.
+  template <class Outcome>
+  void in_turn(const std::string& alloc_id, auto work, std::function<void(Outcome)> done) {
+    turns_.take(alloc_id, [this, work, done](const Turns::Turn& turn) {
+      compute(executor_, work, lifetime_.guard([turn, done](Outcome outcome) { done(std::move(outcome)); }));
+    });
+  }
+
   Executor& executor_;
+  std::string pins_dir_;
+  Turns turns_;
+  Lifetime lifetime_;
 };
 
 }  // namespace
 
-Result<std::string> prepare_interior(const client::VolumeInterior& interior) {
+Result<Descriptor> prepare_interior(const client::VolumeInterior& interior) {
   Descriptor directory(::open(interior.root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!directory) return fault("open the volume's root");
   if (interior.owner) {
@@ -118,11 +167,11 @@ Result<std::string> prepare_interior(const client::VolumeInterior& interior) {
     if (!child) return child.error();
     directory = *std::move(child);
   }
-  return interior.root + below;
+  return directory;
 }
 
-std::unique_ptr<client::VolumeInteriors> make_volume_interiors(Executor& executor) {
-  return std::make_unique<OffloadedInteriors>(executor);
+std::unique_ptr<client::VolumeInteriors> make_volume_interiors(Executor& executor, std::string pins_dir) {
+  return std::make_unique<OffloadedInteriors>(executor, std::move(pins_dir));
 }
 
 }  // namespace berth::host

@@ -87,6 +87,7 @@ void doubt(Progress& progress) {
 MountRecord after_reboot(MountRecord record, const std::string& boot_id) {
   if (std::exchange(record.boot_id, boot_id) == boot_id) return record;
   record.unanswered.reset();
+  record.unanswered_by.clear();
   doubt(record.staging);
   for (auto& [id, publication] : record.publications) {
     doubt(publication.progress);
@@ -95,10 +96,8 @@ MountRecord after_reboot(MountRecord record, const std::string& boot_id) {
 }
 
 MountRecord release_claims(MountRecord record, const MountSituation& situation) {
-  if (!awaits_answer(record, situation)) {
-    record.unanswered.reset();
-    record.unanswered_by.clear();
-  }
+  if (!awaits_answer(record, situation)) record.unanswered.reset();
+  if (situation.plugin && situation.instance != record.unanswered_by) record.unanswered_by.clear();
   for (auto& [id, publication] : record.publications) {
     const ClaimSituation& claim = situation.claims.at(id);
     if (!claim.is_over || publication.progress != Progress::absent) continue;
@@ -138,8 +137,8 @@ MountRecord before_step(MountRecord record, const NodeStep& step, const std::str
   if (is_making(step)) {
     progress_of(record, step) = Progress::making;
     record.unanswered = step;
-    record.unanswered_by = instance;
   }
+  if (is_making(step) || is_undoing(step)) record.unanswered_by = instance;
   return record;
 }
 
@@ -149,7 +148,7 @@ MountRecord after_step(MountRecord record, const MountRecord& earlier, const Nod
     progress_of(record, step) = Progress::absent;
     if (record.staging == Progress::absent) record.is_stale = false;
   }
-  if (!is_making(step)) return record;
+  if (!is_making(step) && !is_undoing(step)) return record;
 
   if (!failure || csi::is_definite(*failure)) {
     record.unanswered.reset();
@@ -158,6 +157,7 @@ MountRecord after_step(MountRecord record, const MountRecord& earlier, const Nod
     record.unanswered = earlier.unanswered;
     record.unanswered_by = earlier.unanswered_by;
   }
+  if (is_undoing(step)) return record;
   if (!failure) progress_of(record, step) = Progress::made;
   // That is how a plugin says that the staging is missing.
   if (failure && failure->code == csi::Code::failed_precondition) doubt(record.staging);

@@ -45,14 +45,14 @@ struct MountRecord {
   Progress staging = Progress::absent;
   bool is_stale = false;                            // The staging must be undone before it is used again.
   std::map<std::string, Publication> publications;  // By claim.
-  std::optional<NodeStep> unanswered;               // A stage or a publish that may still be running,
-  std::string unanswered_by;                        // in this instance of the plugin.
+  std::string unanswered_by;  // The instance of the plugin that may still be working on the last call,
+  std::optional<NodeStep> unanswered;  // and that call, if it is a stage or a publish.
   int64_t expanded_to = 0;
   bool operator==(const MountRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(MountRecord, (),
                       (attachment_id, plugin_id, external_id, boot_id, staging, is_stale, publications,
-                       unanswered, unanswered_by, expanded_to))
+                       unanswered_by, unanswered, expanded_to))
 
 enum class Standing : uint8_t {
   unconfirmed,  // No server has been heard since the agent started. What is mounted stays, and nothing is
@@ -71,8 +71,8 @@ struct ClaimSituation {
 struct MountSituation {
   std::map<std::string, ClaimSituation> claims;  // One for each publication.
   std::optional<CsiNodeInfo> plugin;             // Unset while it is not ready.
-  std::string instance;
-  bool has_predecessor = false;  // An earlier attachment of the disk is still being undone.
+  std::string instance;                          // The record's `unanswered_by`, for as long as that lives.
+  bool has_predecessor = false;                  // An earlier attachment of the disk is still being undone.
 };
 
 // A reboot takes the mounts, but not what the plugin remembers of them.

@@ -1,3 +1,4 @@
+#include "base/log.hpp"
 #include "fixture.hpp"
 
 namespace berth::sim {
@@ -176,6 +177,22 @@ TEST_F(Mount, MountsWhoseRecordsAreDamagedAreFoundAndUndone) {
   EXPECT_EQ(provider.count(unstage), 1U);
   stop();
   expect_released();
+}
+
+TEST_F(Mount, OnlyAMountThatNobodyHasARecordOfIsLogged) {
+  start_on_m1();
+  m1.kill_agent();
+  m1.disk.erase("client_mounts");
+  m1.mounts.table["/csi/cloud/staging/forgotten/mount"] = {"vol-old"};
+  m1.mounts.table["/csi/cloud/the/plugins/own"] = {};
+  std::vector<std::string> errors;
+  log::set_sink([&](log::Level level, std::string_view text) {
+    if (level == log::Level::error) errors.emplace_back(text);
+  });
+  m1.start_agent();
+  cluster.run(1s);
+  log::set_sink(nullptr);
+  EXPECT_THAT(errors, ElementsAre(HasSubstr("staging/forgotten/mount\" is mounted")));
 }
 
 TEST_F(Mount, TheNodeStoresNoSecret) {

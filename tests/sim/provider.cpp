@@ -25,6 +25,14 @@ bool Mounts::exists(const std::string& directory) const {
   return next != directories.end() && next->starts_with(directory);
 }
 
+std::vector<std::string> Mounts::list(const std::string& directory) const {
+  std::vector<std::string> points;
+  for (const auto& [point, mount] : table) {
+    if (point.starts_with(directory + "/")) points.push_back(point);
+  }
+  return points;
+}
+
 void Mounts::make(const std::string& directory, std::function<void(Status)> done) {
   directories.insert(directory);
   executor_.post([done = std::move(done)] { done({}); });

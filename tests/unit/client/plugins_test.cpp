@@ -66,7 +66,9 @@ class Plugins : public ::testing::Test, protected World {
   std::string run_id(const std::string& task = "main") { return host.process(task).launch.run_id; }
   const Node& announced() { return server.hellos.back().node; }
   const CsiInfo& shown() { return announced().csi_node_plugins.at("disks"); }
-  std::optional<NodePlugin> serving() { return client->plugins().node_plugin("disks"); }
+  std::optional<NodePlugin> serving(const std::string& unanswered_by = "") {
+    return client->plugins().node_plugin("disks", unanswered_by);
+  }
 
   std::shared_ptr<std::optional<Outcome>> ask(csi::Call call, Duration deadline = 1min) {
     auto outcome = std::make_shared<std::optional<Outcome>>();
@@ -298,6 +300,37 @@ TEST_F(Plugins, InAnOverlapTheNewestReadyOneServesAndTheOldOnesExitChangesNothin
   EXPECT_THAT(host.alive(), ElementsAre("new"));
   EXPECT_THAT(server.hellos, SizeIs(hellos));
   EXPECT_EQ(serving()->instance, run_id("new"));
+}
+
+TEST_F(Plugins, InAnOverlapAnUnansweredCallIsRepeatedToTheOldOneUntilThatHasExited) {
+  host.stubborn = {"old"};
+  launch_ready(plugin_task("monolith", 30s, "old"));
+  const std::string old = run_id("old");
+  launch_ready(plugin_task("monolith", 30s, "new"), "a2");
+  server.stop("a1");
+  run(1s);
+  EXPECT_EQ(serving()->instance, run_id("new"));
+  EXPECT_EQ(serving(old)->instance, old);
+
+  std::vector<std::string> seen;
+  const Subscription watch =
+      client->plugins().watch([&](const std::string&) { seen.push_back(serving(old)->instance); });
+  run(10s);
+  EXPECT_THAT(seen, ElementsAre(run_id("new")));
+}
+
+TEST_F(Plugins, InAnOverlapAControllerThatMayStillBeWorkingStaysListed) {
+  host.stubborn = {"old"};
+  FakePlugin& old = launch_ready(plugin_task("monolith", 30s, "old"));
+  old.held = {"ControllerPublishVolume"};
+  ask(csi::ControllerPublishVolume{.volume = {"vol-1"}}, 1s);
+  launch_ready(plugin_task("monolith", 30s, "new"), "a2");
+  server.stop("a1");
+  run(1s);
+  EXPECT_EQ(announced().csi_controller_plugins.at("disks").instance, run_id("old"));
+  EXPECT_EQ(shown().instance, run_id("new"));
+  run(10s);
+  EXPECT_EQ(announced().csi_controller_plugins.at("disks").instance, run_id("new"));
 }
 
 TEST_F(Plugins, CallsAboutOneVolumeGoOneAtATimeAndTheWaitCountsTowardsTheDeadline) {
