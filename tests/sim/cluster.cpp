@@ -41,6 +41,7 @@ std::string job_file(const JobPlan& plan) {
           mode     = "fail"
         }}
         reschedule {{
+          attempts       = 0
           delay          = "5s"
           delay_function = "constant"
           unlimited      = true
