@@ -232,7 +232,7 @@ Result<Deployment> Monitor::follow_deployment(const std::string& id) {
         await<Deployment>(Target("/v1/deployment") / id, index,
                           uses_csi_.value_or(true) ? volume_check_interval : blocking_time);
     if (!fresh) return fresh.error().within("cannot follow deployment " + shown(id));
-    if (fresh->modify_index == latest.modify_index) report_volume_waits(*fresh);
+    if (*fresh == latest) report_volume_waits(latest);
     report_progress(latest, *fresh);
     latest = *std::move(fresh);
   }
