@@ -202,6 +202,8 @@ void DiskMounter::call(const NodeStep& step, const std::string& instance, const 
                   .plugin = plugin()};
   if (step.action == NodeAction::unpublish) order.publication = record_.publications.at(step.claim_id);
   if (const CsiGrant* grant = owner_.find_grant(step.claim_id)) order.grant = *grant;
+  // A call that may still be running gets its answer first.
+  order.needs_staging_mount = record_.is_staged_by_mount && !earlier.unanswered;
 
   // The plugin or the grant may have gone while the intent was being saved.
   const bool needs_grant = step.action >= NodeAction::stage;
@@ -232,6 +234,8 @@ void DiskMounter::conclude(const StepOrder& order, const MountRecord& earlier, c
   } else {
     pauses_.erase(step);
   }
+  if (result.is_staged_by_mount) record_.is_staged_by_mount = true;
+  if (record_.staging == Progress::absent) record_.is_staged_by_mount = false;
   if (step.action == NodeAction::expand && !result.failure) {
     record_.expanded_to = order.grant.expand_to;
     examine_all();

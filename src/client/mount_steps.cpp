@@ -31,7 +31,8 @@ class Performance : public std::enable_shared_from_this<Performance> {
       case NodeAction::stage:
         return make(staging_ + std::string(mount_leaf), &Performance::stage);
       case NodeAction::publish:
-        return make(target_, &Performance::publish);
+        return make(target_,
+                    order_.needs_staging_mount ? &Performance::check_staging : &Performance::publish);
       case NodeAction::expand:
         return expand();
       case NodeAction::unpublish:
@@ -95,7 +96,31 @@ class Performance : public std::enable_shared_from_this<Performance> {
     const CsiGrant& grant = order_.grant;
     call(csi::NodeStageVolume{order_.external_id, grant.publish_context, staging_path(), capability(),
                               grant.secrets, grant.context},
-         &Performance::finish);
+         &Performance::note_staging);
+  }
+
+  void examine_staging(std::function<void(bool is_bare)> next) {
+    points_.examine(fmt::format("{}/{}{}", order_.host_dir, staging_, mount_leaf),
+                    [self = shared_from_this(), next = std::move(next)](const MountFinding& finding) {
+                      next(finding.state == MountFinding::State::bare);
+                    });
+  }
+
+  void note_staging() {
+    examine_staging([this](bool is_bare) {
+      result_.is_staged_by_mount = !is_bare;
+      finish();
+    });
+  }
+
+  // Most plugins would bind the bare directory, and the task would write to the node's own disk.
+  void check_staging() {
+    examine_staging([this](bool is_bare) {
+      if (!is_bare) return publish();
+      result_.error = "the staging mount has vanished, so the plugin is asked to make it again";
+      result_.failure = csi::Failure{csi::Code::failed_precondition, result_.error, csi::Reach::not_sent};
+      finish();
+    });
   }
 
   void publish() {

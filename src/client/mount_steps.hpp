@@ -28,6 +28,7 @@ struct StepOrder {
   std::optional<NodePlugin> plugin;  // An examination can do without.
   CsiGrant grant;                    // For a stage, a publish or an expansion.
   volumes::Publication publication;  // For an unpublish.
+  bool needs_staging_mount = false;  // A publish fails, as if the plugin had noticed, if that is gone.
 };
 
 struct StepResult {
@@ -35,6 +36,7 @@ struct StepResult {
   std::string error;                    // The failure, in words.
   std::optional<MountFinding> finding;  // Of an examination or a publish.
   std::string ailment;                  // What the plugin says is wrong with the volume.
+  bool is_staged_by_mount = false;      // After a stage.
 };
 
 // `done` runs later.

@@ -43,6 +43,7 @@ struct MountRecord {
   ExternalId external_id;
   std::string boot_id;
   Progress staging = Progress::absent;
+  bool is_staged_by_mount = false;                  // Some plugins stage without mounting anything.
   bool is_stale = false;                            // The staging must be undone before it is used again.
   std::map<std::string, Publication> publications;  // By claim.
   std::string unanswered_by;  // The instance of the plugin that may still be working on the last call,
@@ -51,8 +52,8 @@ struct MountRecord {
   bool operator==(const MountRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(MountRecord, (),
-                      (attachment_id, plugin_id, external_id, boot_id, staging, is_stale, publications,
-                       unanswered_by, unanswered, expanded_to))
+                      (attachment_id, plugin_id, external_id, boot_id, staging, is_staged_by_mount, is_stale,
+                       publications, unanswered_by, unanswered, expanded_to))
 
 enum class Standing : uint8_t {
   unconfirmed,  // No server has been heard since the agent started. What is mounted stays, and nothing is

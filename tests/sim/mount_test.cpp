@@ -114,6 +114,18 @@ TEST_F(Mount, ATaskNeverRestartsOnAMountThatHasVanished) {
   EXPECT_EQ(provider.count(publish), 2U);
 }
 
+TEST_F(Mount, AStagingThatHasVanishedIsMadeAgainBeforeAPublish) {
+  inject(publish, {refused});
+  cluster.submit({.machine = "m1"});
+  cluster.run(2s);
+  m1.mounts.table.clear();
+  const size_t publishes = provider.count(publish);
+  lift();
+  EXPECT_TRUE(runs({"db@m1"}));
+  EXPECT_EQ(provider.count(stage), 2U);
+  EXPECT_EQ(provider.count(publish), publishes + 1);
+}
+
 TEST_F(Mount, ExpansionGetsThePathsOfTheMountAndIsRetried) {
   start_on_m1();
   inject("NodeExpandVolume", {refused});
