@@ -23,11 +23,17 @@ Result<Duration> wait_of(const Call& call) {
   return *wait <= 0s ? default_wait : std::min(*wait, max_wait);
 }
 
+struct Source {
+  Watcher watch;
+  std::function<Answer()> read;
+  bool is_durable = false;
+};
+
 // Owned by its responder, so it ends when the caller goes away.
 class Query : public std::enable_shared_from_this<Query> {
  public:
-  Query(const server::Context& context, Call call, std::vector<store::Topic> topics, Reader read)
-      : context_(context), call_(std::move(call)), topics_(std::move(topics)), read_(std::move(read)) {}
+  Query(const server::Context& context, Call call, Source source)
+      : context_(context), call_(std::move(call)), source_(std::move(source)) {}
 
   void wait_past(uint64_t index, Duration wait) {
     seen_index_ = index;
@@ -40,13 +46,17 @@ class Query : public std::enable_shared_from_this<Query> {
   }
 
   void attempt() {
-    Answer answer = read_(context_.state());
+    Answer answer = source_.read();
     if (shown_index(answer.index) <= seen_index_) {
-      watch_ = context_.store.watches().add(topics_, [this] { attempt(); });
+      watch_ = source_.watch([this] { attempt(); });
       return;
     }
     watch_ = {};
     timeout_ = {};
+    if (source_.is_durable) {
+      const auto self = shared_from_this();  // The responder lets go of it while it answers.
+      return answer.deliver(call_, index_headers(answer.index));
+    }
     context_.store.when_durable([weak = weak_from_this(), answer = std::move(answer)](const Status& durable) {
       const auto self = weak.lock();
       if (!self) return;
@@ -60,12 +70,24 @@ class Query : public std::enable_shared_from_this<Query> {
  private:
   const server::Context& context_;
   Call call_;
-  std::vector<store::Topic> topics_;
-  Reader read_;
+  Source source_;
   uint64_t seen_index_ = 0;
   Subscription watch_;
   Subscription timeout_;
 };
+
+void serve(const server::Context& context, const Call& call, Source source) {
+  const Result<int64_t> index = call.integer("index");
+  if (!index) return call.fail(index.error());
+  if (*index < 0) return call.fail(invalid("the parameter index cannot be negative"));
+  const Result<Duration> wait = wait_of(call);
+  if (!wait) return call.fail(wait.error());
+
+  const auto query = std::make_shared<Query>(context, call, std::move(source));
+  call.responder()->on_abandoned([query] {});
+  if (*index > 0) query->wait_past(*index, *wait);
+  query->attempt();
+}
 
 }  // namespace
 
@@ -87,16 +109,17 @@ Answer refuse(uint64_t index, Error error) {
 
 void serve_read(const server::Context& context, const Call& call, std::vector<store::Topic> topics,
                 Reader read) {
-  const Result<int64_t> index = call.integer("index");
-  if (!index) return call.fail(index.error());
-  if (*index < 0) return call.fail(invalid("the parameter index cannot be negative"));
-  const Result<Duration> wait = wait_of(call);
-  if (!wait) return call.fail(wait.error());
+  serve(context, call,
+        {.watch =
+             [&context, topics = std::move(topics)](std::function<void()> changed) {
+               return context.store.watches().add(topics, std::move(changed));
+             },
+         .read = [&context, read = std::move(read)] { return read(context.state()); }});
+}
 
-  const auto query = std::make_shared<Query>(context, call, std::move(topics), std::move(read));
-  call.responder()->on_abandoned([query] {});
-  if (*index > 0) query->wait_past(*index, *wait);
-  query->attempt();
+void serve_view(const server::Context& context, const Call& call, Watcher watch,
+                std::function<Answer()> read) {
+  serve(context, call, {std::move(watch), std::move(read), true});
 }
 
 void serve_write(const server::Context& context, const Call& call, const Writer& write) {

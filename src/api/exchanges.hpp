@@ -40,6 +40,13 @@ using Reader = std::function<Answer(const store::State&)>;
 void serve_read(const server::Context& context, const Call& call, std::vector<store::Topic> topics,
                 Reader read);
 
+// Has `changed` run once, at the next change.
+using Watcher = std::function<Subscription(std::function<void()> changed)>;
+
+// The same for a view that shows only what is durable already, and so need not wait at the gate.
+void serve_view(const server::Context& context, const Call& call, Watcher watch,
+                std::function<Answer()> read);
+
 // The JSON of the reply, or a refusal, after which nothing has changed.
 using Writer = std::function<Result<std::string>(server::Edit&)>;
 

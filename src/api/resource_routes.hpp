@@ -18,8 +18,10 @@ Routes plugin_routes(const server::Context& context);
 Routes search_routes(const server::Context& context);
 Routes action_routes(server::Server& server);
 Routes csi_volume_routes(server::Server& server);
+Routes event_routes(server::Server& server);
 Routes forwarded_routes(server::Server& server);
 Routes node_routes(server::Server& server);
+Routes service_routes(server::Server& server);
 Routes volume_routes(server::Server& server);
 Routes unbuilt_routes();
 

@@ -51,8 +51,16 @@ Status parse_query(std::string_view query, Call::Parsed& parsed) {
 }  // namespace
 
 std::string Call::text(std::string_view parameter) const {
-  const auto found = parsed_->query.find(parameter);
-  return found == parsed_->query.end() ? "" : found->second;
+  const auto [first, end] = parsed_->query.equal_range(parameter);
+  return first == end ? "" : first->second;
+}
+
+std::vector<std::string> Call::texts(std::string_view parameter) const {
+  std::vector<std::string> found;
+  for (auto [next, end] = parsed_->query.equal_range(parameter); next != end; ++next) {
+    found.push_back(next->second);
+  }
+  return found;
 }
 
 Result<bool> Call::flag(std::string_view parameter, bool fallback) const {

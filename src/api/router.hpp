@@ -18,7 +18,7 @@ class Call {
   struct Parsed {
     Request request;
     std::string id;
-    std::map<std::string, std::string, std::less<>> query;
+    std::multimap<std::string, std::string, std::less<>> query;
   };
 
   Call(std::shared_ptr<const Parsed> parsed, std::shared_ptr<Responder> responder)
@@ -33,8 +33,9 @@ class Call {
   const std::string& id() const { return parsed_->id; }
 
   bool has(std::string_view parameter) const { return parsed_->query.contains(parameter); }
-  // "" if absent.
+  // "" if absent, and the first if it is repeated.
   std::string text(std::string_view parameter) const;
+  std::vector<std::string> texts(std::string_view parameter) const;
   // A parameter with no value counts as true.
   Result<bool> flag(std::string_view parameter, bool fallback = false) const;
   Result<int64_t> integer(std::string_view parameter, int64_t fallback = 0) const;

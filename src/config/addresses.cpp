@@ -160,6 +160,11 @@ ResolvedAddresses resolve_addresses(const AgentConfig& config, const netaddr::In
         resolver.advertised("advertise.serf", config.advertise.serf,
                             bound("addresses.serf", config.addresses.serf, config.ports.serf));
   }
+  if (config.dns.enabled.value_or(false)) {
+    for (const std::string& host : resolver.words("dns.address", config.dns.address)) {
+      resolved.dns.push_back(resolver.bound("dns.address", host, config.dns.port));
+    }
+  }
   if (config.client.enabled) resolve_client(config.client, resolver, resolved);
   return resolved;
 }

@@ -31,6 +31,7 @@ bool is_auto_join(std::string_view server);
 struct ResolvedAddresses {
   std::vector<Endpoint> http;
   Endpoint rpc;
+  std::vector<Endpoint> dns;  // Empty unless DNS is enabled.
   Endpoint advertised_http;
   Endpoint advertised_rpc;
   Endpoint advertised_serf;

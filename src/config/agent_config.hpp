@@ -24,6 +24,16 @@ struct Addresses {
 };
 BOOST_DESCRIBE_STRUCT(Addresses, (), (http, rpc, serf))
 
+// Berth's own: DNS for built-in services.
+struct Dns {
+  std::optional<bool> enabled;
+  std::string address;
+  int64_t port = 0;
+  std::string domain;
+  std::optional<Duration> ttl;
+};
+BOOST_DESCRIBE_STRUCT(Dns, (), (enabled, address, port, domain, ttl))
+
 struct Acl {
   bool enabled = false;
   Duration token_ttl{};
@@ -178,6 +188,7 @@ struct AgentConfig {
   Audit audit;
   Sentinel sentinel;
   Reporting reporting;
+  Dns dns;
 };
 BOOST_DESCRIBE_STRUCT(AgentConfig, (),
                       (name, region, datacenter, data_dir, plugin_dir, bind_addr, addresses, advertise, ports,
@@ -186,7 +197,7 @@ BOOST_DESCRIBE_STRUCT(AgentConfig, (),
                        syslog_facility, eventlog, enable_debug, leave_on_interrupt, leave_on_terminate,
                        disable_anonymous_signature, disable_update_check, server, client, plugin, acl, tls,
                        limits, rpc, autopilot, ui, consul, vault, keyring, telemetry, audit, sentinel,
-                       reporting))
+                       reporting, dns))
 BERTH_FIELD(AgentConfig, name, .wire = "NodeName")
 BERTH_FIELD(AgentConfig, advertise, .wire = "AdvertiseAddrs")
 BERTH_FIELD(AgentConfig, http_api_response_headers, .wire = "HTTPAPIResponseHeaders")

@@ -25,7 +25,8 @@ AgentConfig defaults(bool dev) {
                      .bind_addr = dev ? "127.0.0.1" : "0.0.0.0",
                      .ports = {.http = 4646, .rpc = 4647, .serf = 4648},
                      .log_level = "INFO",
-                     .log_rotate_duration = {24h}};
+                     .log_rotate_duration = {24h},
+                     .dns = {.address = "127.0.0.1", .port = 4653, .domain = "berth"}};
   config.server.enabled = dev;
   config.client.enabled = dev;
   config.client.node_pool = "default";

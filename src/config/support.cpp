@@ -111,6 +111,7 @@ constexpr Support table[] = {
     {acted_on, "plugin.raw_exec plugin.exec plugin.java plugin.qemu client.chroot_env"},
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
+    {acted_on, "dns"},
     {acted_on, "client.local_volumes"},
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 

@@ -15,7 +15,9 @@
 
 namespace berth::server {
 
+class Catalog;
 class ControllerCalls;
+class EventLog;
 class Provisioner;
 class VolumeOperations;
 
@@ -41,6 +43,8 @@ class Server {
   // Removes every finished object, however young, and then runs `done`.
   void collect_garbage(std::function<void(Status)> done);
 
+  Catalog& catalog();
+  EventLog& events();
   VolumeOperations& volumes();
   ControllerCalls& controller_calls();
   Provisioner& provisioner();

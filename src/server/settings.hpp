@@ -25,10 +25,16 @@ struct HeartbeatSettings {
   Duration ttl_after_restart = 30s;
 };
 
+struct EventSettings {
+  bool enabled = true;
+  size_t buffer_size = 100;  // How many change sets' events are kept for replay.
+};
+
 struct Settings {
   std::string region = "global";
   HeartbeatSettings heartbeats;
   RetentionSettings retention;
+  EventSettings events;
   SchedulerConfig scheduler;
   int job_default_priority = 50;
   int job_max_priority = 100;
