@@ -3,10 +3,13 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/json.hpp"
+#include "client/check_status.hpp"
+#include "drivers/own_network.hpp"
 #include "model/allocation.hpp"
 
 // What a client stores of an allocation beside the server's own record. Each field is an intent or an
@@ -36,6 +39,7 @@ struct TaskRecord {
 
   std::string run_id;  // Set while it is starting or running.
   std::string run_boot_id;
+  std::optional<drivers::OwnNetwork> own_network;  // Of this run, once a service has needed it.
 
   // Its place in the lifecycle order. Both are cleared when that order begins again.
   bool admitted = false;
@@ -47,13 +51,14 @@ struct TaskRecord {
 
   Halt halt = Halt::none;
   Timestamp halt_since;
-  bool signal_due = false;  // The shutdown delay is over.
+  bool withdrawing = false;  // The shutdown delay waits for services to leave Consul.
+  bool signal_due = false;   // The shutdown delay is over.
 
   bool operator==(const TaskRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TaskRecord, (),
-                      (step, shown, run_id, run_boot_id, admitted, has_started, start_after, attempts,
-                       interval_start, halt, halt_since, signal_due))
+                      (step, shown, run_id, run_boot_id, own_network, admitted, has_started, start_after,
+                       attempts, interval_start, halt, halt_since, withdrawing, signal_due))
 
 enum class StopCause : uint8_t { none, ordered, task_failed, leader_dead, main_tasks_dead, state_lost };
 BOOST_DESCRIBE_ENUM(StopCause, none, ordered, task_failed, leader_dead, main_tasks_dead, state_lost)
@@ -66,19 +71,31 @@ struct HealthWatch {
 };
 BOOST_DESCRIBE_STRUCT(HealthWatch, (), (deployment_id, since, healthy))
 
+// How a check or a registration stands. It changes only with the status, so steady results cost no write.
+struct Finding {
+  CheckStatus status = CheckStatus::pending;
+  Timestamp since;  // When it last became, or ceased to be, good enough for a deployment.
+  std::string output;
+  bool operator==(const Finding&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Finding, (), (status, since, output))
+
 struct AllocState {
   std::map<std::string, TaskRecord, std::less<>> tasks;  // One for each task of the group.
   std::string boot_id;                                   // The boot in which its tasks may start.
   bool has_begun = false;                                // A task has been given a run.
   StopCause stop_cause = StopCause::none;
   Timestamp stopping_since;
+  bool withdrawing = false;  // The group's shutdown delay waits for services to leave Consul.
   HealthWatch health;
   std::vector<std::string> milestones;  // Set-up that is not to be repeated.
   std::optional<AllocNetworkStatus> network;
+  std::map<std::string, Finding, std::less<>> findings;  // By the key of a service on offer, or of its check.
   bool operator==(const AllocState&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(AllocState, (),
-                      (tasks, boot_id, has_begun, stop_cause, stopping_since, health, milestones, network))
+                      (tasks, boot_id, has_begun, stop_cause, stopping_since, withdrawing, health, milestones,
+                       network, findings))
 
 // What the rules need to know of the moment.
 struct Situation {
@@ -91,6 +108,7 @@ struct Situation {
   bool lacks_volumes = false;  // A CSI volume of its group is not mounted.
   bool is_fenced = false;      // One has been taken from this node.
   std::optional<TaskEvent> hindrance;  // Tells the tasks why they are held back.
+  std::set<std::string> in_registry;   // The keys of its services that Consul may hold.
 };
 
 AllocState initial_state(const Allocation& alloc, const Situation& situation);

@@ -22,6 +22,8 @@ class IdentityBackup;
 class MountPoints;
 class Networks;
 class PluginSites;
+class Prober;
+class ServiceRegistry;
 class VolumeInteriors;
 
 // All that a client knows of the world. Whatever is referred to here outlives the client.
@@ -47,6 +49,9 @@ struct Dependencies {
   Artifacts* artifacts = nullptr;
   DiskTransfers* disk_transfers = nullptr;
   PluginSites* plugin_sites = nullptr;
+
+  Prober* prober = nullptr;           // Without it, checks over the network fail.
+  ServiceRegistry* consul = nullptr;  // Without it, services of that provider are not registered.
 
   // Holds a directory for each CSI plugin, named by its ID. What a plugin mounts there shows on the node.
   std::string csi_volumes_dir;

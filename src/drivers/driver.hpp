@@ -11,6 +11,7 @@
 #include "base/values.hpp"
 #include "drivers/command.hpp"
 #include "drivers/launch.hpp"
+#include "drivers/own_network.hpp"
 #include "drivers/usage.hpp"
 #include "model/node.hpp"
 #include "runtime/lifetime.hpp"
@@ -65,6 +66,9 @@ class Run {
   // command outlives that object and ends with the task.
   virtual std::unique_ptr<CommandRun> exec(Command command, CommandCallbacks callbacks) = 0;
   virtual void measure(std::function<void(Result<Usage>)> done) = 0;
+
+  // Like measure(). Only for the runs of a driver whose tasks see an image.
+  virtual void locate(std::function<void(Result<OwnNetwork>)> /*done*/) {}
 };
 
 // The files that a driver's tasks see.

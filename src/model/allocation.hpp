@@ -8,6 +8,7 @@
 #include "model/allocated_resources.hpp"
 #include "model/job.hpp"
 #include "model/placement_metrics.hpp"
+#include "model/service_instance.hpp"
 #include "model/task_state.hpp"
 
 namespace berth {
@@ -81,6 +82,7 @@ struct Allocation {
   std::string client_description;
   Ref<TaskStates> task_states;             // Null until the client first reports.
   Ref<AllocNetworkStatus> network_status;  // Null on the host's network.
+  Ref<ServiceInstances> services;  // The built-in ones, as its client last reported them. May be null.
 
   std::string deployment_id;
   std::optional<AllocDeploymentStatus> deployment_status;
@@ -100,11 +102,12 @@ BOOST_DESCRIBE_STRUCT(Allocation, (),
                       (id, namespace_, eval_id, name, node_id, node_name, job_id, task_group, job,
                        job_spec_index, allocated_resources, metrics, desired_status, desired_description,
                        desired_transition, client_status, client_description, task_states, network_status,
-                       deployment_id, deployment_status, previous_allocation, next_allocation,
+                       services, deployment_id, deployment_status, previous_allocation, next_allocation,
                        followup_eval_id, reschedule_tracker, create_index, modify_index, alloc_modify_index,
                        create_time, modify_time))
 BERTH_FIELD(Allocation, job, .api_only = true)
 BERTH_FIELD(Allocation, job_spec_index, .internal = true)
+BERTH_FIELD(Allocation, services, .internal = true)
 BERTH_FIELD(Allocation, create_time, .unix_nanos = true)
 BERTH_FIELD(Allocation, modify_time, .unix_nanos = true)
 BERTH_DECLARE_JSON(Allocation);

@@ -1,3 +1,4 @@
+#include "model/check_result.hpp"
 #include "model/deployment.hpp"
 #include "model/evaluation.hpp"
 #include "model/job_summary.hpp"
@@ -6,6 +7,7 @@
 
 namespace berth {
 
+BERTH_DEFINE_JSON(CheckResult);
 BERTH_DEFINE_JSON(Deployment);
 BERTH_DEFINE_JSON(Evaluation);
 BERTH_DEFINE_JSON(JobStub);

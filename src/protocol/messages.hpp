@@ -78,11 +78,12 @@ struct AllocReport {
   std::optional<AllocNetworkStatus> network_status;
   std::string deployment_id;  // The deployment that `healthy` speaks of.
   std::optional<bool> healthy;
+  ServiceInstances services;  // All the built-in ones that it offers now.
   bool operator==(const AllocReport&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(AllocReport, (),
                       (id, client_status, client_description, task_states, network_status, deployment_id,
-                       healthy))
+                       healthy, services))
 
 // Likewise of one claim on a CSI volume.
 struct MountReport {
