@@ -60,8 +60,16 @@ BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                       (step, shown, run_id, run_boot_id, own_network, admitted, has_started, start_after,
                        attempts, interval_start, halt, halt_since, withdrawing, signal_due))
 
-enum class StopCause : uint8_t { none, ordered, task_failed, leader_dead, main_tasks_dead, state_lost };
-BOOST_DESCRIBE_ENUM(StopCause, none, ordered, task_failed, leader_dead, main_tasks_dead, state_lost)
+enum class StopCause : uint8_t {
+  none,
+  ordered,
+  task_failed,
+  leader_dead,
+  main_tasks_dead,
+  state_lost,
+  cut_off
+};
+BOOST_DESCRIBE_ENUM(StopCause, none, ordered, task_failed, leader_dead, main_tasks_dead, state_lost, cut_off)
 
 struct HealthWatch {
   std::string deployment_id;
@@ -107,8 +115,9 @@ struct Situation {
   bool abandoned = false;      // The server has forgotten it, or the agent takes its tasks down with it.
   bool lacks_volumes = false;  // A CSI volume of its group is not mounted.
   bool is_fenced = false;      // One has been taken from this node.
-  std::optional<TaskEvent> hindrance;  // Tells the tasks why they are held back.
-  std::set<std::string> in_registry;   // The keys of its services that Consul may hold.
+  std::optional<TaskEvent> hindrance;   // Tells the tasks why they are held back.
+  std::set<std::string> in_registry;    // The keys of its services that Consul may hold.
+  std::optional<Timestamp> cut_off_at;  // When it must stop, unless a server answers before.
 };
 
 AllocState initial_state(const Allocation& alloc, const Situation& situation);

@@ -17,7 +17,7 @@ BOOST_DESCRIBE_STRUCT(ServerJoin, (), (retry_join, start_join, retry_interval, r
 
 struct Preemption {
   static constexpr bool lenient = true;
-  bool system_scheduler_enabled = false;
+  std::optional<bool> system_scheduler_enabled;
   bool sysbatch_scheduler_enabled = false;
   bool batch_scheduler_enabled = false;
   bool service_scheduler_enabled = false;

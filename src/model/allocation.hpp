@@ -92,6 +92,13 @@ struct Allocation {
   std::string followup_eval_id;
   Ref<RescheduleTracker> reschedule_tracker;
 
+  StringList preempted_allocations;
+  std::string preempted_by_allocation;
+  // Those that were leaving its node when it was given their room. It starts once they have ended.
+  StringList awaited_allocations;
+  // When its node was found silent, if its group's `disconnect` block applies. Until that is settled.
+  std::optional<Timestamp> disconnected_at;
+
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
   uint64_t alloc_modify_index = 0;  // Of the last change by the server: what its client must hear of.
@@ -103,10 +110,13 @@ BOOST_DESCRIBE_STRUCT(Allocation, (),
                        job_spec_index, allocated_resources, metrics, desired_status, desired_description,
                        desired_transition, client_status, client_description, task_states, network_status,
                        services, deployment_id, deployment_status, previous_allocation, next_allocation,
-                       followup_eval_id, reschedule_tracker, create_index, modify_index, alloc_modify_index,
+                       followup_eval_id, reschedule_tracker, preempted_allocations, preempted_by_allocation,
+                       awaited_allocations, disconnected_at, create_index, modify_index, alloc_modify_index,
                        create_time, modify_time))
 BERTH_FIELD(Allocation, job, .api_only = true)
 BERTH_FIELD(Allocation, job_spec_index, .internal = true)
+BERTH_FIELD(Allocation, awaited_allocations, .internal = true)
+BERTH_FIELD(Allocation, disconnected_at, .internal = true)
 BERTH_FIELD(Allocation, services, .internal = true)
 BERTH_FIELD(Allocation, create_time, .unix_nanos = true)
 BERTH_FIELD(Allocation, modify_time, .unix_nanos = true)
@@ -164,6 +174,8 @@ struct AllocationStub {
   std::string followup_eval_id;
   std::string next_allocation;
   Ref<RescheduleTracker> reschedule_tracker;
+  StringList preempted_allocations;
+  std::string preempted_by_allocation;
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
   Timestamp create_time;
@@ -173,8 +185,8 @@ BOOST_DESCRIBE_STRUCT(AllocationStub, (),
                       (id, eval_id, name, namespace_, node_id, node_name, job_id, job_type, job_version,
                        task_group, allocated_resources, desired_status, desired_description,
                        desired_transition, client_status, client_description, task_states, deployment_status,
-                       followup_eval_id, next_allocation, reschedule_tracker, create_index, modify_index,
-                       create_time, modify_time))
+                       followup_eval_id, next_allocation, reschedule_tracker, preempted_allocations,
+                       preempted_by_allocation, create_index, modify_index, create_time, modify_time))
 BERTH_FIELD(AllocationStub, allocated_resources, .omit_empty = true)
 BERTH_FIELD(AllocationStub, create_time, .unix_nanos = true)
 BERTH_FIELD(AllocationStub, modify_time, .unix_nanos = true)

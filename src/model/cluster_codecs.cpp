@@ -4,6 +4,8 @@
 #include "model/job_summary.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
+#include "model/node_pool.hpp"
+#include "model/scheduler_config.hpp"
 
 namespace berth {
 
@@ -14,6 +16,8 @@ BERTH_DEFINE_JSON(JobStub);
 BERTH_DEFINE_JSON(JobSummary);
 BERTH_DEFINE_JSON(Namespace);
 BERTH_DEFINE_JSON(Node);
+BERTH_DEFINE_JSON(NodePool);
 BERTH_DEFINE_JSON(NodeStub);
+BERTH_DEFINE_JSON(SchedulerConfig);
 
 }  // namespace berth

@@ -21,9 +21,13 @@ enum class Trigger {
   deployment_watcher,
   rolling_update,
   node_drain,
+  preemption,
+  max_disconnect_timeout,
+  reconnect,
 };
 BOOST_DESCRIBE_ENUM(Trigger, job_register, job_deregister, node_update, alloc_stop, alloc_failure,
-                    queued_allocs, deployment_watcher, rolling_update, node_drain)
+                    queued_allocs, deployment_watcher, rolling_update, node_drain, preemption,
+                    max_disconnect_timeout, reconnect)
 
 // A stored request to compare one job with what runs, and the outcome.
 struct Evaluation {

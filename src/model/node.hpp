@@ -12,8 +12,8 @@
 
 namespace berth {
 
-enum class NodeStatus { initializing, ready, down };
-BOOST_DESCRIBE_ENUM(NodeStatus, initializing, ready, down)
+enum class NodeStatus { initializing, ready, down, disconnected };
+BOOST_DESCRIBE_ENUM(NodeStatus, initializing, ready, down, disconnected)
 
 enum class Eligibility { eligible, ineligible };
 BOOST_DESCRIBE_ENUM(Eligibility, eligible, ineligible)

@@ -15,6 +15,8 @@ namespace berth::scheduler {
 struct Plan {
   // New allocations and new values of existing ones, each ID once.
   std::vector<Allocation> allocations;
+  // New values of other jobs' allocations, which are evicted to make room. Each names its preemptor.
+  std::vector<Allocation> preempted;
   // At most one new deployment, and new values of existing ones. The server counts their placed,
   // healthy and unhealthy allocations, and decides when they succeed, fail or are promoted.
   std::vector<Deployment> deployments;

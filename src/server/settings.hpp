@@ -35,7 +35,8 @@ struct Settings {
   HeartbeatSettings heartbeats;
   RetentionSettings retention;
   EventSettings events;
-  SchedulerConfig scheduler;
+  // For a cluster that has stored none yet.
+  SchedulerConfig scheduler{.preemption_config = {.system_scheduler_enabled = true}};
   int job_default_priority = 50;
   int job_max_priority = 100;
   int job_max_count = 50'000;  // Over all groups; 0 for no limit beyond the job model's own.

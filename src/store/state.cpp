@@ -21,6 +21,14 @@ std::string key_of(const Namespace& space) {
   return space.name;
 }
 
+std::string key_of(const SchedulerConfig& /*config*/) {
+  return "scheduler";
+}
+
+std::string key_of(const NodePool& pool) {
+  return pool.name;
+}
+
 std::string key_of(const Node& node) {
   return node.id;
 }

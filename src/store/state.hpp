@@ -17,7 +17,9 @@
 #include "model/job_summary.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
+#include "model/node_pool.hpp"
 #include "model/requests.hpp"
+#include "model/scheduler_config.hpp"
 #include "store/keys.hpp"
 #include "store/node_usage.hpp"
 #include "store/table.hpp"
@@ -39,6 +41,8 @@ BOOST_DESCRIBE_STRUCT(Cluster, (), (id))
 
 std::string key_of(const Cluster& cluster);
 std::string key_of(const Namespace& space);
+std::string key_of(const SchedulerConfig& config);
+std::string key_of(const NodePool& pool);
 std::string key_of(const Node& node);
 std::string key_of(const Job& job);
 std::string key_of(const JobVersion& version);
@@ -54,9 +58,9 @@ std::string key_of(const CsiClaim& claim);
 std::string key_of(const CsiAttachment& attachment);
 
 // Every stored type, each before those that refer to it.
-using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, Node, Job, JobVersion, JobSummary, Allocation,
-                                         Evaluation, Deployment, HostVolume, HostVolumeClaim, CsiPlugin,
-                                         CsiVolume, CsiClaim, CsiAttachment>;
+using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
+                                         JobSummary, Allocation, Evaluation, Deployment, HostVolume,
+                                         HostVolumeClaim, CsiPlugin, CsiVolume, CsiClaim, CsiAttachment>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -74,9 +78,10 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
-    "cluster",     "namespaces",  "nodes",          "jobs",         "job_versions",       "job_summaries",
-    "allocations", "evaluations", "deployments",    "host_volumes", "host_volume_claims", "csi_plugins",
-    "csi_volumes", "csi_claims",  "csi_attachments"};
+    "cluster",     "namespaces",     "scheduler_config",   "node_pools",  "nodes",
+    "jobs",        "job_versions",   "job_summaries",      "allocations", "evaluations",
+    "deployments", "host_volumes",   "host_volume_claims", "csi_plugins", "csi_volumes",
+    "csi_claims",  "csi_attachments"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {
@@ -86,8 +91,8 @@ class State {
     return std::get<Table<T>>(tables_);
   }
 
-  // Null if absent. Jobs and summaries go by job_key(), CSI volumes by volume_key(), namespaces by name, and
-  // the rest by ID.
+  // Null if absent. Jobs and summaries go by job_key(), CSI volumes by volume_key(), namespaces and node
+  // pools by name, and the rest by ID.
   template <class T>
   Ref<T> find(std::string_view key) const {
     return table<T>().find(key);
