@@ -30,6 +30,11 @@ class Directories : public Releasable {
   // After create(): keeps the task's secrets/ in memory.
   virtual void hold_secrets(const std::string& alloc_id, const std::string& task, int size_mb, Done done) = 0;
 
+  // After create(): puts a file at `path` below the task's directory, in place of any that is there. It makes
+  // missing directories on the way, and follows no link.
+  virtual void write_file(const std::string& alloc_id, const std::string& task, const std::string& path,
+                          std::string content, Done done) = 0;
+
   // Follows no link. Fails, and leaves that part alone, if something is mounted inside.
   virtual void remove(const std::string& alloc_id, Done done) = 0;
 

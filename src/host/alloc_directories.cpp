@@ -124,6 +124,33 @@ struct Layout {
                         {"private", secret, owner},
                         {"tmp", temporary, owner}});
   }
+
+  Status write_file(const std::string& alloc_id, const std::string& task, const std::string& path,
+                    std::string_view content) const {
+    std::vector<std::string_view> steps = split(path, '/');
+    steps.insert(steps.begin(), {alloc_id, task});
+    if (!std::ranges::all_of(steps, is_plain_name))
+      return invalid("{} is not a path inside the task's directory", quote(path));
+    const std::string name(steps.back());
+    steps.pop_back();
+
+    Descriptor directory = shim::open_directory(alloc_dir);
+    if (!directory) return os_error("open", alloc_dir);
+    for (const std::string_view step : steps) {
+      const std::string part(step);
+      const bool is_new = mkdirat(directory.get(), part.c_str(), owner_only) == 0;
+      Descriptor inner = shim::open_subdirectory(directory, part);
+      if (!inner || (is_new && fchmod(inner.get(), writable) != 0)) return os_error("open", part);
+      directory = std::move(inner);
+    }
+    // A new file, since the old name may be a link of either kind.
+    unlinkat(directory.get(), name.c_str(), 0);
+    const Descriptor file(
+        openat(directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, owner_only));
+    if (!file || shim::write_all(file, content) != content.size() || fchmod(file.get(), writable) != 0)
+      return os_error("write", path);
+    return {};
+  }
 };
 
 class AllocDirectories final : public client::Directories {
@@ -147,6 +174,14 @@ class AllocDirectories final : public client::Directories {
       return mount_secrets(root, task, size_mb);
     };
     compute(executor_, work, std::move(done));
+  }
+
+  void write_file(const std::string& alloc_id, const std::string& task, const std::string& path,
+                  std::string content, Done done) override {
+    auto work = [layout = layout_, alloc_id, task, path, content = std::move(content)] {
+      return layout->write_file(alloc_id, task, path, content);
+    };
+    compute(executor_, std::move(work), std::move(done));
   }
 
   void release(const std::string& alloc_id, Done done) override {

@@ -46,6 +46,7 @@ using enum Role;
 inline constexpr auto exceptions = std::to_array<Spelling>({
     as<&Job::task_groups>("group"),
     as<&Job::parameterized_job>("parameterized"),
+    as<&Job::depends_on>("depends_on"),
     as<&Job::meta>(block_or_argument),
     as<&Job::stop>(unread),
     as<&Job::parent_id>(unread),
@@ -67,6 +68,7 @@ inline constexpr auto exceptions = std::to_array<Spelling>({
     as<&PeriodicConfig::spec>("cron"),
     as<&PeriodicConfig::specs>("crons"),
     as<&PeriodicConfig::spec_type>(unread),
+    as<&JobDependency::job_id>(label),
     as<&MultiregionRegion::name>(label),
 
     as<&Constraint::l_target>("attribute"),

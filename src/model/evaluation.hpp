@@ -14,6 +14,7 @@ BOOST_DESCRIBE_ENUM(EvalStatus, pending, blocked, complete, failed, canceled)
 enum class Trigger {
   job_register,
   job_deregister,
+  periodic_job,
   node_update,
   alloc_stop,
   alloc_failure,
@@ -25,8 +26,8 @@ enum class Trigger {
   max_disconnect_timeout,
   reconnect,
 };
-BOOST_DESCRIBE_ENUM(Trigger, job_register, job_deregister, node_update, alloc_stop, alloc_failure,
-                    queued_allocs, deployment_watcher, rolling_update, node_drain, preemption,
+BOOST_DESCRIBE_ENUM(Trigger, job_register, job_deregister, periodic_job, node_update, alloc_stop,
+                    alloc_failure, queued_allocs, deployment_watcher, rolling_update, node_drain, preemption,
                     max_disconnect_timeout, reconnect)
 
 // A stored request to compare one job with what runs, and the outcome.

@@ -71,6 +71,10 @@ bool is_template(const Job& job) {
   return job.periodic || (job.parameterized_job && !job.dispatched);
 }
 
+bool is_child(const Job& job) {
+  return job.parent_id && !job.parent_id->empty();
+}
+
 bool same_spec(const Job& left, const Job& right) {
   return without_server_fields(left) == without_server_fields(right);
 }

@@ -61,6 +61,7 @@ struct Job {
   std::optional<MigrateStrategy> migrate;
   StringMap meta;
   std::optional<JobUiConfig> ui;
+  List<JobDependency> depends_on;
 
   // Not written in job files.
   std::optional<bool> stop;
@@ -87,10 +88,11 @@ struct Job {
 BOOST_DESCRIBE_STRUCT(Job, (),
                       (region, namespace_, id, name, type, priority, all_at_once, datacenters, node_pool,
                        constraints, affinities, task_groups, update, multiregion, spreads, periodic,
-                       parameterized_job, reschedule, migrate, meta, ui, stop, parent_id, dispatched,
-                       dispatch_idempotency_token, payload, consul_namespace, vault_namespace, nomad_token_id,
-                       status, status_description, stable, version, submit_time, create_index, modify_index,
-                       job_modify_index, version_tag))
+                       parameterized_job, reschedule, migrate, meta, ui, depends_on, stop, parent_id,
+                       dispatched, dispatch_idempotency_token, payload, consul_namespace, vault_namespace,
+                       nomad_token_id, status, status_description, stable, version, submit_time, create_index,
+                       modify_index, job_modify_index, version_tag))
+BERTH_FIELD(Job, depends_on, .omit_empty = true)
 BERTH_DECLARE_JSON(Job);
 
 enum class JobKind { service, batch, system, sysbatch };
@@ -113,6 +115,9 @@ bool is_stopped(const Job& job);
 
 // A periodic or parameterized parent, which launches other jobs and runs nothing itself.
 bool is_template(const Job& job);
+
+// Whether a periodic or parameterized job launched it.
+bool is_child(const Job& job);
 
 // Whether the two differ only in what the server sets. `stop` is part of the spec.
 bool same_spec(const Job& left, const Job& right);

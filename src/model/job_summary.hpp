@@ -24,9 +24,11 @@ struct ChildrenSummary {
   int64_t pending = 0;
   int64_t running = 0;
   int64_t dead = 0;
+  int64_t queued = 0;  // Those of the pending ones that max_running holds back.
   bool operator==(const ChildrenSummary&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(ChildrenSummary, (), (pending, running, dead))
+BOOST_DESCRIBE_STRUCT(ChildrenSummary, (), (pending, running, dead, queued))
+BERTH_FIELD(ChildrenSummary, queued, .omit_empty = true)
 
 // Counts of a job's allocations. Those of ended ones outlast their records.
 struct JobSummary {

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/time.hpp"
 #include "model/scheduler_config.hpp"
+
+namespace berth {
+class TimeZones;
+}
 
 namespace berth::server {
 
@@ -42,6 +47,7 @@ struct Settings {
   int job_max_count = 50'000;  // Over all groups; 0 for no limit beyond the job model's own.
   int job_tracked_versions = 6;
   size_t job_max_source_bytes = size_t{1} << 20;
+  std::shared_ptr<const TimeZones> time_zones;  // Without them, periodic jobs can only use UTC.
 };
 
 }  // namespace berth::server

@@ -45,6 +45,18 @@ std::string key_of(const JobSummary& summary) {
   return owner_key(summary);
 }
 
+std::string key_of(const Timetable& timetable) {
+  return owner_key(timetable);
+}
+
+std::string key_of(const ChildTurn& turn) {
+  return owner_key(turn);
+}
+
+std::string key_of(const DependencyWait& wait) {
+  return owner_key(wait);
+}
+
 std::string key_of(const Allocation& alloc) {
   return alloc.id;
 }
@@ -81,6 +93,11 @@ std::string key_of(const CsiAttachment& attachment) {
   return attachment.id;
 }
 
+bool State::is_held_back(std::string_view job_key) const {
+  const Ref<ChildTurn> turn = find<ChildTurn>(job_key);
+  return (turn && turn->queued) || find<DependencyWait>(job_key);
+}
+
 const NodeUsage& State::usage_of(const std::string& node_id) const {
   static const NodeUsage idle;
   const auto found = usage_.find(node_id);
@@ -109,6 +126,15 @@ void State::reindex(const Ref<Job>& before, const Ref<Job>& after) {
   if (before) jobs_for_every_node_.erase(job_key(*before));
   if (after && runs_on_every_node(*after) && !is_stopped(*after))
     jobs_for_every_node_.insert(job_key(*after));
+  launches_.update(before, after);
+}
+
+void State::reindex(const Ref<ChildTurn>& before, const Ref<ChildTurn>& after) {
+  launches_.update(before, after);
+}
+
+void State::reindex(const Ref<DependencyWait>& before, const Ref<DependencyWait>& after) {
+  launches_.update(before, after);
 }
 
 void State::reindex(const Ref<Allocation>& before, const Ref<Allocation>& after) {

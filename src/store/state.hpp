@@ -15,12 +15,14 @@
 #include "model/host_volume.hpp"
 #include "model/job.hpp"
 #include "model/job_summary.hpp"
+#include "model/launch_state.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
 #include "model/node_pool.hpp"
 #include "model/requests.hpp"
 #include "model/scheduler_config.hpp"
 #include "store/keys.hpp"
+#include "store/launch_index.hpp"
 #include "store/node_usage.hpp"
 #include "store/table.hpp"
 
@@ -47,6 +49,9 @@ std::string key_of(const Node& node);
 std::string key_of(const Job& job);
 std::string key_of(const JobVersion& version);
 std::string key_of(const JobSummary& summary);
+std::string key_of(const Timetable& timetable);
+std::string key_of(const ChildTurn& turn);
+std::string key_of(const DependencyWait& wait);
 std::string key_of(const Allocation& alloc);
 std::string key_of(const Evaluation& eval);
 std::string key_of(const Deployment& deployment);
@@ -58,9 +63,10 @@ std::string key_of(const CsiClaim& claim);
 std::string key_of(const CsiAttachment& attachment);
 
 // Every stored type, each before those that refer to it.
-using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
-                                         JobSummary, Allocation, Evaluation, Deployment, HostVolume,
-                                         HostVolumeClaim, CsiPlugin, CsiVolume, CsiClaim, CsiAttachment>;
+using StoredTypes =
+    boost::mp11::mp_list<Cluster, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion, JobSummary,
+                         Allocation, Evaluation, Deployment, HostVolume, HostVolumeClaim, CsiPlugin,
+                         CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn, DependencyWait>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -78,10 +84,10 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
-    "cluster",     "namespaces",     "scheduler_config",   "node_pools",  "nodes",
-    "jobs",        "job_versions",   "job_summaries",      "allocations", "evaluations",
-    "deployments", "host_volumes",   "host_volume_claims", "csi_plugins", "csi_volumes",
-    "csi_claims",  "csi_attachments"};
+    "cluster",     "namespaces",      "scheduler_config",   "node_pools",  "nodes",
+    "jobs",        "job_versions",    "job_summaries",      "allocations", "evaluations",
+    "deployments", "host_volumes",    "host_volume_claims", "csi_plugins", "csi_volumes",
+    "csi_claims",  "csi_attachments", "timetables",         "child_turns", "dependency_waits"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {
@@ -120,6 +126,11 @@ class State {
   // The keys of the jobs that a new or changed node concerns.
   const std::set<std::string>& jobs_for_every_node() const { return jobs_for_every_node_; }
 
+  const LaunchIndex& launches() const { return launches_; }
+
+  // Whether the job has yet to start, for its parent's cap or for other jobs. Nothing of it is placed.
+  bool is_held_back(std::string_view job_key) const;
+
   const NodeUsage& usage_of(const std::string& node_id) const;
 
   // The job's newest deployment, ended or not. Those of a purged namesake do not count.
@@ -149,6 +160,8 @@ class State {
 
  private:
   void reindex(const Ref<Job>& before, const Ref<Job>& after);
+  void reindex(const Ref<ChildTurn>& before, const Ref<ChildTurn>& after);
+  void reindex(const Ref<DependencyWait>& before, const Ref<DependencyWait>& after);
   void reindex(const Ref<Allocation>& before, const Ref<Allocation>& after);
   void reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after);
   void reindex(const Ref<Deployment>& before, const Ref<Deployment>& after);
@@ -176,6 +189,7 @@ class State {
   Grouping<Node> nodes_by_controller_;
   Grouping<Node> nodes_by_node_plugin_;
   std::set<std::string> jobs_for_every_node_;
+  LaunchIndex launches_;
   std::unordered_map<std::string, NodeUsage> usage_;
 };
 

@@ -120,6 +120,12 @@ void FakeHost::hold_secrets(const std::string& alloc_id, const std::string&, int
   executor_.post([done = std::move(done)] { done({}); });
 }
 
+void FakeHost::write_file(const std::string& alloc_id, const std::string& task, const std::string& path,
+                          std::string content, Done done) {
+  files[fmt::format("{}/{}/{}", alloc_id, task, path)] = std::move(content);
+  executor_.post([done = std::move(done)] { done({}); });
+}
+
 void FakeHost::release(const std::string& alloc_id, Done done) {
   if (!release_fault) secrets_mb.erase(alloc_id);
   executor_.post(

@@ -51,6 +51,8 @@ class FakeHost final : public drivers::Driver, public Directories {
   void create(const std::string& alloc_id, const std::string& task, const std::string& user,
               Done done) override;
   void hold_secrets(const std::string& alloc_id, const std::string& task, int size_mb, Done done) override;
+  void write_file(const std::string& alloc_id, const std::string& task, const std::string& path,
+                  std::string content, Done done) override;
   void release(const std::string& alloc_id, Done done) override;
   std::vector<std::string> holders() const override;
   void remove(const std::string& alloc_id, Done done) override;
@@ -72,7 +74,8 @@ class FakeHost final : public drivers::Driver, public Directories {
   std::set<std::string> short_lived;  // Tasks that succeed at once.
   std::optional<drivers::RunEnd> start_failure;
   std::set<std::string> directories;
-  std::map<std::string, int> secrets_mb;  // By allocation.
+  std::map<std::string, int> secrets_mb;     // By allocation.
+  std::map<std::string, std::string> files;  // By ALLOCATION/TASK/PATH.
   DiskUse use_per_directory;
   std::optional<Error> release_fault;
   std::optional<Error> removal_fault;
