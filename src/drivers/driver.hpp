@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/result.hpp"
 #include "base/time.hpp"
 #include "base/values.hpp"
 #include "drivers/command.hpp"
@@ -71,6 +73,12 @@ class Run {
   virtual void locate(std::function<void(Result<OwnNetwork>)> /*done*/) {}
 };
 
+// Neither runs inside a call to the driver. The subscription may be dropped from inside either.
+struct PullCallbacks {
+  std::function<void(std::string message, StringMap details)> progress;
+  std::function<void(Status)> done;  // An `invalid` error is one that another attempt cannot mend.
+};
+
 // The files that a driver's tasks see.
 enum class FileView : uint8_t {
   host,    // The node's own, so no volume can be mounted.
@@ -90,6 +98,12 @@ class Driver {
   virtual DriverInfo fingerprint() const = 0;
   // `changed` runs whenever fingerprint() may have a new answer. One watcher at a time.
   virtual Subscription watch(std::function<void()> /*changed*/) { return {}; }
+
+  // Gets the image that a resolved task config names, ahead of start(), and keeps it for as long as the
+  // subscription lasts. Nothing, and no callback, if there is no image to pull.
+  virtual std::optional<Subscription> pull(const RawJson& /*config*/, const PullCallbacks& /*callbacks*/) {
+    return std::nullopt;
+  }
 
   virtual std::unique_ptr<Run> start(Launch launch, RunCallbacks callbacks) = 0;
 

@@ -26,10 +26,28 @@ struct DesiredTransition {
   std::optional<bool> force_reschedule;  // Replace it although its policy is used up.
   std::optional<bool> no_shutdown_delay;
   std::optional<bool> migrate_disable_placement;  // With `migrate`: stop it, and place no replacement.
+  std::optional<bool> surge;                      // Place a replacement, and stop it once that is healthy.
   bool operator==(const DesiredTransition&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(DesiredTransition, (),
-                      (migrate, reschedule, force_reschedule, no_shutdown_delay, migrate_disable_placement))
+                      (migrate, reschedule, force_reschedule, no_shutdown_delay, migrate_disable_placement,
+                       surge))
+BERTH_FIELD(DesiredTransition, surge, .omit_empty = true)
+
+// What a replacement must have before the allocation that it replaces is stopped.
+enum class TakeoverCue {
+  images,  // It pulls them, and starts nothing until it has taken over.
+  health,
+};
+BOOST_DESCRIBE_ENUM(TakeoverCue, images, health)
+
+// Marks a replacement whose predecessor still serves. It stays on one that ends without taking over.
+struct Takeover {
+  std::string from;  // The predecessor's ID.
+  TakeoverCue awaits = TakeoverCue::images;
+  bool has_images = false;
+};
+BOOST_DESCRIBE_STRUCT(Takeover, (), (from, awaits, has_images))
 
 struct AllocDeploymentStatus {
   std::optional<bool> healthy;
@@ -89,6 +107,7 @@ struct Allocation {
 
   std::string previous_allocation;
   std::string next_allocation;
+  Ref<Takeover> takeover;
   std::string followup_eval_id;
   Ref<RescheduleTracker> reschedule_tracker;
 
@@ -110,14 +129,15 @@ BOOST_DESCRIBE_STRUCT(Allocation, (),
                        job_spec_index, allocated_resources, metrics, desired_status, desired_description,
                        desired_transition, client_status, client_description, task_states, network_status,
                        services, deployment_id, deployment_status, previous_allocation, next_allocation,
-                       followup_eval_id, reschedule_tracker, preempted_allocations, preempted_by_allocation,
-                       awaited_allocations, disconnected_at, create_index, modify_index, alloc_modify_index,
-                       create_time, modify_time))
+                       takeover, followup_eval_id, reschedule_tracker, preempted_allocations,
+                       preempted_by_allocation, awaited_allocations, disconnected_at, create_index,
+                       modify_index, alloc_modify_index, create_time, modify_time))
 BERTH_FIELD(Allocation, job, .api_only = true)
 BERTH_FIELD(Allocation, job_spec_index, .internal = true)
 BERTH_FIELD(Allocation, awaited_allocations, .internal = true)
 BERTH_FIELD(Allocation, disconnected_at, .internal = true)
 BERTH_FIELD(Allocation, services, .internal = true)
+BERTH_FIELD(Allocation, takeover, .omit_empty = true)
 BERTH_FIELD(Allocation, create_time, .unix_nanos = true)
 BERTH_FIELD(Allocation, modify_time, .unix_nanos = true)
 BERTH_DECLARE_JSON(Allocation);
@@ -141,6 +161,10 @@ inline bool is_terminal(const Allocation& alloc) {
 
 inline bool is_canary(const Allocation& alloc) {
   return alloc.deployment_status && alloc.deployment_status->canary;
+}
+
+inline bool awaits(const Allocation& alloc, TakeoverCue cue) {
+  return alloc.takeover && alloc.takeover->awaits == cue;
 }
 
 // Its verdict in its deployment, if there is one yet.

@@ -26,7 +26,7 @@ enum class Trigger {
   max_disconnect_timeout,
   reconnect,
 };
-BOOST_DESCRIBE_ENUM(Trigger, job_register, job_deregister, periodic_job, node_update, alloc_stop,
+BOOST_DESCRIBE_ENUM(Trigger, job_register, job_deregister, job_scaling, periodic_job, node_update, alloc_stop,
                     alloc_failure, queued_allocs, deployment_watcher, rolling_update, node_drain, preemption,
                     max_disconnect_timeout, reconnect)
 

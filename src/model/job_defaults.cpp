@@ -115,6 +115,7 @@ UpdateStrategy update_kept_in_job(const std::optional<UpdateStrategy>& inherited
     kept.max_parallel = inherited->max_parallel;
   }
   zero_the_rest(kept);
+  kept.pull_first.reset();
   return kept;
 }
 

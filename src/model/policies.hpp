@@ -42,11 +42,13 @@ struct UpdateStrategy {
   std::optional<int> canary;
   std::optional<bool> auto_revert;
   std::optional<bool> auto_promote;
+  std::optional<bool> pull_first;  // Berth's own. Unset counts as true.
   bool operator==(const UpdateStrategy&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(UpdateStrategy, (),
                       (stagger, max_parallel, health_check, min_healthy_time, healthy_deadline,
-                       progress_deadline, canary, auto_revert, auto_promote))
+                       progress_deadline, canary, auto_revert, auto_promote, pull_first))
+BERTH_FIELD(UpdateStrategy, pull_first, .omit_empty = true)
 
 // How allocations leave a draining node.
 struct MigrateStrategy {
@@ -54,9 +56,12 @@ struct MigrateStrategy {
   std::optional<std::string> health_check;
   std::optional<Duration> min_healthy_time;
   std::optional<Duration> healthy_deadline;
+  std::optional<bool> surge;  // Berth's own: the replacement is healthy before the old allocation stops.
   bool operator==(const MigrateStrategy&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(MigrateStrategy, (), (max_parallel, health_check, min_healthy_time, healthy_deadline))
+BOOST_DESCRIBE_STRUCT(MigrateStrategy, (),
+                      (max_parallel, health_check, min_healthy_time, healthy_deadline, surge))
+BERTH_FIELD(MigrateStrategy, surge, .omit_empty = true)
 
 // What happens to allocations on a node that has gone silent.
 struct DisconnectStrategy {

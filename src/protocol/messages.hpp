@@ -76,14 +76,15 @@ struct AllocReport {
   std::string client_description;
   TaskStates task_states;
   std::optional<AllocNetworkStatus> network_status;
+  bool has_images = false;    // It has pulled them ahead of its takeover.
   std::string deployment_id;  // The deployment that `healthy` speaks of.
   std::optional<bool> healthy;
   ServiceInstances services;  // All the built-in ones that it offers now.
   bool operator==(const AllocReport&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(AllocReport, (),
-                      (id, client_status, client_description, task_states, network_status, deployment_id,
-                       healthy, services))
+                      (id, client_status, client_description, task_states, network_status, has_images,
+                       deployment_id, healthy, services))
 
 // Likewise of one claim on a CSI volume.
 struct MountReport {

@@ -57,6 +57,10 @@ std::string key_of(const DependencyWait& wait) {
   return owner_key(wait);
 }
 
+std::string key_of(const ScalingHistory& history) {
+  return owner_key(history);
+}
+
 std::string key_of(const Allocation& alloc) {
   return alloc.id;
 }

@@ -20,6 +20,7 @@
 #include "model/node.hpp"
 #include "model/node_pool.hpp"
 #include "model/requests.hpp"
+#include "model/scaling_history.hpp"
 #include "model/scheduler_config.hpp"
 #include "store/keys.hpp"
 #include "store/launch_index.hpp"
@@ -52,6 +53,7 @@ std::string key_of(const JobSummary& summary);
 std::string key_of(const Timetable& timetable);
 std::string key_of(const ChildTurn& turn);
 std::string key_of(const DependencyWait& wait);
+std::string key_of(const ScalingHistory& history);
 std::string key_of(const Allocation& alloc);
 std::string key_of(const Evaluation& eval);
 std::string key_of(const Deployment& deployment);
@@ -63,10 +65,10 @@ std::string key_of(const CsiClaim& claim);
 std::string key_of(const CsiAttachment& attachment);
 
 // Every stored type, each before those that refer to it.
-using StoredTypes =
-    boost::mp11::mp_list<Cluster, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion, JobSummary,
-                         Allocation, Evaluation, Deployment, HostVolume, HostVolumeClaim, CsiPlugin,
-                         CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn, DependencyWait>;
+using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
+                                         JobSummary, Allocation, Evaluation, Deployment, HostVolume,
+                                         HostVolumeClaim, CsiPlugin, CsiVolume, CsiClaim, CsiAttachment,
+                                         Timetable, ChildTurn, DependencyWait, ScalingHistory>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -84,10 +86,27 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
-    "cluster",     "namespaces",      "scheduler_config",   "node_pools",  "nodes",
-    "jobs",        "job_versions",    "job_summaries",      "allocations", "evaluations",
-    "deployments", "host_volumes",    "host_volume_claims", "csi_plugins", "csi_volumes",
-    "csi_claims",  "csi_attachments", "timetables",         "child_turns", "dependency_waits"};
+    "cluster",
+    "namespaces",
+    "scheduler_config",
+    "node_pools",
+    "nodes",
+    "jobs",
+    "job_versions",
+    "job_summaries",
+    "allocations",
+    "evaluations",
+    "deployments",
+    "host_volumes",
+    "host_volume_claims",
+    "csi_plugins",
+    "csi_volumes",
+    "csi_claims",
+    "csi_attachments",
+    "timetables",
+    "child_turns",
+    "dependency_waits",
+    "scaling_histories"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {
