@@ -14,6 +14,7 @@ BOOST_DESCRIBE_ENUM(EvalStatus, pending, blocked, complete, failed, canceled)
 enum class Trigger {
   job_register,
   job_deregister,
+  job_scaling,
   periodic_job,
   node_update,
   alloc_stop,
