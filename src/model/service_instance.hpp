@@ -18,12 +18,13 @@ struct ServiceInstance {
   bool healthy = false;  // Its tasks run, and none of its checks fails or has yet to pass.
 
   // Set by the server, and zero in a client's report.
+  bool deleted = false;  // An operator has taken it out of the catalogue.
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
   bool operator==(const ServiceInstance&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(ServiceInstance, (),
-                      (id, name, tags, address, port, healthy, create_index, modify_index))
+                      (id, name, tags, address, port, healthy, deleted, create_index, modify_index))
 
 using ServiceInstances = List<ServiceInstance>;
 

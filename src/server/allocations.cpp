@@ -1,6 +1,7 @@
 #include "server/allocations.hpp"
 
 #include "server/evaluations.hpp"
+#include "server/services.hpp"
 
 namespace berth::server {
 namespace {
@@ -35,6 +36,7 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
       (!stored->network_status || *stored->network_status != report.network_status)) {
     alloc.network_status = share(*std::move(report.network_status));
   }
+  alloc.services = services_as_reported(alloc, std::move(report.services), edit.index());
   // Outside a deployment, a service's health sets the pace of drains.
   const bool is_deploying = !alloc.deployment_id.empty();
   const bool is_judged = is_deploying || group_of(alloc).migrate;
@@ -47,7 +49,8 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
 
   const bool unchanged =
       alloc.client_status == stored->client_status && alloc.task_states == stored->task_states &&
-      alloc.network_status == stored->network_status && alloc.deployment_status == stored->deployment_status;
+      alloc.network_status == stored->network_status &&
+      alloc.deployment_status == stored->deployment_status && alloc.services == stored->services;
   if (unchanged) return;
   if (leaves_a_gap(alloc) && !has_ended(*stored)) evaluate_job_of(edit, alloc, Trigger::alloc_failure);
   edit.put_quietly(std::move(alloc));
