@@ -134,6 +134,11 @@ bool is_auto_join(std::string_view server) {
   return server.find("provider=") != std::string_view::npos || server.starts_with("exec=");
 }
 
+Consul default_consul(const AgentConfig& config) {
+  const auto found = std::ranges::find(config.consul, "default", &Consul::name);
+  return found != config.consul.end() ? *found : Consul();
+}
+
 ResolvedAddresses resolve_addresses(const AgentConfig& config, const netaddr::Interfaces& interfaces,
                                     Findings& findings) {
   const Resolver resolver(interfaces, findings);
@@ -165,6 +170,7 @@ ResolvedAddresses resolve_addresses(const AgentConfig& config, const netaddr::In
       resolved.dns.push_back(resolver.bound("dns.address", host, config.dns.port));
     }
   }
+  resolved.consul = resolver.word("consul.address", default_consul(config).address);
   if (config.client.enabled) resolve_client(config.client, resolver, resolved);
   return resolved;
 }

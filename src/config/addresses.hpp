@@ -27,6 +27,9 @@ bool is_loopback(const Endpoint& endpoint);
 // As in "provider=aws tag_key=...", which asks a cloud for addresses and may hold its secret key.
 bool is_auto_join(std::string_view server);
 
+// The consul block that has no name, or the name "default". Berth uses no other.
+Consul default_consul(const AgentConfig& config);
+
 // What the address settings come to on one machine.
 struct ResolvedAddresses {
   std::vector<Endpoint> http;
@@ -36,6 +39,7 @@ struct ResolvedAddresses {
   Endpoint advertised_rpc;
   Endpoint advertised_serf;
   Strings servers;  // host:port, for the client to dial.
+  std::string consul;  // Empty unless consul.address is written.
   std::string network_interface;
   Named<HostNetwork> host_networks;
 };
