@@ -13,7 +13,7 @@ namespace berth::testing {
 class FakeExecutor final : public Executor {
  public:
   Instant now() const override { return Instant(elapsed_ + 1h); }
-  Timestamp wall_time() const override { return Timestamp(elapsed_ + 1'800'000'000s); }
+  Timestamp wall_time() const override { return Timestamp(elapsed_ + wall_offset_); }
   void post(std::function<void()> callback) override;
   Subscription after(Duration delay, std::function<void()> callback) override;
   void offload(std::function<void()> work, std::function<void()> done) override;
@@ -27,6 +27,8 @@ class FakeExecutor final : public Executor {
   void settle();
   // Lets time pass, running each callback at its moment.
   void advance(Duration duration);
+  // As an operator or NTP might. Timers take no notice.
+  void step_wall_clock(Duration step) { wall_offset_ += step; }
 
  private:
   using Slot = std::pair<Duration, uint64_t>;
@@ -35,6 +37,7 @@ class FakeExecutor final : public Executor {
   Slot enqueue(Duration delay, std::function<void()> callback);
 
   Duration elapsed_{};
+  Duration wall_offset_ = 1'800'000'000s;
   uint64_t sequence_ = 0;
   std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
 };
