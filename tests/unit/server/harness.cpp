@@ -48,6 +48,7 @@ void ScriptedNode::beat() {
 void ScriptedNode::report(const std::string& alloc_id, ClientStatus status, std::optional<bool> healthy) {
   protocol::AllocReport report{.id = alloc_id, .client_status = status, .healthy = healthy};
   if (assigned.contains(alloc_id)) report.deployment_id = assigned[alloc_id]->deployment_id;
+  report.services = services[alloc_id];
   if (has_ended(status)) {
     report.task_states["main"] = {.state = TaskPhase::dead,
                                   .failed = status == ClientStatus::failed,

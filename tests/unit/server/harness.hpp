@@ -34,7 +34,8 @@ class ScriptedNode {
 
   protocol::Hello hello;
   std::map<std::string, Ref<Allocation>> assigned;
-  std::function<Response(const Request&)> answer;  // Unless set, it echoes its name and the target.
+  std::function<Response(const Request&)> answer;    // Unless set, it echoes its name and the target.
+  std::map<std::string, ServiceInstances> services;  // By allocation: what its reports carry.
   std::string refusal;
   std::vector<std::string> acks;  // The error of each, or "".
   bool connected = false;
