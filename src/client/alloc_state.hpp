@@ -117,6 +117,7 @@ struct Situation {
   bool is_fenced = false;      // One has been taken from this node.
   std::optional<TaskEvent> hindrance;   // Tells the tasks why they are held back.
   std::set<std::string> in_registry;    // The keys of its services that Consul may hold.
+  bool has_stale_findings = false;      // A check has given no result since the agent started.
   std::optional<Timestamp> cut_off_at;  // When it must stop, unless a server answers before.
 };
 

@@ -10,6 +10,7 @@
 #include "client/disk_transfers.hpp"
 #include "client/settings.hpp"
 #include "model/allocation.hpp"
+#include "model/check_result.hpp"
 #include "model/node.hpp"
 
 namespace berth::client {
@@ -60,6 +61,9 @@ class Client {
 
   // For exec and statistics. Good until the executor's next turn. Fails unless the task is running.
   Result<drivers::Run*> run_of(const std::string& alloc_id, const std::string& task) const;
+
+  // Of its built-in services.
+  Result<CheckResults> check_results(const std::string& alloc_id) const;
 
   DiskStanding disk_of(const std::string& alloc_id) const;
 

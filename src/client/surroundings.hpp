@@ -5,6 +5,7 @@
 #include "client/dependencies.hpp"
 #include "client/settings.hpp"
 #include "model/node.hpp"
+#include "model/task.hpp"
 
 namespace berth::client {
 
@@ -28,6 +29,12 @@ struct Surroundings {
       if (candidate->name() == name) return candidate;
     }
     return nullptr;
+  }
+
+  // Whether its run has to be asked where it is reached.
+  bool may_have_own_network(const Task& task) const {
+    const drivers::Driver* const found = driver(task.driver);
+    return found != nullptr && found->file_view() == drivers::FileView::image;
   }
 };
 

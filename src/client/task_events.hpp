@@ -47,6 +47,8 @@ TaskEvent waiting_for_shutdown_delay(Duration delay);
 TaskEvent killing(Duration timeout);
 TaskEvent killed();
 
+TaskEvent not_registered(const std::string& service, const std::string& why);  // Berth's own.
+TaskEvent check_restart(const std::string& service, const std::string& check, const std::string& output);
 TaskEvent unhealthy(const std::string& why);
 TaskEvent plugin_unhealthy(const std::string& plugin_id, Duration health_timeout, const std::string& why);
 

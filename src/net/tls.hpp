@@ -17,6 +17,7 @@ struct TlsOptions {
   std::string key_file;
   std::string server_name;  // Instead of the address's host.
   bool verify = true;
+  bool offers_http2 = false;  // And nothing else, by ALPN.
 };
 
 // The certificates of one client, which any number of its connections share.

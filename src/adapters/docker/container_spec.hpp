@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ struct ContainerSpec {
   bool follows_shared_cores = false;  // Its cores are neither reserved nor named in its config.
   bool collects_logs = true;
   bool advertise_ipv6_address = false;
+  std::map<std::string, int64_t> port_map;
   int64_t name_conflict_attempts = 5;  // How often to remove a stopped container that has this name.
   std::string init_path;               // Of a program on the host that is to be process 1.
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "shim/container.hpp"
@@ -20,6 +21,9 @@ struct RunNote {
   std::string image_id;
   int64_t has_pause_container = 0;
   int64_t follows_shared_cores = 0;
+  int64_t advertises_ipv6 = 0;
+  std::vector<std::string> mapped_labels;  // With `mapped_ports`, the config's port_map.
+  std::vector<int64_t> mapped_ports;
 
   static void fields(auto& self, auto&& visit) {
     visit("format", self.format);
@@ -29,6 +33,9 @@ struct RunNote {
     visit("image_id", self.image_id);
     visit("has_pause_container", self.has_pause_container);
     visit("follows_shared_cores", self.follows_shared_cores);
+    visit("advertises_ipv6", self.advertises_ipv6);
+    visit("mapped_label", self.mapped_labels);
+    visit("mapped_port", self.mapped_ports);
   }
 };
 
