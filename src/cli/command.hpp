@@ -18,7 +18,7 @@ inline constexpr int exit_not_placed = 2;
 
 inline constexpr size_t any_number = SIZE_MAX;
 
-// Returns the exit code. An Error is printed on standard error and gives exit_failure.
+// Returns the exit code. An Error is printed on standard error and gives the command's exit_on_error.
 using Action = std::function<Result<int>(const Arguments&, Console&)>;
 
 // The texts must outlive the command, as literals do. `-h` is generated from them.
@@ -34,6 +34,7 @@ struct Command {
   Action action;
   std::span<const Flag> general_flags;  // Shared with other commands, and listed apart.
   FlagOrder flag_order = FlagOrder::anywhere;
+  int exit_on_error = exit_failure;
 };
 
 }  // namespace berth::cli

@@ -90,7 +90,7 @@ int misuse(const Command& command, const Error& error, Console& console) {
   Output(console, {}).complain(error);
   console.write(Stream::err,
                 fmt::format("{}\nRun \"berth {} -h\" for help.\n", usage_line(command), command.name));
-  return exit_failure;
+  return command.exit_on_error;
 }
 
 int invoke(const Command& command, Words words, Console& console) {
@@ -108,7 +108,7 @@ int invoke(const Command& command, Words words, Console& console) {
   const Result<int> code = command.action(*arguments, console);
   if (code) return *code;
   Output(console, *arguments).complain(code.error());
-  return exit_failure;
+  return command.exit_on_error;
 }
 
 // For words that name no command.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "model/desired_updates.hpp"
 #include "model/scheduler_config.hpp"
 #include "store/state.hpp"
 
@@ -26,6 +27,8 @@ struct Plan {
   Map<PlacementMetrics> failures;
   // For each group of the job, how many allocations wait for room.
   Map<int> queued;
+  // For each group that should run, what was to be placed and updated. Only `job plan` reads it.
+  Map<DesiredUpdates> intents;
 };
 
 struct Context {
