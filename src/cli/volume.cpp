@@ -290,7 +290,7 @@ std::vector<Command> removing_commands() {
                "By this you vouch that the node no longer writes to the volume, as when its machine is off. "
                "If it still does, the volume may get two writers. A node that is up lets go by itself.",
            .flags = {{"force", "",
-                      "Forget an attachment whose detach keeps failing, once it is undone at the provider."}},
+                      "Go past an unmount or a detach that keeps failing, once you have seen to it."}},
            .examples = {"berth volume detach data 5f3a09c1"}}),
   };
 }

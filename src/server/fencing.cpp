@@ -56,9 +56,18 @@ bool revoke(Edit& edit, CsiClaim claim) {
   return true;
 }
 
+// Its tasks are gone, and its node's plugin is missing or keeps failing to undo the mount.
+bool is_stuck(const CsiClaim& claim) {
+  const MountStatus& mount = claim.mount;
+  const bool is_letting_go = mount.step == MountStep::unpublishing || mount.step == MountStep::unstaging;
+  return claim.step == ClaimStep::withdrawn && is_letting_go &&
+         (mount.setback.failures > 0 || !mount.waits_for.empty());
+}
+
 Error still_held(const CsiClaim& claim) {
   const char* advice =
       claim.step == ClaimStep::withdrawn ? "the detach follows by itself" : "stop that first";
+  if (is_stuck(claim)) advice = "Berth keeps trying. If you have unmounted it there, repeat this with -force";
   return make_error(ErrorKind::conflict, "volume {} is not detached from a node that is up, and {}; {}",
                     quote(claim.volume_id.text), volumes::waiting_for(claim, true), advice);
 }
@@ -66,8 +75,8 @@ Error still_held(const CsiClaim& claim) {
 Result<std::string> hurry_detach(Edit& edit, const Ref<CsiAttachment>& attachment, bool force) {
   const std::string volume = quote(attachment->volume_id.text);
   const std::string node = quote(attachment->node_name);
-  const bool is_stuck = attachment->setback.failures > 0 || !attachment->waits_for.empty();
-  if (!is_stuck) return fmt::format("Volume {} is being detached from node {}", volume, node);
+  const bool is_going_well = attachment->setback.failures == 0 && attachment->waits_for.empty();
+  if (is_going_well) return fmt::format("Volume {} is being detached from node {}", volume, node);
   if (!force) {
     return make_error(
         ErrorKind::conflict,
@@ -111,11 +120,17 @@ Result<std::string> detach_volume(Edit& edit, const CsiVolume& volume, const std
   if (!found) return found.error();
   const std::string disk = store::disk_key(volume);
 
+  const bool is_down = !is_up(state.find<Node>(found->id));
   bool has_revoked = false;
   for (const Ref<CsiClaim>& claim : state.csi_claims_by_disk().list(disk)) {
     if (claim->node_id != found->id || !holds_disk(*claim)) continue;
-    if (is_up(state.find<Node>(found->id)) || !revoke(edit, *claim)) return still_held(*claim);
+    const bool may_revoke = is_down || (force && is_stuck(*claim));
+    if (!may_revoke || !revoke(edit, *claim)) return still_held(*claim);
     has_revoked = true;
+  }
+  if (has_revoked && !is_down) {
+    return fmt::format("Volume {} is being detached from node {} on your word that it is unmounted there",
+                       quote(volume.id.text), quote(found->name));
   }
   if (has_revoked) {
     return fmt::format(

@@ -17,8 +17,9 @@ namespace berth::server {
 Result<std::string> fence_node(Edit& edit, const std::string& node,
                                const std::function<bool(const std::string& node_id)>& is_connected);
 
-// The same for one volume, on a node that is down. A node that is up lets go by itself. With `force`, an
-// attachment whose detach keeps failing is forgotten: the operator has seen to it at the provider.
+// The same for one volume, on a node that is down. A node that is up lets go by itself. With `force`, the
+// operator has seen to a step that keeps failing: an unmount is no longer waited for, and a detach is
+// forgotten.
 Result<std::string> detach_volume(Edit& edit, const CsiVolume& volume, const std::string& node, bool force);
 
 }  // namespace berth::server

@@ -19,8 +19,9 @@ std::string waiting_for(const CsiClaim& rival, bool its_node_is_up) {
   const std::string node = quote(rival.node_name);
   if (rival.step == ClaimStep::waiting) return fmt::format("{} is ahead in the queue for it", who);
   if (rival.step == ClaimStep::revoked) {
-    return with_trouble(fmt::format("node {} was fenced, and has yet to clean up after {}", node, who),
-                        rival.mount.waits_for, rival.mount.setback);
+    return with_trouble(
+        fmt::format("it was taken from node {}, which has yet to clean up after {}", node, who),
+        rival.mount.waits_for, rival.mount.setback);
   }
   if (!its_node_is_up && rival.step != ClaimStep::admitted) {
     return fmt::format(

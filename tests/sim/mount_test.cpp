@@ -1,5 +1,6 @@
 #include "base/log.hpp"
 #include "fixture.hpp"
+#include "volumes/mount_rules.hpp"
 
 namespace berth::sim {
 namespace {
@@ -18,6 +19,28 @@ TEST_F(Mount, NoTimerDetachesUnderABusyMount) {
   EXPECT_EQ(claim().mount.step, MountStep::unpublishing);
   EXPECT_THAT(claim().mount.setback.error, HasSubstr("NodeUnpublishVolume failed"));
   lift();
+  expect_released(21s);
+}
+
+TEST_F(Mount, OnlyAnOperatorsForceGetsPastAnUnmountThatKeepsFailing) {
+  m1.host.stubborn = {"db"};
+  start_on_m1({.in_task = "kill_timeout = \"30s\""});
+  inject(unpublish, {refused}, 1'000'000, "m1");
+  stop();
+  cluster.submit({.id = "next", .machine = "m2"});
+  cluster.run(20s);
+  EXPECT_FALSE(cluster.detach("data", m1, true).ok());  // Its task still runs.
+
+  cluster.run(20s);
+  m1.mounts.table.clear();
+  cluster.run(1min);
+  EXPECT_THAT(cluster.who(), IsEmpty());
+  EXPECT_THAT(cluster.detach("data", m1).error().message, HasSubstr("-force"));
+  EXPECT_THAT(*cluster.detach("data", m1, true), HasSubstr("on your word"));
+  EXPECT_TRUE(runs({"next@m2"}, 1s));
+
+  lift();
+  stop("next");
   expect_released(21s);
 }
 
@@ -205,6 +228,20 @@ TEST_F(Mount, OnlyAMountThatNobodyHasARecordOfIsLogged) {
   cluster.run(1s);
   log::set_sink(nullptr);
   EXPECT_THAT(errors, ElementsAre(HasSubstr("staging/forgotten/mount\" is mounted")));
+}
+
+TEST(MountRules, AnUnansweredUnstageStaysWithItsInstanceUntilThatAnswersOrIsGone) {
+  using namespace volumes;
+  const NodeStep step{NodeAction::unstage};
+  const auto attempt = [&](const MountRecord& record, csi::Reach reach) {
+    return after_step(before_step(record, step, "old"), record, step, csi::Failure{.reach = reach});
+  };
+  const MountRecord record = attempt({.staging = Progress::made}, csi::Reach::unanswered);
+  EXPECT_EQ(release_claims(record, {}).unanswered_by, "old");
+  EXPECT_EQ(release_claims(record, {.plugin = CsiNodeInfo(), .instance = "old"}).unanswered_by, "old");
+  EXPECT_EQ(attempt(record, csi::Reach::not_sent).unanswered_by, "old");
+  EXPECT_EQ(attempt(record, csi::Reach::answered).unanswered_by, "");
+  EXPECT_EQ(release_claims(record, {.plugin = CsiNodeInfo(), .instance = "new"}).unanswered_by, "");
 }
 
 TEST_F(Mount, TheNodeStoresNoSecret) {
