@@ -29,11 +29,9 @@ class MountPoints {
  public:
   virtual ~MountPoints() = default;
 
-  // It blocks, so it is only for a directory that is never a mount point itself.
+  // These block, so they are only for a directory on which no volume is ever mounted.
   virtual bool exists(const std::string& directory) const = 0;
-
-  // The mount points inside. It asks no file system.
-  virtual std::vector<std::string> list(const std::string& directory) const = 0;
+  virtual std::vector<std::string> names_in(const std::string& directory) const = 0;
 
   virtual void make(const std::string& directory, std::function<void(Status)> done) = 0;
 

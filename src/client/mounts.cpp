@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "client/stray_mounts.hpp"
+#include "client/stray_directories.hpp"
 #include "client/task_events.hpp"
 
 namespace berth::client {
@@ -85,7 +85,7 @@ void Mounts::look_for_strays() const {
   for (const auto& [id, mounter] : mounters_) {
     records.push_back(mounter->record());
   }
-  report_stray_mounts(dependencies_, records);
+  sweep_stray_directories(dependencies_, records);
 }
 
 void Mounts::take_in(const CsiGrant& grant) {

@@ -71,9 +71,14 @@ class MachineMountPoints final : public client::MountPoints {
     return ::lstat(directory.c_str(), &file) == 0;
   }
 
-  std::vector<std::string> list(const std::string& directory) const override {
-    Result<std::vector<std::string>> points = mount_points_in(directory);
-    return points ? *std::move(points) : std::vector<std::string>();
+  std::vector<std::string> names_in(const std::string& directory) const override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    return names;
   }
 
   // Without a look at the last part, on which something may already be mounted.

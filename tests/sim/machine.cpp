@@ -71,6 +71,7 @@ void Machine::start_agent() {
                                     .drivers = {&host},
                                     .boot_id = std::to_string(mounts.boot + 1),
                                     .api = std::bind_front(&api::Router::handle, &router_)};
+  dependencies.identity_backup = this;
   dependencies.mount_points = &mounts;
   dependencies.csi_volumes_dir = "/csi";
   client_ = std::make_unique<client::Client>(client::Settings{.servers = {"server:4647"}}, describe(name_),
@@ -109,6 +110,23 @@ void Machine::restart_plugin() {
           CsiNodeInfo{.id = name_, .requires_node_stage_volume = provider_.stages, .supports_expand = true},
   };
   client_->plugins().add_built_in(info, provider_.start_plugin(name_, agent_));
+}
+
+void Machine::kill_plugin_and_mounts() {
+  for (auto& [point, mount] : mounts.table) {
+    mount.is_dead = true;
+  }
+  restart_plugin();
+}
+
+void Machine::lose_database() {
+  kill_agent();
+  disk.clear();
+}
+
+Status Machine::save(const client::NodeCredentials& credentials) {
+  credentials_ = credentials;
+  return {};
 }
 
 void Machine::cut_off(bool is_cut) {

@@ -6,6 +6,7 @@
 
 #include "api/router.hpp"
 #include "client/fakes.hpp"
+#include "client/identity_backup.hpp"
 #include "provider.hpp"
 
 namespace berth::sim {
@@ -22,7 +23,7 @@ struct User {
 };
 
 // One machine with a client, its tasks and an instance of the provider's plugin. Tasks outlive the agent.
-class Machine final : private Dialer {
+class Machine final : private Dialer, private client::IdentityBackup {
  public:
   Machine(std::string name, Executor& executor, Random& random, Provider& provider);
 
@@ -30,6 +31,10 @@ class Machine final : private Dialer {
   void kill_agent();
   void power_off();
   void restart_plugin();
+  // As with FUSE, where the plugin's mounts die with it.
+  void kill_plugin_and_mounts();
+  // Kills the agent, and loses all that it has stored but its identity.
+  void lose_database();
 
   // While it is cut off, all that it sends or is sent vanishes, and nobody is told.
   void cut_off(bool is_cut);
@@ -54,6 +59,10 @@ class Machine final : private Dialer {
   Subscription dial(const std::string& address,
                     std::function<void(Result<std::unique_ptr<Link>>)> done) override;
 
+  std::optional<client::NodeCredentials> load() const override { return credentials_; }
+  Status save(const client::NodeCredentials& credentials) override;
+
+  std::optional<client::NodeCredentials> credentials_;
   std::string name_;
   std::string node_id_;
   Executor& executor_;

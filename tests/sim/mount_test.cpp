@@ -112,10 +112,7 @@ TEST_F(Mount, AnUnpublishThatLeftTheMountReleasesNothing) {
 
 TEST_F(Mount, ADeadMountIsReportedAndARestartGetsAFreshOne) {
   start_on_m1();
-  for (auto& [point, mount] : m1.mounts.table) {
-    mount.is_dead = true;
-  }
-  m1.restart_plugin();
+  m1.kill_plugin_and_mounts();
   cluster.run(1s);
   EXPECT_THAT(claim().mount.ailment, HasSubstr("berth alloc restart"));
   EXPECT_THAT(events(), HasSubstr("the mount is dead"));
@@ -214,12 +211,13 @@ TEST_F(Mount, MountsWhoseRecordsAreDamagedAreFoundAndUndone) {
   expect_released();
 }
 
-TEST_F(Mount, OnlyAMountThatNobodyHasARecordOfIsLogged) {
+TEST_F(Mount, ADirectoryThatNobodyHasARecordOfIsRemovedOrElseLogged) {
   start_on_m1();
   m1.kill_agent();
   m1.disk.erase("client_mounts");
   m1.mounts.table["/csi/cloud/staging/forgotten/mount"] = {"vol-old"};
-  m1.mounts.table["/csi/cloud/the/plugins/own"] = {};
+  m1.mounts.directories.insert(
+      {"/csi/cloud/staging/forgotten/mount", "/csi/cloud/per-alloc/empty", "/csi/cloud/the/plugins/own"});
   std::vector<std::string> errors;
   log::set_sink([&](log::Level level, std::string_view text) {
     if (level == log::Level::error) errors.emplace_back(text);
@@ -227,7 +225,9 @@ TEST_F(Mount, OnlyAMountThatNobodyHasARecordOfIsLogged) {
   m1.start_agent();
   cluster.run(1s);
   log::set_sink(nullptr);
-  EXPECT_THAT(errors, ElementsAre(HasSubstr("staging/forgotten/mount\" is mounted")));
+  EXPECT_THAT(errors, ElementsAre(HasSubstr("staging/forgotten/mount is still mounted")));
+  EXPECT_FALSE(m1.mounts.exists("/csi/cloud/per-alloc/empty"));
+  EXPECT_TRUE(m1.mounts.exists("/csi/cloud/the/plugins/own"));
 }
 
 TEST(MountRules, AnUnansweredUnstageStaysWithItsInstanceUntilThatAnswersOrIsGone) {

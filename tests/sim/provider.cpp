@@ -25,12 +25,15 @@ bool Mounts::exists(const std::string& directory) const {
   return next != directories.end() && next->starts_with(directory);
 }
 
-std::vector<std::string> Mounts::list(const std::string& directory) const {
-  std::vector<std::string> points;
-  for (const auto& [point, mount] : table) {
-    if (point.starts_with(directory + "/")) points.push_back(point);
+std::vector<std::string> Mounts::names_in(const std::string& directory) const {
+  const std::string prefix = directory.ends_with('/') ? directory : directory + "/";
+  std::set<std::string> names;
+  for (const std::string& path : directories) {
+    if (!path.starts_with(prefix)) continue;
+    const std::string rest = path.substr(prefix.size());
+    names.insert(rest.substr(0, rest.find('/')));
   }
-  return points;
+  return {names.begin(), names.end()};
 }
 
 void Mounts::make(const std::string& directory, std::function<void(Status)> done) {
@@ -42,8 +45,8 @@ void Mounts::clear(const std::string& directory, std::function<void(Status)> don
   const bool is_mounted = table.contains(directory + "/mount");
   if (!is_mounted)
     std::erase_if(directories, [&](const std::string& path) { return path.starts_with(directory); });
-  executor_.post(
-      [done = std::move(done), is_mounted] { done(is_mounted ? failure("still mounted") : Status()); });
+  const Status status = is_mounted ? failure("{}/mount is still mounted", directory) : Status();
+  executor_.post([done = std::move(done), status] { done(status); });
 }
 
 void Mounts::examine(const std::string& mount_point, std::function<void(client::MountFinding)> done) {

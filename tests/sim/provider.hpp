@@ -42,7 +42,7 @@ class Mounts final : public client::MountPoints {
   explicit Mounts(Executor& executor) : executor_(executor) {}
 
   bool exists(const std::string& directory) const override;
-  std::vector<std::string> list(const std::string& directory) const override;
+  std::vector<std::string> names_in(const std::string& directory) const override;
   void make(const std::string& directory, std::function<void(Status)> done) override;
   void clear(const std::string& directory, std::function<void(Status)> done) override;
   void examine(const std::string& mount_point, std::function<void(client::MountFinding)> done) override;

@@ -1,6 +1,7 @@
 // The server's and the nodes' volume code together, under faults at random instants. One seed decides a whole
 // run: BERTH_SIM_SEED replays one, and BERTH_SIM_RUNS sets how many are tried.
 #include <cstdlib>
+#include <span>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -33,8 +34,11 @@ class Ordeal {
     cluster_.add_volume("shared");
     cluster_.add_volume("same-disk", "vol-data");
     cluster_.run(1s);
+    // Every third run has only the jobs of the shared volume, where no attachment keeps writers apart.
+    const std::span<const JobPlan> candidates =
+        std::span(all_plans).last(seed % 3 == 0 ? 4 : all_plans.size());
     while (plans_.size() < 4) {
-      const JobPlan& plan = pick(all_plans);
+      const JobPlan& plan = pick(candidates);
       if (std::ranges::count(plans_, plan.id, &JobPlan::id) == 0) plans_.push_back(plan);
     }
     for (Machine& machine : cluster_.machines) {
@@ -42,7 +46,9 @@ class Ordeal {
     }
     // Some runs have a sound plugin, so that the other faults meet work that is under way.
     const uint64_t one_in = pick(std::vector<uint64_t>{3, 8, 1000});
-    cluster_.provider.fault_for = [this, one_in](const CallRecord&) { return draw_fault(one_in); };
+    cluster_.provider.fault_for = [this, one_in](const CallRecord& call) {
+      return call.rpc == outage_.rpc ? outage_.fault : draw_fault(one_in);
+    };
   }
 
   void run() {
@@ -50,6 +56,7 @@ class Ordeal {
     for (int turn = 0; turn < turns && cluster_.provider.violations.empty(); ++turn) {
       act_as_user();
       pass_time();
+      if (dice_.below(8) == 0) change_outage();
       if (dice_.below(2) == 0) break_something();
       pass_time();
       if (dice_.below(2) == 0) mend_something();
@@ -81,6 +88,15 @@ class Ordeal {
     return {.kind = pick(std::vector{none, refused, denied, pretended, reply_lost, repeated}),
             .delay = pick(std::vector<Duration>{1ms, 300ms, 3s, 25s, 150s}),
             .code = pick(std::vector{internal, unavailable, deadline_exceeded, aborted, resource_exhausted})};
+  }
+
+  // One kind of call keeps failing, so that users and other faults meet a step that is being retried.
+  void change_outage() {
+    static const std::vector<std::string> rpcs = {"ControllerPublishVolume", "ControllerUnpublishVolume",
+                                                  "NodeStageVolume",         "NodeUnstageVolume",
+                                                  "NodePublishVolume",       "NodeUnpublishVolume"};
+    outage_ = {outage_.rpc.empty() ? pick(rpcs) : "", draw_fault(1)};
+    note(fmt::format("outage of {}, kind {}", quote(outage_.rpc), static_cast<int>(outage_.fault.kind)));
   }
 
   // Counting callbacks, not seconds, puts the next fault between any two steps of a piece of work.
@@ -115,6 +131,8 @@ class Ordeal {
         {"kill the agent of", [&] { machine.kill_agent(); }},
         {"restart the agent of", [&] { restart_agent(machine); }},
         {"restart the plugin of", [&] { machine.restart_plugin(); }},
+        {"kill the plugin and mounts of", [&] { machine.kill_plugin_and_mounts(); }},
+        {"lose the database of", [&] { machine.lose_database(); }},
         {"power off", [&] { machine.power_off(); }},
         {"cut off", [&] { machine.cut_off(true); }},
         {"crash the tasks of", [&] { machine.crash_tasks(); }},
@@ -200,7 +218,13 @@ class Ordeal {
     ASSERT_THAT(cluster_.leftovers(), IsEmpty()) << trace_;
   }
 
+  struct Outage {
+    std::string rpc;
+    Fault fault;
+  };
+
   SeededRandom dice_;
+  Outage outage_;
   Cluster cluster_;
   Instant began_ = cluster_.executor.now();
   std::vector<JobPlan> plans_;
