@@ -124,7 +124,7 @@ TEST_F(Remote, MonitorBlocksOnTheIndexAndOutlastsAnOutage) {
   answer("/v1/evaluation/e/allocations",
          std::vector<AllocationStub>{{.id = "a", .node_id = "n", .task_group = "g"}});
   answer("/v1/deployment/d", Deployment{.task_groups = {{"g", {.desired_total = 1}}}}, 9);
-  answer("/v1/deployment/d?index=9&wait=20s", Deployment{.status = DeploymentStatus::successful});
+  answer("/v1/deployment/d?index=9&wait=2s", Deployment{.status = DeploymentStatus::successful});
   EXPECT_EQ(monitor(), exit_success);
   EXPECT_THAT(console_.out, HasSubstr(R"(Allocation "a" created: node "n", group "g")"));
   EXPECT_THAT(console_.out, HasSubstr("0 of 1 placed"));
