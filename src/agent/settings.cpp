@@ -89,6 +89,8 @@ server::Settings server_settings(const Plan& plan) {
        parse_enum<SchedulerAlgorithm>(server.default_scheduler_config.scheduler_algorithm));
   take(settings.scheduler.memory_oversubscription_enabled,
        server.default_scheduler_config.memory_oversubscription_enabled);
+  take(settings.events.enabled, server.enable_event_broker);
+  take(settings.events.buffer_size, server.event_buffer_size);
   take(settings.job_default_priority, server.job_default_priority);
   take(settings.job_max_priority, server.job_max_priority);
   take(settings.job_max_count, server.job_max_count);

@@ -24,6 +24,7 @@ std::vector<Command> node_commands();
 std::vector<Command> node_drain_commands();
 std::vector<Command> plugin_commands();
 std::vector<Command> scaling_commands();
+std::vector<Command> service_commands();
 std::vector<Command> snapshot_commands();
 std::vector<Command> status_commands();
 std::vector<Command> system_commands();

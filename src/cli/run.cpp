@@ -150,7 +150,8 @@ std::vector<Command> built_in_commands() {
   for (const auto group :
        {alloc_commands, alloc_file_commands, deployment_commands, eval_commands, exec_commands, job_commands,
         job_init_commands, job_submit_commands, namespace_commands, node_commands, node_drain_commands,
-        plugin_commands, snapshot_commands, status_commands, system_commands, volume_commands}) {
+        plugin_commands, service_commands, snapshot_commands, status_commands, system_commands,
+        volume_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -112,6 +112,7 @@ constexpr Support table[] = {
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
     {acted_on, "dns"},
+    {acted_on, "server.enable_event_broker server.event_buffer_size"},
     {acted_on, "client.local_volumes"},
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
@@ -164,8 +165,7 @@ constexpr Support table[] = {
      "server.default_scheduler_config server.enabled_schedulers server.num_schedulers "
      "server.plan_rejection_tracker server.deploy_query_rate_limit",
      "Berth has one scheduler, which always runs and does not preempt"},
-    {warns, "server.enable_event_broker server.event_buffer_size server.search",
-     "Berth has no event stream or fuzzy search"},
+    {warns, "server.search", "Berth has no fuzzy search"},
     {warns, "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold",
      "a claim ends as soon as its volume is released, so none is left to collect"},
     {warns,

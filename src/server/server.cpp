@@ -5,12 +5,14 @@
 #include "base/log.hpp"
 #include "server/attacher.hpp"
 #include "server/attachment_audit.hpp"
+#include "server/catalog.hpp"
 #include "server/collector.hpp"
 #include "server/controller_calls.hpp"
 #include "server/deployment_watcher.hpp"
 #include "server/drainer.hpp"
 #include "server/edit.hpp"
 #include "server/evaluator.hpp"
+#include "server/event_log.hpp"
 #include "server/heartbeats.hpp"
 #include "server/provisioning/provisioner.hpp"
 #include "server/sessions.hpp"
@@ -53,9 +55,10 @@ struct Server::Parts {
       : settings(std::move(chosen)),
         store(executor, storage,
               {.changed = [this](const store::ChangeSet& changes) { observe(changes); },
-               .durable = [this](const store::ChangeSet& changes) { sessions.publish(changes); },
+               .durable = [this](const store::ChangeSet& changes) { publish(changes); },
                .rolled_back = [this](const Error& why) { recover(why); }}),
         context{settings, executor, random, store},
+        events(settings.events.buffer_size),
         heartbeats(context, [this](const std::string& node_id) { sessions.disconnect(node_id); }),
         sessions(context, heartbeats, std::move(node_requests)),
         controller_calls(context, {.is_connected = std::bind_front(&Sessions::is_connected, &sessions),
@@ -86,6 +89,13 @@ struct Server::Parts {
     controllers->drainer.observe(changes);
   }
 
+  // Nodes come last, so that a service has left the catalogue before its task is told to stop.
+  void publish(const store::ChangeSet& changes) {
+    const store::Changes<ServiceRegistration> services = catalog.follow(changes);
+    if (settings.events.enabled) events.append(events_of(changes, services));
+    sessions.publish(changes);
+  }
+
   void recover(const Error& why) {
     log::error("{}", why.message);
     collector.fail_sweeps(why);
@@ -98,6 +108,8 @@ struct Server::Parts {
   Settings settings;
   store::Store store;
   Context context;
+  Catalog catalog;
+  EventLog events;
   Heartbeats heartbeats;
   Sessions sessions;
   ControllerCalls controller_calls;
@@ -115,9 +127,11 @@ Server::Server(Settings settings, Executor& executor, Random& random, Storage& s
 Server::~Server() = default;
 
 Status Server::start() {
-  Status loaded = parts_->store.load();
-  if (loaded) parts_->resume();
-  return loaded;
+  if (Status loaded = parts_->store.load(); !loaded) return loaded;
+  parts_->catalog.load(parts_->store.state(), parts_->store.index());
+  parts_->events.begin_after(parts_->store.index());
+  parts_->resume();
+  return {};
 }
 
 void Server::accept(std::unique_ptr<Link> link) {
@@ -134,6 +148,14 @@ void Server::collect_garbage(std::function<void(Status)> done) {
 
 bool Server::is_connected(const std::string& node_id) const {
   return parts_->sessions.is_connected(node_id);
+}
+
+Catalog& Server::catalog() {
+  return parts_->catalog;
+}
+
+EventLog& Server::events() {
+  return parts_->events;
 }
 
 VolumeOperations& Server::volumes() {

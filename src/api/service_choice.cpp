@@ -1,0 +1,48 @@
+#include "api/service_choice.hpp"
+
+#include <algorithm>
+
+#include "base/random.hpp"
+
+namespace berth::api {
+namespace {
+
+// FNV-1a, since std::hash may change with an upgrade, and every choice with it.
+uint64_t stable_hash(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) {
+    hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  }
+  return hash;
+}
+
+}  // namespace
+
+Result<ServiceChoice> ServiceChoice::parse(std::string_view text) {
+  const size_t bar = text.find('|');
+  const std::optional<int64_t> count = parse_integer(text.substr(0, bar));
+  if (bar == std::string_view::npos || bar + 1 == text.size() || !count || *count < 0) {
+    return invalid(R"(the parameter choose must be a number and a key, as in "2|abc", not {})", quote(text));
+  }
+  return ServiceChoice{static_cast<size_t>(*count), std::string(text.substr(bar + 1))};
+}
+
+uint64_t ServiceChoice::rank_of(const ServiceRegistration& instance) const {
+  return SeededRandom(stable_hash(key + '|' + instance.id)).next();
+}
+
+Registrations ServiceChoice::pick(Registrations instances) const {
+  std::vector<std::pair<uint64_t, Ref<ServiceRegistration>>> ranked;
+  for (Ref<ServiceRegistration>& instance : instances) {
+    const uint64_t rank = rank_of(*instance);
+    ranked.emplace_back(rank, std::move(instance));
+  }
+  std::ranges::sort(ranked);
+  instances.resize(std::min(count, ranked.size()));
+  for (size_t place = 0; place < instances.size(); ++place) {
+    instances[place] = std::move(ranked[place].second);
+  }
+  return instances;
+}
+
+}  // namespace berth::api
