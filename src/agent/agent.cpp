@@ -21,6 +21,7 @@ Status Agent::start(const Surroundings& around) {
   }
   router_.add(routes);
   router_.set_fallback(cluster_api());
+  server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
   return {};
 }
 
@@ -47,7 +48,7 @@ Status Agent::listen(const Surroundings& around) {
     if (!listener) return listener.error();
     listeners_.push_back(std::move(*listener));
   }
-  return {};
+  return dns_.listen(around);
 }
 
 api::Routes Agent::own_routes(const Plan& plan) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/client_role.hpp"
+#include "agent/dns_role.hpp"
 #include "agent/server_role.hpp"
 #include "agent/surroundings.hpp"
 #include "client/self_drain.hpp"
@@ -33,6 +34,7 @@ class Agent {
   api::Router router_;
   std::optional<ServerRole> server_;
   std::optional<ClientRole> client_;
+  DnsRole dns_;
   std::optional<client::SelfDrain> drain_;
   std::vector<std::unique_ptr<net::Listener>> listeners_;
 };

@@ -18,6 +18,8 @@ class ServerRole {
   // Answers for the whole cluster. It may ask a node, which never asks back.
   Handler api();
 
+  const server::Catalog& catalog() const { return server_->catalog(); }
+
  private:
   api::Router router_;
   std::unique_ptr<Storage> storage_;

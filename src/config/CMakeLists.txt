@@ -1,1 +1,1 @@
-berth_library(config USES base hcl netaddr PRIVATE_USES model)
+berth_library(config USES base hcl netaddr PRIVATE_USES dns model)

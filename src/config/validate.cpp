@@ -6,6 +6,7 @@
 #include "base/base64.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "dns/zone.hpp"
 #include "model/number_ranges.hpp"
 #include "netaddr/template.hpp"
 
@@ -104,6 +105,14 @@ void check_addresses(const AgentConfig& config, const Checker& to_start) {
   }
 }
 
+void check_dns(const Dns& written, const Checker& must) {
+  must.address_template("dns.address", written.address);
+  must.between("dns.port", written.port, 1, highest_port);
+  must.succeeds("dns.domain", dns::parse_domain(written.domain));
+  const Duration ttl = written.ttl.value_or(0s);
+  must.require(0s <= ttl && ttl <= 24h && ttl % 1s == 0s, "dns.ttl", "must be whole seconds, from 0s to 24h");
+}
+
 void check_logging(const AgentConfig& config, const Checker& to_start) {
   if (!parse_log_level(config.log_level)) {
     to_start.one_of("log_level", config.log_level, {"trace", "debug", "info", "warn", "error", "off"});
@@ -123,6 +132,7 @@ void check_server(const ServerConfig& server, const Checker& must, const Checker
   to_start.between("server.job_default_priority", server.job_default_priority, 50,
                    server.job_max_priority.value_or(100));
   to_start.between("server.job_max_count", server.job_max_count, 0, highest_amount);
+  to_start.between("server.event_buffer_size", server.event_buffer_size, 0, highest_amount);
   to_start.between("server.job_tracked_versions", server.job_tracked_versions, 1, highest_amount);
   to_start.require(server.max_heartbeats_per_second >= 0, "server.max_heartbeats_per_second",
                    "must not be negative");
@@ -238,6 +248,7 @@ void check_values(const AgentConfig& config, Findings& findings) {
   must.one_of("eventlog.level", to_lower(config.eventlog.level), {"info", "warn", "error"});
   check_directories(config, must, to_start);
   check_addresses(config, to_start);
+  check_dns(config.dns, must);
   check_logging(config, to_start);
   check_server(config.server, must, to_start);
   check_client(config.client, must, to_start);

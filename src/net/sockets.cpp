@@ -1,5 +1,6 @@
 #include "net/sockets.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -63,6 +64,27 @@ Result<SocketAddress> unix_address(std::string_view path) {
   SocketAddress address{.length = sizeof named};
   std::memcpy(&address.storage, &named, sizeof named);
   return address;
+}
+
+Result<SocketAddress> address_to_bind(const HostPort& address) {
+  const auto candidates = resolve(address);
+  if (!candidates) return candidates.error();
+  const auto ipv4 = std::ranges::find(*candidates, AF_INET, &SocketAddress::family);
+  return ipv4 != candidates->end() ? *ipv4 : candidates->front();
+}
+
+Error bind_error(int code) {
+  switch (code) {
+    case EADDRINUSE:
+      return {ErrorKind::conflict, "address already in use; is another agent running?"};
+    case EADDRNOTAVAIL:
+      return invalid("no network interface of this machine has that address");
+    case EACCES:
+      return {ErrorKind::forbidden,
+              "permission denied; a port below 1024 needs root or CAP_NET_BIND_SERVICE"};
+    default:
+      return failure("{}", errno_text(code));
+  }
 }
 
 HostPort to_host_port(const SocketAddress& address) {

@@ -28,6 +28,11 @@ std::optional<SocketAddress> numeric_address(const HostPort& address);
 Result<std::vector<SocketAddress>> resolve(const HostPort& address);
 Result<SocketAddress> unix_address(std::string_view path);
 
+// May block. Of a name's addresses, one of IPv4 is preferred.
+Result<SocketAddress> address_to_bind(const HostPort& address);
+// For the errno of a failed bind().
+Error bind_error(int code);
+
 HostPort to_host_port(const SocketAddress& address);
 
 // Non-blocking and close-on-exec. A TCP socket sends at once, and notices a peer that has vanished.

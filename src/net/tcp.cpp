@@ -144,33 +144,16 @@ class TcpListener final : public Listener {
   Subscription waiting_;
 };
 
-Error bind_error(int code) {
-  switch (code) {
-    case EADDRINUSE:
-      return {ErrorKind::conflict, "address already in use; is another agent running?"};
-    case EADDRNOTAVAIL:
-      return invalid("no network interface of this machine has that address");
-    case EACCES:
-      return {ErrorKind::forbidden,
-              "permission denied; a port below 1024 needs root or CAP_NET_BIND_SERVICE"};
-    default:
-      return failure("{}", errno_text(code));
-  }
-}
-
 // Accepted sockets inherit the options that open_socket() sets.
 Result<Descriptor> open_listening_socket(const HostPort& address) {
-  const auto candidates = resolve(address);
-  if (!candidates) return candidates.error();
-  const auto ipv4 = std::ranges::find(*candidates, AF_INET, &SocketAddress::family);
-  const SocketAddress& chosen = ipv4 != candidates->end() ? *ipv4 : candidates->front();
-
-  Result<Descriptor> socket = open_socket(chosen.family());
+  const Result<SocketAddress> chosen = address_to_bind(address);
+  if (!chosen) return chosen.error();
+  Result<Descriptor> socket = open_socket(chosen->family());
   if (!socket) return socket;
   const int on = 1;
   setsockopt(socket->get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   // The kernel cuts the backlog down to net.core.somaxconn.
-  if (bind(socket->get(), chosen.get(), chosen.length) != 0 || listen(socket->get(), INT_MAX) != 0) {
+  if (bind(socket->get(), chosen->get(), chosen->length) != 0 || listen(socket->get(), INT_MAX) != 0) {
     return bind_error(errno);
   }
   return socket;

@@ -1,0 +1,1 @@
+berth_library(dns USES base model PRIVATE_USES netaddr)
