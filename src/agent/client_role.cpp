@@ -25,6 +25,7 @@
 #include "host/volume_interiors.hpp"
 #include "net/http_client.hpp"
 #include "net/links.hpp"
+#include "probes/prober.hpp"
 #include "runtime/descriptor.hpp"
 
 namespace berth::agent {
@@ -99,6 +100,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   const std::filesystem::path state_dir = std::filesystem::canonical(config.state_dir, error);
   if (error) return failure("cannot find {}: {}", quote(config.state_dir), errno_text(error.value()));
   volume_interiors_ = host::make_volume_interiors(around.loop, state_dir / "subdirectories");
+  prober_ = probes::make_prober(around.loop);
   dialer_ = net::make_dialer(around.loop);
   return {};
 }
@@ -126,6 +128,7 @@ Status ClientRole::start(const Surroundings& around) {
   dependencies.identity_backup = identity_backup_.get();
   dependencies.volume_interiors = volume_interiors_.get();
   dependencies.artifacts = artifacts_.get();
+  dependencies.prober = prober_.get();
   dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(volume_interiors_.get());
   dependencies.to_release.push_back(directories_.get());

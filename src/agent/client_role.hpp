@@ -12,6 +12,7 @@
 #include "client/client.hpp"
 #include "client/identity_backup.hpp"
 #include "client/mount_points.hpp"
+#include "client/prober.hpp"
 #include "client/volume_interiors.hpp"
 
 namespace berth::agent {
@@ -41,6 +42,7 @@ class ClientRole {
   CsiPlugins plugins_;
   std::unique_ptr<client::MountPoints> mount_points_;
   std::unique_ptr<client::Artifacts> artifacts_;
+  std::unique_ptr<client::Prober> prober_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;
 };

@@ -24,6 +24,11 @@ void restart(client::Client& client, const Call& call) {
   acknowledge(call, client.restart(call.id(), request->task_name, request->all_tasks), "{}");
 }
 
+void checks(client::Client& client, const Call& call) {
+  const Result<CheckResults> results = client.check_results(call.id());
+  results ? call.reply_json(to_json(*results)) : call.fail(results.error());
+}
+
 void collect(client::Client& client, const Call& call) {
   client.collect(call.id(), [call](const Status& status) { acknowledge(call, status, "null"); });
 }
@@ -69,6 +74,8 @@ Routes client_routes(client::Client& client, Executor& executor) {
   };
   add(Verb::put, "/v1/client/allocation/{id}/signal", "alloc-lifecycle", signal);
   add(Verb::put, "/v1/client/allocation/{id}/restart", "alloc-lifecycle", restart);
+  add(Verb::get, "/v1/client/allocation/{id}/checks", "read-job", checks);
+  add(Verb::get, "/v1/allocation/{id}/checks", "read-job", checks);
   // Nomad's own tools collect with GET.
   for (const Verb verb : {Verb::get, Verb::put}) {
     add(verb, "/v1/client/allocation/{id}/gc", "submit-job", collect);

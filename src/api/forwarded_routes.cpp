@@ -47,6 +47,8 @@ Routes forwarded_routes(server::Server& server) {
       {Verb::get, "/v1/client/allocation/{id}/gc", "submit-job", to_allocation},
       {Verb::put, "/v1/client/allocation/{id}/gc", "submit-job", to_allocation},
       {Verb::get, "/v1/client/allocation/{id}/stats", "read-job", to_allocation},
+      {Verb::get, "/v1/client/allocation/{id}/checks", "read-job", to_allocation},
+      {Verb::get, "/v1/allocation/{id}/checks", "read-job", to_allocation},
       {Verb::get, "/v1/client/allocation/{id}/exec", "alloc-exec", to_allocation},
       {Verb::get, "/v1/client/allocation/{id}/snapshot", "management", to_allocation},
       {Verb::get, "/v1/client/stats", "node:read", to_node},

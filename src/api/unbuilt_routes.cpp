@@ -16,7 +16,6 @@ constexpr auto unbuilt = std::to_array<Unbuilt>({
     {"/v1/job/{id}/scale", "scaling"},
     {"/v1/job/{id}/dispatch", "parameterized jobs"},
     {"/v1/job/{id}/periodic/force", "periodic jobs"},
-    {"/v1/allocation/{id}/checks", "checks"},
     {"/v1/node/pools", "routes for node pools"},
     {"/v1/node/pool/{id}", "routes for node pools"},
 });

@@ -1,5 +1,6 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "cli/alloc_checks.hpp"
 #include "cli/alloc_view.hpp"
 #include "cli/commands.hpp"
 #include "cli/csi_volume.hpp"
@@ -136,6 +137,7 @@ Result<int> show_allocation(Session& session, const std::string& prefix) {
     session.output().show(short_allocation_report(alloc->value, session.view()));
   } else {
     Report report = allocation_report(alloc->value, session.view(), fetch_usage(session, alloc->value));
+    if (auto checks = checks_of(session, alloc->value)) report.insert(report.begin() + 1, *std::move(checks));
     if (auto volumes = csi_volumes_of(session, alloc->value))
       report.insert(report.begin() + 1, *std::move(volumes));
     session.output().show(report);
@@ -144,7 +146,7 @@ Result<int> show_allocation(Session& session, const std::string& prefix) {
 }
 
 std::vector<Command> alloc_commands() {
-  return {status_command(), stop_command(), restart_command(), signal_command()};
+  return {status_command(), alloc_checks_command(), stop_command(), restart_command(), signal_command()};
 }
 
 }  // namespace berth::cli

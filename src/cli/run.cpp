@@ -32,7 +32,7 @@ constexpr std::array<Alias, 9> aliases = {{
 
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
-    "acl,agent-info,alloc checks,alloc pause,deployment unblock,eval delete,fmt,"
+    "acl,agent-info,alloc pause,deployment unblock,eval delete,fmt,"
     "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
     "node config,node identity,node intro,node meta,node pool,operator,plan,quota,"

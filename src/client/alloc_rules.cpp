@@ -4,11 +4,15 @@
 #include <utility>
 
 #include "client/health.hpp"
+#include "client/service_rules.hpp"
 #include "client/task_events.hpp"
 #include "client/task_rules.hpp"
 
 namespace berth::client {
 namespace {
+
+// The longest that a Consul which does not answer can put off a shutdown delay.
+constexpr Duration withdrawal_patience = 2s;
 
 // Tasks stop in this order, each rank once the one before it is gone.
 int stop_rank(const Task& task) {
@@ -40,7 +44,7 @@ class Pass {
       const bool is_held_up = record_of(task).step == TaskStep::starting && situation_.lacks_volumes;
       if (is_held_up && situation_.hindrance) note_once(task, *situation_.hindrance);
     }
-    if (const auto next = watch_health(alloc_, state_, situation_.now)) wake_at(*next);
+    if (const auto next = watch_health(alloc_, state_, situation_)) wake_at(*next);
     return {std::move(state_), wake_at_};
   }
 
@@ -82,11 +86,28 @@ class Pass {
     return waived ? 0s : delay;
   }
 
+  // Whether Consul may hold a service that is no longer on offer.
+  bool has_lingering_service() const {
+    std::set<std::string> lingering = situation_.in_registry;
+    for (const Offer& offer : offers_of(alloc_, state_, situation_.boot_id)) {
+      lingering.erase(offer.service.key);
+    }
+    return !lingering.empty();
+  }
+
+  // A shutdown delay counts from `since`, which this moves to the end of the withdrawal.
+  void await_withdrawal(bool& withdrawing, Timestamp& since) {
+    if (!withdrawing || (has_lingering_service() && !has_come(since + withdrawal_patience))) return;
+    withdrawing = false;
+    since = situation_.now;
+  }
+
   // The allocation may have been replaced while the machine was off, so its tasks wait for a server's
   // word. A system job belongs on this node whatever has happened.
   void notice_reboot() {
     if (state_.boot_id == situation_.boot_id) return;
     if (any([](const Task&, const TaskRecord& record) { return has_run(record); })) return;
+    state_.network.reset();
     for (auto& [name, record] : state_.tasks) {
       if (record.step == TaskStep::waiting) record.admitted = record.has_started = false;
     }
@@ -115,6 +136,7 @@ class Pass {
   void begin_stop(StopCause cause, const std::optional<TaskEvent>& explanation) {
     state_.stop_cause = cause;
     state_.stopping_since = situation_.now;
+    state_.withdrawing = any([](const Task&, const TaskRecord& record) { return has_run(record); });
     const Duration delay = delay_unless_waived(group_.shutdown_delay.value_or(0s));
     for (const Task& task : group_.tasks) {
       const TaskStep step = record_of(task).step;
@@ -132,6 +154,7 @@ class Pass {
   }
 
   void stop_tasks() {
+    await_withdrawal(state_.withdrawing, state_.stopping_since);
     const bool is_lost = state_.stop_cause == StopCause::state_lost;
     if (is_lost && situation_.held_back) return;  // Those processes may be its own.
     for (const Task& task : group_.tasks) {
@@ -148,6 +171,7 @@ class Pass {
   }
 
   bool is_turn_to_stop(const Task& task) {
+    if (state_.withdrawing) return false;
     const Duration delay = delay_unless_waived(group_.shutdown_delay.value_or(0s));
     if (delay > 0s && !has_come(saturating_add(state_.stopping_since, delay))) return false;
     return !any([&](const Task& other, const TaskRecord& record) {
@@ -169,6 +193,8 @@ class Pass {
 
   void continue_halt(const Task& task) {
     TaskRecord& record = record_of(task);
+    await_withdrawal(record.withdrawing, record.halt_since);
+    if (record.withdrawing) return;
     const Duration delay = shutdown_delay_of(task);
     if (record.signal_due || (delay > 0s && !has_come(saturating_add(record.halt_since, delay)))) return;
     record.signal_due = true;
@@ -220,6 +246,7 @@ void ask_to_restart(TaskRecord& record, const std::string& reason, Timestamp now
   if (!has_run(record) || record.halt != Halt::none) return;
   record.halt = Halt::restart;
   record.halt_since = now;
+  record.withdrawing = true;
 }
 
 AllocState restart_all(const Allocation& alloc, AllocState state, Timestamp now) {

@@ -29,7 +29,8 @@ void AllocRunner::resume() {
   for (const auto& [name, record] : state_->tasks) {
     if (has_run(record)) add_run(name).adopt(task_named(name));
   }
-  owner_.on_durable(report_of(alloc_->id, *saved_));
+  services_.resume(alloc_, *state_);
+  report();
 }
 
 void AllocRunner::update(Allocation alloc) {
@@ -92,8 +93,13 @@ const Task& AllocRunner::task_named(const std::string& name) const {
 
 void AllocRunner::proceed_from(AllocState state) {
   const bool had_ended = has_ended();
-  const Situation situation = owner_.situation_of(*this);
+  // The rules need the latest findings, and what they decide may withdraw services.
+  services_.follow(alloc_, state);
+  Situation situation = owner_.situation_of(*this);
+  situation.in_registry = services_.in_registry();
+  situation.has_stale_findings = services_.has_stale_findings();
   Decision decision = decide(*alloc_, std::move(state), situation, surroundings_.dependencies.random);
+  services_.follow(alloc_, decision.state);
   if (decision.state != *state_) state_ = share(std::move(decision.state));
 
   timer_ = {};
@@ -101,6 +107,7 @@ void AllocRunner::proceed_from(AllocState state) {
     const Duration sleep = std::min(*decision.wake_at - situation.now, max_sleep);
     timer_ = surroundings_.executor().after(sleep, [this] { advance(); });
   }
+  if (services_.instances() != reported_services_) report();
   save();
   act();
   if (has_ended() && !had_ended) owner_.on_ended();
@@ -129,7 +136,39 @@ void AllocRunner::on_saved(Ref<AllocState> state) {
       surroundings_.executor().post(lifetime_.guard(std::move(waiting.mapped())));
     }
   }
-  owner_.on_durable(report_of(alloc_->id, *saved_));
+  report();
+}
+
+// Services are as they are now. They wait for no disk, and a report that runs ahead of it promises nothing.
+void AllocRunner::report() {
+  if (saved_->tasks.empty()) return;
+  protocol::AllocReport report = report_of(alloc_->id, *saved_);
+  report.services = reported_services_ = services_.instances();
+  owner_.on_durable(report);
+}
+
+void AllocRunner::locate_runs() {
+  for (const auto& [name, run] : runs_) {
+    const Task& task = task_named(name);
+    const TaskRecord& record = state_->tasks.at(name);
+    if (task.services.empty() || !is_up(record) || record.own_network) continue;
+    if (!surroundings_.may_have_own_network(task)) continue;
+    run->locate([this, name](drivers::OwnNetwork network) {
+      AllocState state = *state_;
+      state.tasks.at(name).own_network = std::move(network);
+      proceed_from(std::move(state));
+    });
+  }
+}
+
+void AllocRunner::restart_unhealthy(const std::vector<std::string>& tasks, const TaskEvent& event) {
+  if (state_->stop_cause != StopCause::none) return;
+  AllocState state = *state_;
+  for (const std::string& name : tasks) {
+    TaskRecord& record = state.tasks.at(name);
+    record = after_failed_check(std::move(record), event, surroundings_.executor().wall_time());
+  }
+  proceed_from(std::move(state));
 }
 
 void AllocRunner::show_plugins() {
@@ -146,6 +185,7 @@ void AllocRunner::show_plugins() {
 
 void AllocRunner::act() {
   show_plugins();
+  locate_runs();
   for (const Action& action : actions_for(*state_, *saved_, !store_.condition())) {
     const Task& task = task_named(action.task);
     switch (action.kind) {

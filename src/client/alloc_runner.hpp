@@ -8,6 +8,7 @@
 
 #include "client/alloc_rules.hpp"
 #include "client/local_store.hpp"
+#include "client/service_keeper.hpp"
 #include "client/surroundings.hpp"
 #include "client/task_rules.hpp"
 #include "client/task_run.hpp"
@@ -15,7 +16,7 @@
 namespace berth::client {
 
 // Carries out the rules for one allocation: decide, save, act, and take in the outcome.
-class AllocRunner {
+class AllocRunner final : private ServiceKeeper::Owner {
  public:
   // None of these may destroy the runner.
   class Owner {
@@ -35,7 +36,7 @@ class AllocRunner {
   // For a state that was loaded from the store: adopts its runs.
   void resume();
   // Call it whenever the situation may have changed.
-  void advance() { proceed_from(*state_); }
+  void advance() override { proceed_from(*state_); }
 
   // Takes the server's latest record. Call advance() afterwards.
   void update(Allocation alloc);
@@ -43,16 +44,17 @@ class AllocRunner {
   Status signal(const std::string& task, int number, const std::string& signal_name);
   Status restart(const std::string& task, bool all_tasks);
   // Good until the executor's next turn. Fails unless the task is running.
-  Result<drivers::Run*> run_of(const std::string& task) const;
+  Result<drivers::Run*> run_of(const std::string& task) const override;
   // Only for an allocation that is stopping, or the tasks would be restarted.
   void kill_runs();
 
   // For set-up that comes before any task's. `then` runs later, when the milestone is durable.
   void reach(const std::string& milestone, std::function<void()> then);
-  void note_all(const TaskEvent& event);
+  void note_all(const TaskEvent& event) override;
 
   const Allocation& allocation() const { return *alloc_; }
-  const AllocState& state() const { return *state_; }
+  const AllocState& state() const override { return *state_; }
+  CheckResults check_results() const { return services_.check_results(); }
   bool has_ended() const { return all_tasks_dead(*state_); }
   bool has_ended_durably() const { return !saved_->tasks.empty() && all_tasks_dead(*saved_); }
   bool is_saved() const { return saved_ == state_; }
@@ -64,7 +66,10 @@ class AllocRunner {
   void proceed_from(AllocState state);
   void save();
   void on_saved(Ref<AllocState> state);
+  void report();
   void show_plugins();
+  void locate_runs();
+  void restart_unhealthy(const std::vector<std::string>& tasks, const TaskEvent& event) override;
   void act();
   TaskRun& add_run(const std::string& task);
   Journal journal_of(const std::string& task);
@@ -81,6 +86,8 @@ class AllocRunner {
   bool saving_ = false;
   std::multimap<std::string, std::function<void()>> awaiting_milestones_;
   std::map<std::string, std::unique_ptr<TaskRun>> runs_;  // By task.
+  ServiceKeeper services_{surroundings_, *this};
+  ServiceInstances reported_services_;
   Subscription timer_;
   Lifetime lifetime_;
 };

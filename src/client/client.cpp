@@ -6,6 +6,7 @@
 #include "client/local_store.hpp"
 #include "client/mounts.hpp"
 #include "client/plugin_host.hpp"
+#include "client/service_registry.hpp"
 #include "client/session.hpp"
 #include "model/signals.hpp"
 
@@ -72,6 +73,7 @@ Status Client::start() {
   describe_node();
   mounts_->restore(std::move(contents->mounts));
   allocations_->restore(*std::move(contents));
+  if (dependencies_.consul != nullptr) dependencies_.consul->start(node_.id);
   plugins_->start();
   mounts_->advance_all();
   return {};
@@ -141,6 +143,12 @@ Result<drivers::Run*> Client::run_of(const std::string& alloc_id, const std::str
   const AllocRunner* runner = allocations_->find(alloc_id);
   if (runner == nullptr) return no_such_allocation(alloc_id);
   return runner->run_of(task);
+}
+
+Result<CheckResults> Client::check_results(const std::string& alloc_id) const {
+  const AllocRunner* runner = allocations_->find(alloc_id);
+  if (runner == nullptr) return no_such_allocation(alloc_id);
+  return runner->check_results();
 }
 
 DiskStanding Client::disk_of(const std::string& alloc_id) const {

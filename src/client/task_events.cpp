@@ -188,6 +188,16 @@ TaskEvent killed() {
   return plain("Killed", "The task has been stopped");
 }
 
+TaskEvent not_registered(const std::string& service, const std::string& why) {
+  return with_text("Service", "message", &TaskEvent::message,
+                   fmt::format("The service {} is not registered: {}", quote(service), why));
+}
+
+TaskEvent check_restart(const std::string& service, const std::string& check, const std::string& output) {
+  return restart_signaled(fmt::format("The check {} of the service {} is unhealthy{}{}", quote(check),
+                                      quote(service), output.empty() ? "" : ": ", output));
+}
+
 TaskEvent unhealthy(const std::string& why) {
   return with_text("Alloc Unhealthy", "message", &TaskEvent::message, why);
 }

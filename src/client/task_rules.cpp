@@ -69,8 +69,10 @@ TaskRecord conclude(TaskRecord record, Verdict verdict, const TaskMoment& moment
   const Halt halt = std::exchange(record.halt, Halt::none);
   const bool was_signalled = std::exchange(record.signal_due, false);
   record.halt_since = {};
+  record.withdrawing = false;
   record.run_id.clear();
   record.run_boot_id.clear();
+  record.own_network.reset();
 
   if (halt == Halt::stop || (moment.alloc_is_stopping && stage_of(moment.task) != Stage::poststop)) {
     if (was_signalled) add_event(record.shown, events::killed(), now);
@@ -149,6 +151,7 @@ TaskRecord after_failed_check(TaskRecord record, TaskEvent event, Timestamp now)
   add_event(record.shown, std::move(event), now);
   record.halt = Halt::unhealthy;
   record.halt_since = now;
+  record.withdrawing = true;
   return record;
 }
 

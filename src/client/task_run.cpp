@@ -87,6 +87,21 @@ void TaskRun::share_cores(const std::vector<int>& cores) {
   if (run_) run_->move_to_cores(cores);
 }
 
+void TaskRun::locate(std::function<void(drivers::OwnNetwork)> done) {
+  if (located_ || !run_) return;
+  located_ = std::move(done);
+  ask_for_location();
+}
+
+void TaskRun::ask_for_location() {
+  constexpr Duration retry_pause = 1s;
+  run_->locate([this, retry_pause, located = located_](const Result<drivers::OwnNetwork>& network) {
+    if (network) return located(*network);
+    log::debug("client: cannot tell where run {} is reached: {}", run_id_, network.error().message);
+    locate_again_ = surroundings_.executor().after(retry_pause, [this] { ask_for_location(); });
+  });
+}
+
 void TaskRun::run_hook(size_t index) {
   if (cancelled_) {
     const auto ended = std::move(callbacks_.driver.ended);

@@ -40,6 +40,9 @@ class TaskRun {
   // For a task that has reserved no cores. Empty leaves it where it is.
   void share_cores(const std::vector<int>& cores);
 
+  // For a run that has started. It asks until it is answered. Only the first call counts.
+  void locate(std::function<void(drivers::OwnNetwork)> done);
+
   // Null until the driver has it.
   drivers::Run* driver_run() const { return run_.get(); }
 
@@ -48,6 +51,7 @@ class TaskRun {
   drivers::RunCallbacks take_driver_callbacks();
   void run_hook(size_t index);
   void after_hook(size_t index, const Status& status);
+  void ask_for_location();
 
   Surroundings surroundings_;
   std::string run_id_;
@@ -55,6 +59,8 @@ class TaskRun {
   std::shared_ptr<Preparation> preparation_;
   std::unique_ptr<drivers::Run> run_;
   std::vector<int> shared_cores_;  // What the driver has been told, or is to be told at the start.
+  std::function<void(drivers::OwnNetwork)> located_;
+  Subscription locate_again_;
   bool has_started_ = false;
   bool cancelled_ = false;
   bool stopped_ = false;

@@ -25,11 +25,6 @@ Use first(std::string_view path, const List<Item>& items, std::string_view field
   return fmt::format("{}/{}/{}", path, found - items.begin(), field);
 }
 
-Use checks_in(const List<Service>& services) {
-  return first("services", services, "checks/0",
-               [](const Service& service) { return !service.checks.empty(); });
-}
-
 Use connect_in(const List<Service>& services) {
   return first("services", services, "connect",
                [](const Service& service) { return service.connect.has_value(); });
@@ -39,12 +34,6 @@ Use mode_in(std::string_view path, const List<NetworkResource>& networks) {
   return first(path, networks, "mode", [](const NetworkResource& network) {
     return !network.mode.empty() && network.mode != "host";
   });
-}
-
-Use health_by_checks_in(const TaskGroup& group) {
-  if (!group.update || group.update->health_check != "checks" || group.update->max_parallel == 0) return {};
-  const auto has_checks = [](const Task& task) { return checks_in(task.services).has_value(); };
-  return at("update/health_check", checks_in(group.services) || std::ranges::any_of(group.tasks, has_checks));
 }
 
 bool is_from_unbuilt_getter(const TaskArtifact& artifact) {
@@ -59,8 +48,6 @@ Use exposed_identity_in(const Task& task) {
   return first("identities", task.identities, "name", is_exposed);
 }
 
-constexpr std::string_view not_registered = "the service is not registered anywhere";
-constexpr std::string_view not_checked = "the check never runs";
 constexpr std::string_view no_mesh = "the task would have no service mesh";
 constexpr std::string_view no_consul = "Consul is not contacted";
 constexpr std::string_view no_scaling = "no autoscaler can read the policy";
@@ -77,14 +64,8 @@ constexpr auto table = std::to_array<UnsupportedField>({
     {"job.ui", warn, "the description and links are not shown",
      +[](const Job& job) { return at("ui", job.ui.has_value()); }},
 
-    {"group.service", warn, not_registered,
-     +[](const TaskGroup& group) { return at("services/0", !group.services.empty()); }},
-    {"group.service.check", warn, not_checked,
-     +[](const TaskGroup& group) { return checks_in(group.services); }},
     {"group.service.connect", refuse, no_mesh,
      +[](const TaskGroup& group) { return connect_in(group.services); }},
-    {"group.update.health_check by checks", warn, "an allocation is healthy once its tasks stay running",
-     health_by_checks_in},
     {"group.disconnect.lost_after", warn, "allocations on a silent node are lost at once",
      +[](const TaskGroup& group) {
        return at("disconnect/lost_after", group.disconnect && *group.disconnect->lost_after > 0s);
@@ -133,10 +114,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return mode_in("resources/networks", task.resources->networks); }},
     {"task.resources.numa", warn, "cores are chosen without regard to memory nodes",
      +[](const Task& task) { return at("resources/numa", task.resources->numa.has_value()); }},
-    {"task.service", warn, not_registered,
-     +[](const Task& task) { return at("services/0", !task.services.empty()); }},
-    {"task.service.check", warn, not_checked,
-     +[](const Task& task) { return checks_in(task.services); }},
     {"task.service.connect", refuse, no_mesh,
      +[](const Task& task) { return connect_in(task.services); }},
     {"task.kind", warn, "the task is run like any other",

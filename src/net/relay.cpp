@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include <sys/socket.h>
+
 #include "net/tcp.hpp"
 
 namespace berth::net {
@@ -40,7 +42,6 @@ class Passage : public std::enable_shared_from_this<Passage> {
     }
   }
 
- private:
   void on_connected(Result<std::unique_ptr<Stream>> far) {
     if (!far) return end();
     patience_ = {};
@@ -49,6 +50,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
     read(1);
   }
 
+ private:
   void read(size_t from) {
     ends_[from]->read_some(buffers_[from], [self = shared_from_this(), from](auto error, size_t bytes) {
       error || bytes == 0 ? self->end() : self->write(from, {self->buffers_[from].data(), bytes});
@@ -112,6 +114,19 @@ Result<std::unique_ptr<Listener>> open_relay(EventLoop& loop, const std::string&
   auto relay = std::make_unique<Relay>();
   if (const Status listening = relay->listen(loop, path, server, tls); !listening) return listening.error();
   return relay;
+}
+
+Result<LentStream> lend_stream(EventLoop& loop, std::unique_ptr<Stream> stream) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return failure("cannot open a socket: {}", errno_text());
+  }
+  Descriptor lent(ends[0]);
+  Result<std::unique_ptr<Stream>> near = adopt_unix(loop, Descriptor(ends[1]));
+  if (!near) return near.error();
+  const auto passage = std::make_shared<Passage>(*std::move(near), [](const auto& /*ended*/) {});
+  passage->on_connected(std::move(stream));
+  return LentStream{std::move(lent), Subscription([passage] { passage->close(); })};
 }
 
 }  // namespace berth::net

@@ -8,6 +8,7 @@
 #include "net/event_loop.hpp"
 #include "net/listener.hpp"
 #include "net/tls.hpp"
+#include "runtime/descriptor.hpp"
 
 namespace berth::net {
 
@@ -15,5 +16,13 @@ namespace berth::net {
 // is `tls`. When either side closes, both are closed.
 Result<std::unique_ptr<Listener>> open_relay(EventLoop& loop, const std::string& path, HostPort server,
                                              std::shared_ptr<const TlsClient> tls);
+
+struct LentStream {
+  Descriptor socket;
+  Subscription passage;  // Ending it closes the stream.
+};
+
+// The same for one stream that is open, and a library that wants a socket of its own.
+Result<LentStream> lend_stream(EventLoop& loop, std::unique_ptr<Stream> stream);
 
 }  // namespace berth::net

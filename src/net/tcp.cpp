@@ -50,6 +50,12 @@ class TcpStream final : public Stream {
     socket_.async_connect(Protocol::endpoint(address.get(), address.length, IPPROTO_TCP), std::move(done));
   }
 
+  // Dialling a local port that nobody listens on can pick that very port for our own end.
+  bool is_connected_to_itself() {
+    SocketAddress own;
+    return getsockname(socket_.native_handle(), own.get(), &own.length) == 0 && to_host_port(own) == peer_;
+  }
+
   void read_some(std::span<char> buffer, Done done) override {
     socket_.async_read_some(asio::buffer(buffer.data(), buffer.size()), Completion{std::move(done)});
   }
@@ -169,7 +175,11 @@ class Connector {
     if (const auto numeric = numeric_address(address)) {
       loop.post([resolved, numeric]() mutable { resolved(Addresses{*numeric}); });
     } else {
-      compute(loop, [address] { return resolve(address); }, resolved);
+      // With a slow resolver, lookups that nobody waits for any more must not pile up.
+      const auto look_up = [address, wanted = std::weak_ptr(is_wanted_)] {
+        return wanted.expired() ? Result<Addresses>(failure("given up")) : resolve(address);
+      };
+      compute(loop, look_up, resolved);
     }
   }
 
@@ -191,7 +201,9 @@ class Connector {
     stream_->connect(address, lifetime_.guard([this, attempt = tried_](const Code& error) {
       if (attempt != tried_) return;
       if (error) return failed({ErrorKind::unavailable, errno_text(error.value())});
-      finish(std::move(stream_));
+      if (!stream_->is_connected_to_itself()) return finish(std::move(stream_));
+      stream_->break_off();
+      failed({ErrorKind::unavailable, errno_text(ECONNREFUSED)});
     }));
     patience_ = {};
     if (tried_ < addresses_.size()) patience_ = loop_.after(patience_per_address, [this] { try_next(); });
@@ -210,6 +222,7 @@ class Connector {
   size_t tried_ = 0;
   std::unique_ptr<TcpStream> stream_;
   Subscription patience_;
+  std::shared_ptr<bool> is_wanted_ = std::make_shared<bool>();  // Other threads see whether it lives.
   Lifetime lifetime_;
 };
 
@@ -283,6 +296,12 @@ Subscription connect_tcp(EventLoop& loop, const HostPort& address, Connector::Do
 Subscription connect_unix(EventLoop& loop, const std::string& path, Connector::Done done) {
   auto connector = std::make_shared<UnixConnector>(loop, path, std::move(done));
   return Subscription([connector = std::move(connector)]() mutable { connector.reset(); });
+}
+
+Result<std::unique_ptr<Stream>> adopt_unix(EventLoop& loop, Descriptor socket) {
+  auto stream = TcpStream::adopt(loop, std::move(socket), {.storage = {.ss_family = AF_UNIX}});
+  if (!stream) return stream.error();
+  return std::move(*stream);
 }
 
 }  // namespace berth::net

@@ -9,6 +9,7 @@
 #include "net/event_loop.hpp"
 #include "net/listener.hpp"
 #include "net/stream.hpp"
+#include "runtime/descriptor.hpp"
 
 namespace berth::net {
 
@@ -26,5 +27,8 @@ Subscription connect_tcp(EventLoop& loop, const HostPort& address,
 // The same for a Unix socket, whose peer has no host and port 0.
 Subscription connect_unix(EventLoop& loop, const std::string& path,
                           std::function<void(Result<std::unique_ptr<Stream>>)> done);
+
+// For a Unix socket that is connected already.
+Result<std::unique_ptr<Stream>> adopt_unix(EventLoop& loop, Descriptor socket);
 
 }  // namespace berth::net

@@ -270,6 +270,8 @@ Result<std::shared_ptr<const TlsClient>> TlsClient::create(const TlsOptions& opt
   // So that a write never has to wait for a read.
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_verify(context.get(), options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+  constexpr std::array<unsigned char, 3> http2{2, 'h', '2'};
+  if (options.offers_http2) SSL_CTX_set_alpn_protos(context.get(), http2.data(), http2.size());
   // OpenSSL would ask the terminal for the password of an encrypted key.
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
   if (const Status loaded = load_files(context.get(), options); !loaded) return loaded.error();

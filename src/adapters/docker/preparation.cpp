@@ -90,12 +90,18 @@ void Preparation::create() {
   };
   const auto created = [this](const Result<std::string>& id) {
     if (!id) return fail_or_retry(id.error().within("cannot create the container"));
-    finish(RunNote{.boot_id = context_.host.boot_id,
-                   .alloc_id = launch_.origin.alloc_id,
-                   .container_id = *id,
-                   .image_id = additions_.image.id,
-                   .has_pause_container = additions_.network_container.empty() ? 0 : 1,
-                   .follows_shared_cores = spec_.follows_shared_cores ? 1 : 0});
+    RunNote note{.boot_id = context_.host.boot_id,
+                 .alloc_id = launch_.origin.alloc_id,
+                 .container_id = *id,
+                 .image_id = additions_.image.id,
+                 .has_pause_container = additions_.network_container.empty() ? 0 : 1,
+                 .follows_shared_cores = spec_.follows_shared_cores ? 1 : 0,
+                 .advertises_ipv6 = spec_.advertise_ipv6_address ? 1 : 0};
+    for (const auto& [label, port] : spec_.port_map) {
+      note.mapped_labels.push_back(label);
+      note.mapped_ports.push_back(port);
+    }
+    finish(std::move(note));
   };
   step_ = create_container(context_.engine, context_.executor,
                            {.name = spec_.name,

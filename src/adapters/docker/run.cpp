@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "docker/command.hpp"
+#include "docker/own_network.hpp"
 #include "docker/preparation.hpp"
 #include "docker/usage.hpp"
 
@@ -88,6 +89,13 @@ class ContainerRun final : public drivers::Run {
     context_.errands.call({"GET", container_target(note_.container_id, "/stats?stream=false&one-shot=true")},
                           lifetime_.guard([done = std::move(done)](const Result<Response>& answer) {
                             done(answer ? read_usage(answer->body) : answer.error());
+                          }));
+  }
+
+  void locate(std::function<void(Result<drivers::OwnNetwork>)> done) override {
+    context_.errands.call({"GET", container_target(note_.container_id, "/json")},
+                          lifetime_.guard([this, done = std::move(done)](const Result<Response>& answer) {
+                            done(answer ? read_own_network(answer->body, note_) : answer.error());
                           }));
   }
 

@@ -62,7 +62,7 @@ Status add_ports(const SpecInput& input, ContainerSpec& spec) {
         "config.port_map maps only ports in the task's own resources.network; for the group's ports, "
         "give each a `to` and list them in config.ports");
   }
-  std::map<std::string, int64_t> mapped;
+  std::map<std::string, int64_t>& mapped = spec.port_map;
   for (const auto& [label, text] : config.port_map) {
     const int64_t port = parse_integer(text).value_or(0);
     if (port < 1 || port > max_port) {

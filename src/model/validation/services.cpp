@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -9,6 +10,7 @@ namespace berth::validation {
 namespace {
 
 constexpr size_t max_service_name_length = 63;
+constexpr int64_t max_port = 65535;
 constexpr Duration min_check_period = 1s;
 
 // The shortest name that this can become once a node has filled in each ${...}.
@@ -52,23 +54,6 @@ void check_check_restart(const Report& report, const ServiceCheck& check) {
   }
 }
 
-void check_built_in_check(const Report& report, const ServiceCheck& check, std::string_view type) {
-  const auto needs_consul = [&](bool used, const char* field) {
-    if (used) report.error(field, fmt::format("this setting of {} needs provider = \"consul\"", field));
-  };
-  needs_consul(check.expose, "expose");
-  needs_consul(check.address_mode == "driver", "address_mode");
-  needs_consul(check.on_update == "ignore_warnings", "on_update");
-  needs_consul(check.success_before_passing != 0, "success_before_passing");
-  needs_consul(check.failures_before_critical != 0, "failures_before_critical");
-  needs_consul(check.failures_before_warning != 0, "failures_before_warning");
-  needs_consul(check.check_restart && check.check_restart->ignore_warnings, "check_restart");
-  if (type == "http") {
-    report.one_of("method", check.method,
-                  {"", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"});
-  }
-}
-
 void check_connect(const Report& report, const Connect& connect, const TaskGroup& group) {
   const int roles =
       int{connect.native} + int{connect.sidecar_service.has_value()} + int{connect.gateway.has_value()};
@@ -86,10 +71,15 @@ void check_connect(const Report& report, const Connect& connect, const TaskGroup
   }
 }
 
+bool is_in_mesh(const Service& service) {
+  return service.connect.has_value();
+}
+
 // The services of one group and of its tasks.
 class ServiceChecker {
  public:
-  explicit ServiceChecker(const TaskGroup& group) : group_(group) {
+  explicit ServiceChecker(const TaskGroup& group)
+      : group_(group), has_mesh_(std::ranges::any_of(group.services, is_in_mesh)) {
     add_labels(group_ports_, group.networks);
   }
 
@@ -149,20 +139,24 @@ class ServiceChecker {
 
   void check_port(const Report& report, std::string_view label, std::string_view address_mode) const {
     if (label.empty() || group_ports_.contains(label) || task_ports_.contains(label)) return;
-    if (parse_integer(label) && (task_ == nullptr || address_mode == "driver")) return;
-    // A group's service may name a port that the service mesh adds later.
-    report.add(task_ != nullptr ? Severity::error : Severity::warning, "port_label",
+    if (const auto number = parse_integer(label); number && (task_ == nullptr || address_mode == "driver")) {
+      report.between({"port_label", "port"}, *number, 1, max_port);
+      return;
+    }
+    // A group's service may name a port that its node fills in, or that the service mesh adds.
+    if (task_ == nullptr && label.find("${") != std::string_view::npos) return;
+    const bool may_come_later = task_ == nullptr && has_mesh_;
+    report.add(may_come_later ? Severity::warning : Severity::error, "port_label",
                fmt::format("no network block declares the port {}", quote(label)),
                did_you_mean(label, group_ports_));
   }
 
   void check_check(const Report& report, const ServiceCheck& check, const Service& service) const {
     const std::string type = to_lower(check.type);
-    if (service.provider == "nomad") {
-      report.one_of("type", type, {"http", "tcp"});
-      check_built_in_check(report, check, type);
-    } else {
-      report.one_of("type", type, {"http", "tcp", "grpc", "script"});
+    report.one_of("type", type, {"http", "tcp", "grpc", "script"});
+    if (service.provider == "nomad" && type == "http") {
+      report.one_of("method", check.method,
+                    {"", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"});
     }
     report.at_least("interval", check.interval, min_check_period);
     report.at_least("timeout", check.timeout, min_check_period);
@@ -194,6 +188,7 @@ class ServiceChecker {
   }
 
   const TaskGroup& group_;
+  bool has_mesh_;
   const Task* task_ = nullptr;
   std::set<std::string_view> group_ports_;
   std::set<std::string_view> task_ports_;

@@ -34,9 +34,15 @@ class FakeRun final : public drivers::Run {
         });
   }
 
-  std::unique_ptr<drivers::CommandRun> exec(drivers::Command command, drivers::CommandCallbacks) override {
+  std::unique_ptr<drivers::CommandRun> exec(drivers::Command command,
+                                            drivers::CommandCallbacks callbacks) override {
     process_->commands.push_back(std::move(command));
-    return nullptr;
+    return process_->answer_command ? process_->answer_command(std::move(callbacks)) : nullptr;
+  }
+
+  void locate(std::function<void(Result<drivers::OwnNetwork>)> done) override {
+    locating_ = executor_.after(
+        10ms, lifetime_.guard([this, done = std::move(done)] { done(process_->own_network); }));
   }
 
   void move_to_cores(std::vector<int> cores) override {
@@ -68,6 +74,7 @@ class FakeRun final : public drivers::Run {
   FakeProcess* process_;
   bool is_stubborn_;
   drivers::RunCallbacks callbacks_;
+  Subscription locating_;
   Lifetime lifetime_;
 };
 
@@ -267,6 +274,8 @@ Status World::boot() {
                    .identity_backup = identity_backup,
                    .disk_transfers = disk_transfers,
                    .plugin_sites = plugin_sites,
+                   .prober = prober,
+                   .consul = consul,
                    .csi_volumes_dir = "/state/node",
                    .to_release = {&host}});
   return client->start();

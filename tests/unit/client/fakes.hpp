@@ -27,6 +27,8 @@ struct FakeProcess {
   std::vector<int> signals;
   std::vector<drivers::Command> commands;
   drivers::Usage usage;
+  std::function<std::unique_ptr<drivers::CommandRun>(drivers::CommandCallbacks)> answer_command;
+  Result<drivers::OwnNetwork> own_network = drivers::OwnNetwork();
   std::optional<Duration> kill_timeout;
   Timestamp started_at;
   bool forgotten = false;
@@ -140,6 +142,8 @@ struct World {
   DiskTransfers* disk_transfers = nullptr;
   IdentityBackup* identity_backup = nullptr;
   PluginSites* plugin_sites = nullptr;
+  Prober* prober = nullptr;
+  ServiceRegistry* consul = nullptr;
   std::unique_ptr<FakeStorage> storage;
   std::unique_ptr<Client> client;
 };

@@ -98,6 +98,10 @@ TEST(Validation, Refuses) {
           {group(R"(network {; port "a" { static = 1 }; port "b" { static = 1 }; })"), 5, "already taken"},
           {group(R"(service { name = "a_b" })"), 3, "DNS label"},
           {group(R"(service {; check { type = "tcp" }; })"), 4, "interval must be at least 1s"},
+          {group(R"(network { port "http" {} }; service {; port = "htpp"; })"), 5, R"(did you mean "http"?)"},
+          {group(R"(service {; check {; type = "tcp"; port = "db"; interval = "1s"; timeout = "1s"; }; })"),
+           6, R"(no network block declares the port "db")"},
+          {group(R"(service {; port = 70000; })"), 4, "between 1 and 65535"},
           {group(R"(network { mode = "overlay" })"), 3, "not a network mode"},
           {group(R"(network {; mode = "none"; hostname = "a b"; })"), 5, "not a host name"},
           {group(R"(network {; dns { servers = ["1.1.1.1 8.8.8.8"] }; })"), 4, "not one word"},
@@ -123,7 +127,6 @@ TEST(Validation, Refuses) {
 TEST(Validation, Warns) {
   expect_findings(Severity::warning,
                   {
-                      {group("service {}"), 3, "not registered"},
                       {group("count = 2; update { max_parallel = 3 }"), 4, "every allocation at once"},
                       {task("restart { attempts = 1000 }"), 4, "do not fit"},
                       {task(R"(resources {; network {}; })"), 5, "deprecated"},

@@ -1,0 +1,1 @@
+berth_test(probes USES probes)
