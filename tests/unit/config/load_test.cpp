@@ -180,6 +180,21 @@ TEST(Addresses, Resolve) {
   }
 }
 
+TEST(Addresses, DnsIsOffUntilAskedForAndThenOnLoopback) {
+  const auto listeners = [](const std::string& text) {
+    Loaded loaded = load_texts({both_roles, text});
+    return resolve_addresses(loaded.config, machine(), loaded.findings).dns;
+  };
+  EXPECT_THAT(listeners(""), ElementsAre());
+  EXPECT_THAT(listeners("dns { enabled = true }"), ElementsAre(Endpoint{"127.0.0.1", 4653}));
+  EXPECT_THAT(listeners(R"(dns { enabled = true port = 53 address = "::1 {{ GetPrivateIP }}" })"),
+              ElementsAre(Endpoint{"::1", 53}, Endpoint{"10.0.0.5", 53}));
+  for (const std::string wrong : {"port = 65536", R"(domain = "a..b")", R"(ttl = "500ms")"}) {
+    const Loaded loaded = load_texts({both_roles, "dns { " + wrong + " }"});
+    EXPECT_THAT(report(loaded), HasSubstr("dns." + wrong.substr(0, wrong.find(' '))));
+  }
+}
+
 TEST(Addresses, NameWhatDoesNotFitTheMachine) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"(bind_addr = "{{ GetPublicIP }}")",

@@ -1,0 +1,1 @@
+berth_test(dns USES dns)
