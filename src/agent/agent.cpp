@@ -10,18 +10,20 @@ namespace berth::agent {
 Status Agent::start(const Surroundings& around) {
   // First, so that a port that is taken stops the agent before it has touched anything.
   if (Status listening = listen(around); !listening) return listening;
+  if (Status opened = consul_.open(around); !opened) return opened;
 
   const api::Routes routes = own_routes(around.plan);
   if (around.plan.config().server.enabled) {
     if (Status started = server_.emplace().start(around, routes); !started) return started;
   }
   if (around.plan.config().client.enabled) {
-    if (Status started = client_.emplace().start(around); !started) return started;
+    if (Status started = client_.emplace().start(around, consul_); !started) return started;
     router_.add(api::passing_on(client_->routes(), client_->client(), cluster_api()));
   }
   router_.add(routes);
   router_.set_fallback(cluster_api());
   server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
+  consul_.start(around, client_ ? &client_->client() : nullptr);
   return {};
 }
 

@@ -7,6 +7,7 @@
 
 #include "agent/client_role.hpp"
 #include "agent/dns_role.hpp"
+#include "agent/local_consul.hpp"
 #include "agent/server_role.hpp"
 #include "agent/surroundings.hpp"
 #include "client/self_drain.hpp"
@@ -26,12 +27,16 @@ class Agent {
   // Cuts stop_tasks() short.
   void kill_tasks();
 
+  // The last step before the process ends. `done` runs within a few seconds.
+  void leave(Executor& executor, std::function<void()> done) { consul_.leave(executor, std::move(done)); }
+
  private:
   Status listen(const Surroundings& around);
   api::Routes own_routes(const Plan& plan);
   Handler cluster_api();
 
   api::Router router_;
+  LocalConsul consul_;
   std::optional<ServerRole> server_;
   std::optional<ClientRole> client_;
   DnsRole dns_;

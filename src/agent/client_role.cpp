@@ -105,7 +105,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   return {};
 }
 
-Status ClientRole::start(const Surroundings& around) {
+Status ClientRole::start(const Surroundings& around, LocalConsul& consul) {
   if (Status opened = open_parts(around); !opened) return opened;
   Result<Node> node = describe_node(around.plan);
   if (!node) return node.error();
@@ -123,6 +123,7 @@ Status ClientRole::start(const Surroundings& around) {
   if (Status opened = volumes_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = plugins_.open(around, dependencies); !opened) return opened;
+  consul.equip(around, *node, dependencies);
   mount_points_ = host::make_mount_points(around.loop);
   dependencies.mount_points = mount_points_.get();
   dependencies.identity_backup = identity_backup_.get();

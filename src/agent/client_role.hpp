@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/csi_plugins.hpp"
+#include "agent/local_consul.hpp"
 #include "agent/node_networks.hpp"
 #include "agent/node_volumes.hpp"
 #include "agent/surroundings.hpp"
@@ -20,7 +21,7 @@ namespace berth::agent {
 // A client with its storage, directories and drivers.
 class ClientRole {
  public:
-  Status start(const Surroundings& around);
+  Status start(const Surroundings& around, LocalConsul& consul);
 
   client::Client& client() { return *client_; }
 

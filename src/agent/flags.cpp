@@ -118,7 +118,7 @@ std::vector<cli::Flag> agent_flags() {
       {"retry-join", "address"},
       {"join", "address"},
       {"dev-connect", "", "", "Berth has no Consul Connect"},
-      {"dev-consul", "", "", "Berth does not use Consul"},
+      {"dev-consul", "", "", "Berth does not log in to Consul with workload identities"},
       {"dev-vault", "", "", "Berth does not use Vault"},
       {"client-intro-token", "token", "", "Berth has no introduction tokens"},
   };

@@ -92,15 +92,16 @@ Status serve(const Surroundings& around, const config::Sources& sources) {
   net::EventLoop& loop = around.loop;
   Agent agent;
   int signals = 0;
+  const auto end = [&] { agent.leave(loop, [&loop] { loop.stop(); }); };
   const auto stop = [&] {
     ++signals;
-    if (!sources.dev) {
+    if (signals == 1 && !sources.dev) {
       log::info("stopping; tasks keep running");
-      loop.stop();
+      end();
     } else if (signals == 1) {
       log::info("stopping all tasks; a second signal kills them");
-      agent.stop_tasks([&loop] { loop.stop(); });
-    } else if (signals == 2) {
+      agent.stop_tasks(end);
+    } else if (signals == 2 && sources.dev) {
       log::info("killing all tasks; a third signal ends the wait");
       agent.kill_tasks();
     } else {

@@ -15,6 +15,8 @@ class RememberedAttributes {
 
   void replace(client::Client& client, const StringMap& found);
 
+  const StringMap& known() const { return attributes_; }
+
  private:
   std::string path_;
   StringMap attributes_;

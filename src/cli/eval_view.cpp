@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
+#include "model/consul_rules.hpp"
 
 namespace berth::cli {
 namespace {
@@ -21,7 +22,8 @@ std::string explain_shortage(const std::string& dimension, int nodes) {
 
 std::string explain_objection(const std::string& objection, int nodes) {
   const std::string where = count_of(nodes, "node");
-  if (objection.starts_with("CSI volume ")) return fmt::format("{} ({})", objection, where);
+  if (objection.starts_with("CSI volume ") || objection == consul_is_absent)
+    return fmt::format("{} ({})", objection, where);
   return fmt::format("Constraint {} rules out {}", quote(objection), where);
 }
 

@@ -108,6 +108,14 @@ std::string Client::connected_server() const {
   return session_->server();
 }
 
+const std::vector<std::string>& Client::known_servers() const {
+  return session_->known_servers();
+}
+
+void Client::suggest_servers(const std::vector<std::string>& servers) {
+  session_->suggest(servers);
+}
+
 void Client::forward(Request request, std::shared_ptr<Responder> responder) {
   session_->forward(std::move(request), std::move(responder));
 }

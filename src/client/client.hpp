@@ -45,7 +45,9 @@ class Client {
 
   // The address of the server that has accepted this node, or "".
   std::string connected_server() const;
-  const std::vector<std::string>& known_servers() const { return settings_.servers; }
+  const std::vector<std::string>& known_servers() const;
+  // Servers to try besides those of the settings, in place of any that were suggested before.
+  void suggest_servers(const std::vector<std::string>& servers);
 
   // Has the server answer. Fails with 503 while there is none.
   void forward(Request request, std::shared_ptr<Responder> responder);

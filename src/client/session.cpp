@@ -37,13 +37,26 @@ Session::Session(Surroundings surroundings, LocalStore& store, Callbacks callbac
     : surroundings_(surroundings),
       store_(store),
       callbacks_(std::move(callbacks)),
+      servers_(surroundings.settings.servers),
       patience_(least_patience) {}
 
 void Session::start() {
-  const size_t count = surroundings_.settings.servers.size();
-  if (count == 0) return log::warn("client: no server is configured; set `servers` in the client block");
-  server_index_ = surroundings_.dependencies.random.below(count);
+  is_started_ = true;
+  if (servers_.empty()) return;
+  server_index_ = surroundings_.dependencies.random.below(servers_.size());
   dial();
+}
+
+void Session::suggest(const std::vector<std::string>& servers) {
+  std::vector<std::string> all = surroundings_.settings.servers;
+  for (const std::string& server : servers) {
+    if (std::ranges::find(all, server) == all.end()) all.push_back(server);
+  }
+  if (all.empty() || all == servers_) return;
+  const bool was_idle = std::exchange(servers_, std::move(all)).empty();
+  server_index_ %= servers_.size();
+  failures_ = 0;
+  if (was_idle && is_started_) start();
 }
 
 void Session::report(protocol::AllocReport report) {
@@ -65,7 +78,8 @@ void Session::forward(Request request, std::shared_ptr<Responder> responder) {
 }
 
 void Session::dial() {
-  dialing_ = surroundings_.dependencies.dialer.dial(address(), [this](Result<std::unique_ptr<Link>> link) {
+  address_ = servers_[server_index_];
+  dialing_ = surroundings_.dependencies.dialer.dial(address_, [this](Result<std::unique_ptr<Link>> link) {
     link ? greet(*std::move(link)) : drop(link.error().message);
   });
 }
@@ -92,8 +106,8 @@ void Session::announce() {
 
 void Session::drop(const std::string& why) {
   // While nothing changes, each server is named once.
-  const size_t count = surroundings_.settings.servers.size();
-  std::string complaint = fmt::format("server {}: {}", address(), why);
+  const size_t count = servers_.size();
+  std::string complaint = fmt::format("server {}: {}", address_, why);
   if (failures_ < count || (channel_ && complaint != last_complaint_))
     log::warn("client: {}; trying again", complaint);
   last_complaint_ = std::move(complaint);
@@ -137,7 +151,7 @@ void Session::handle(const protocol::Welcome& welcome) {
 
   schedule_heartbeat(welcome.heartbeat_ttl);
   if (std::exchange(welcomed_, true)) return;
-  log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address());
+  log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address_);
   reports_paused_ = false;
   outbox_.repeat_if([](const protocol::AllocReport& report) { return !has_ended(report.client_status); });
   mount_outbox_.repeat_if([](const protocol::MountReport&) { return true; });
@@ -180,7 +194,7 @@ void Session::handle(const protocol::ReportsAck& ack) {
     send_reports();
     return callbacks_.delivered();
   }
-  log::warn("client: server {} could not store this node's reports: {}; trying again", address(), ack.error);
+  log::warn("client: server {} could not store this node's reports: {}; trying again", address_, ack.error);
   outbox_.batch_lost();
   mount_outbox_.batch_lost();
   reports_due_.reset();

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/local_store.hpp"
 #include "client/outbox.hpp"
@@ -36,12 +37,12 @@ class Session {
   bool is_delivered(const std::string& alloc_id) const { return outbox_.is_delivered(alloc_id); }
 
   // "" while there is none.
-  std::string server() const { return welcomed_ ? address() : ""; }
+  std::string server() const { return welcomed_ ? address_ : ""; }
+  const std::vector<std::string>& known_servers() const { return servers_; }
+  void suggest(const std::vector<std::string>& servers);
   void forward(Request request, std::shared_ptr<Responder> responder);
 
  private:
-  const std::string& address() const { return surroundings_.settings.servers[server_index_]; }
-
   void dial();
   void greet(std::unique_ptr<Link> link);
   void drop(const std::string& why);
@@ -64,7 +65,10 @@ class Session {
   Outbox<protocol::AllocReport> outbox_;
   Outbox<protocol::MountReport> mount_outbox_;
 
+  std::vector<std::string> servers_;
   size_t server_index_ = 0;
+  std::string address_;  // The latest that was dialled. It may since have left `servers_`.
+  bool is_started_ = false;
   size_t failures_ = 0;  // Since a server last sent assignments.
   Duration patience_;
   std::string last_complaint_;

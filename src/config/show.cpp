@@ -42,6 +42,11 @@ void redact(T& value) {
     for (auto& [key, text] : value) {
       if (suggests_secret(key)) text = redacted;
     }
+  } else if constexpr (std::is_same_v<T, Clusters<Consul>>) {
+    for (Consul& block : value) {
+      const size_t credentials_end = block.address.rfind('@');
+      if (credentials_end != std::string::npos) block.address.replace(0, credentials_end, redacted);
+    }
   } else if constexpr (std::is_same_v<T, Named<Plugin>>) {
     for (auto& [name, plugin] : value) {
       plugin.args.assign(plugin.args.size(), std::string(redacted));

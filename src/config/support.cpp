@@ -44,7 +44,12 @@ bool has_some_auto_join(const AgentConfig& config) {
 }
 
 bool has_no_servers(const AgentConfig& config) {
-  return !config.server.enabled && servers_of(config.client).empty();
+  return !config.server.enabled && servers_of(config.client).empty() &&
+         !default_consul(config).client_auto_join.value_or(true);
+}
+
+bool names_other_consuls(const AgentConfig& config) {
+  return std::ranges::any_of(config.consul, [](const Consul& block) { return block.name != "default"; });
 }
 
 bool has_own_and_other_servers(const AgentConfig& config) {
@@ -114,6 +119,7 @@ constexpr Support table[] = {
     {acted_on, "dns"},
     {acted_on, "server.enable_event_broker server.event_buffer_size"},
     {acted_on, "client.local_volumes"},
+    {acted_on, "consul"},
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
@@ -131,7 +137,7 @@ constexpr Support table[] = {
     {warns, "client.server_join.retry_join", "Berth has no cloud auto-join, and skips those entries",
      has_some_auto_join},
     {warns, "client.servers",
-     "no server is named, and Berth does not look for one in Consul, so this client will get no work",
+     "no server is named, and consul.client_auto_join is off, so this client will get no work",
      has_no_servers},
     {warns, "client.servers", "a client that shares its agent with a server uses that server alone",
      has_own_and_other_servers},
@@ -140,7 +146,16 @@ constexpr Support table[] = {
     {warns, "acl server.client_introduction server.oidc_issuer keyring sentinel audit",
      "Berth has no ACLs, identities, keyring, policies or audit log"},
     {warns, "tls", "Berth has no TLS"},
-    {warns, "consul vault client.nomad_service_discovery", "Berth has no service discovery, Consul or Vault"},
+    {warns, "consul.name", "Berth uses only the Consul cluster that is named default", names_other_consuls},
+    {warns, "consul.namespace", "services go to the Consul namespace of the token"},
+    {warns, "consul.grpc_address consul.grpc_ca_file consul.share_ssl", "Berth has no Consul Connect"},
+    {warns,
+     "consul.allow_unauthenticated consul.service_auth_method consul.task_auth_method "
+     "consul.service_identity consul.task_identity",
+     "Berth registers every service with the agent's own token"},
+    {warns, "consul.server_auto_join consul.server_serf_check_name",
+     "Berth runs one server, which has no others to join and no gossip port"},
+    {warns, "vault client.nomad_service_discovery", "Berth has no service discovery or Vault"},
     {warns, "telemetry reporting enable_debug client.stats",
      "Berth publishes no metrics, reports or profiles"},
     {warns, "ui", "Berth has no web interface"},

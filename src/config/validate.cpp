@@ -6,6 +6,7 @@
 #include "base/base64.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
+#include "config/addresses.hpp"
 #include "dns/zone.hpp"
 #include "model/number_ranges.hpp"
 #include "netaddr/template.hpp"
@@ -111,6 +112,19 @@ void check_dns(const Dns& written, const Checker& must) {
   must.succeeds("dns.domain", dns::parse_domain(written.domain));
   const Duration ttl = written.ttl.value_or(0s);
   must.require(0s <= ttl && ttl <= 24h && ttl % 1s == 0s, "dns.ttl", "must be whole seconds, from 0s to 24h");
+}
+
+void check_consul(const Consul& consul, const Checker& to_start) {
+  to_start.address_template("consul.address", consul.address);
+  to_start.not_negative("consul.timeout", consul.timeout);
+  to_start.between("consul.client_failures_before_critical", consul.client_failures_before_critical, 0,
+                   highest_amount);
+  to_start.between("consul.client_failures_before_warning", consul.client_failures_before_warning, 0,
+                   highest_amount);
+  to_start.between("consul.server_failures_before_critical", consul.server_failures_before_critical, 0,
+                   highest_amount);
+  to_start.between("consul.server_failures_before_warning", consul.server_failures_before_warning, 0,
+                   highest_amount);
 }
 
 void check_logging(const AgentConfig& config, const Checker& to_start) {
@@ -249,6 +263,7 @@ void check_values(const AgentConfig& config, Findings& findings) {
   check_directories(config, must, to_start);
   check_addresses(config, to_start);
   check_dns(config.dns, must);
+  check_consul(default_consul(config), to_start);
   check_logging(config, to_start);
   check_server(config.server, must, to_start);
   check_client(config.client, must, to_start);

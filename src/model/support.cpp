@@ -44,12 +44,17 @@ bool is_exposed(const WorkloadIdentity& identity) {
   return identity.env || identity.file;
 }
 
+bool is_default(std::string_view name) {
+  return name.empty() || name == "default";
+}
+
 Use exposed_identity_in(const Task& task) {
   return first("identities", task.identities, "name", is_exposed);
 }
 
-constexpr std::string_view no_mesh = "the task would have no service mesh";
-constexpr std::string_view no_consul = "Consul is not contacted";
+constexpr std::string_view no_mesh = "Berth has no Consul Connect, so the task would have no service mesh";
+constexpr std::string_view one_consul =
+    "services go to the agent's one Consul cluster, in its token's namespace";
 constexpr std::string_view no_scaling = "no autoscaler can read the policy";
 constexpr std::string_view superseded = "it is ignored, as in Nomad 1.11, where disconnect replaces it";
 
@@ -88,8 +93,10 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const TaskGroup& group) { return at("prevent_reschedule_on_lost", *group.prevent_reschedule_on_lost); }},
     {"group.scaling", warn, no_scaling,
      +[](const TaskGroup& group) { return at("scaling", group.scaling.has_value()); }},
-    {"group.consul", warn, no_consul,
-     +[](const TaskGroup& group) { return at("consul", group.consul.has_value()); }},
+    {"group.consul with a namespace or cluster", warn, one_consul,
+     +[](const TaskGroup& group) {
+       return at("consul", group.consul && !(is_default(group.consul->namespace_) && is_default(group.consul->cluster)));
+     }},
 
     {"task.template", refuse, "the task would start without its files",
      +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
@@ -120,7 +127,7 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("kind", !task.kind.empty()); }},
     {"task.scaling", warn, no_scaling,
      +[](const Task& task) { return at("scaling_policies/0", !task.scaling_policies.empty()); }},
-    {"task.consul", warn, no_consul,
+    {"task.consul", warn, "the task gets no Consul token, and only partition counts",
      +[](const Task& task) { return at("consul", task.consul.has_value()); }},
 });
 // clang-format on

@@ -7,6 +7,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "model/consul_rules.hpp"
 #include "model/network_rules.hpp"
 #include "model/references.hpp"
 #include "model/volume_rules.hpp"
@@ -22,9 +23,10 @@ std::string_view host_network_of(const Port& port) {
   return port.host_network.empty() ? "default" : std::string_view(port.host_network);
 }
 
-// What drivers and plugins report is missing while an agent or an engine starts, which must stop no task.
+// What drivers, plugins and Consul report is missing while they start, which must stop no task.
 bool comes_and_goes(std::string_view target) {
-  return target.starts_with("${attr.driver.") || target.starts_with("${attr.plugins.");
+  return target.starts_with("${attr.driver.") || target.starts_with("${attr.plugins.") ||
+         target.starts_with("${attr.consul.") || target.starts_with("${attr.unique.consul.");
 }
 
 }  // namespace
@@ -81,6 +83,7 @@ Feasibility::Feasibility(const Job& job, const TaskGroup& group, const VolumeSlo
     require_host_networks(task.resources->networks, job);
     if (!task.kill_signal.empty()) require_signal(task.kill_signal);
   }
+  require_consul(group);
 }
 
 Objection Feasibility::to_starting_on(const Node& node) const {
@@ -115,6 +118,21 @@ void Feasibility::require_constraints(const List<Constraint>& constraints, const
     };
     constraints_.push_back({requirement.objection, is_met_or_unknown});
     abilities_.push_back(requirement);
+  }
+}
+
+void Feasibility::require_consul(const TaskGroup& group) {
+  if (has_consul_services(group)) abilities_.push_back({std::string(consul_is_absent), has_consul});
+  const auto require_partition = [&](const std::optional<Consul>& block) {
+    if (!block || block->partition.empty()) return;
+    const auto is_met = [&wanted = block->partition](const Node& node) {
+      const auto found = node.attributes.find(consul_attribute::partition);
+      return found != node.attributes.end() && found->second == wanted;
+    };
+    abilities_.push_back({"${attr.consul.partition} = " + block->partition, is_met});
+  };
+  for (const Task& task : group.tasks) {
+    require_partition(task.consul ? task.consul : group.consul);
   }
 }
 

@@ -157,6 +157,7 @@ data_dir = "{c.home}/data"
 log_file = "{c.home}/logs/"
 log_json = true
 http_api_response_headers {{ "X-Site" = "north" }}
+vault {{ token = "hunter2" }}
 consul {{ token = "hunter2" }}
 client = {{
   "enabled" = "true"
@@ -174,7 +175,7 @@ client = {{
     own = http(f"{agent.address}/v1/agent/self")
     assert own.headers["X-Site"] == "north" and own.json()["config"]["NodeName"] == "second"
     logged = [json.loads(line) for line in lines(c.home / "logs" / "berth.log")]
-    assert any(line["@level"] == "warn" and "10.hcl:7:10: ignoring consul.token" in line["@message"] for line in logged)
+    assert any(line["@level"] == "warn" and "10.hcl:7:9: ignoring vault.token" in line["@message"] for line in logged)
     assert "hunter2" not in own.text + output(agent)
 
 

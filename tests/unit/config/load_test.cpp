@@ -138,6 +138,7 @@ TEST(Config, IsQuietAboutWhatIsOff) {
 TEST(Config, ShowsNoSecret) {
   const Strings texts = {
       R"(consul { token = "hunter2" auth = "me:hunter2" } vault { tokne = "hunter2" })",
+      "consul { address = \"http://me:hunter2@there\" }\nvault { token = \"hunter2\" }",
       R"({"acl": {"replication_token": "hunter2"}, "server": {"encrypt": "hunter2+"}})",
       R"(client { server_join { retry_join = ["a", "provider=aws secret_access_key=hunter2"] } })",
       R"(client { options { "consul.token" = "hunter2" } } keyring "transit" { token = "hunter2" })",

@@ -1,0 +1,1 @@
+berth_library(consul USES base client model net runtime)

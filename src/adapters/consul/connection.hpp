@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "base/time.hpp"
+#include "consul/api.hpp"
+#include "net/event_loop.hpp"
+#include "net/tls.hpp"
+
+namespace berth::consul {
+
+// How to reach the local Consul agent.
+struct Connection {
+  std::string address = "127.0.0.1:8500";  // Also with http:// or https://, or unix:///path.
+  bool ssl = false;
+  net::TlsOptions tls;
+  Credentials credentials;
+  Duration timeout = 5s;
+};
+
+// Reads the certificates, and sends nothing yet.
+Result<Api> connect(net::EventLoop& loop, const Connection& connection);
+
+}  // namespace berth::consul

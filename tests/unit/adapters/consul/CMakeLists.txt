@@ -1,0 +1,1 @@
+berth_test(consul USES consul support)
