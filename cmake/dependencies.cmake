@@ -15,7 +15,7 @@ function(berth_find_library name)
   target_link_libraries(deps::${name} INTERFACE ${BERTH_LIB_${name}} Threads::Threads)
 endfunction()
 
-foreach(name crypt protobuf-lite rapidcheck re2 seccomp spdlog sqlite3 utf8proc yaml-cpp z)
+foreach(name absl_time_zone crypt protobuf-lite rapidcheck re2 seccomp spdlog sqlite3 utf8proc yaml-cpp z)
   berth_find_library(${name})
 endforeach()
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "config/show.hpp"
+#include "tzdb/system_zones.hpp"
 
 namespace berth::agent {
 namespace {
@@ -96,6 +97,7 @@ server::Settings server_settings(const Plan& plan) {
   take(settings.job_max_count, server.job_max_count);
   take(settings.job_tracked_versions, server.job_tracked_versions);
   if (const auto& size = server.job_max_source_size.value) settings.job_max_source_bytes = size->bytes;
+  settings.time_zones = tzdb::system_zones();
   return settings;
 }
 

@@ -21,7 +21,7 @@ struct JobRow {
 JobStub stub_of(const JobRow& row, bool with_meta) {
   auto stub = project<JobStub>(*row.job);
   stub.periodic = row.job->periodic.has_value();
-  stub.parameterized_job = row.job->parameterized_job.has_value();
+  stub.parameterized_job = row.job->parameterized_job && !row.job->dispatched;
   stub.job_summary = row.summary;
   if (!with_meta) stub.meta = {};
   return stub;

@@ -4,6 +4,7 @@
 #include "jobspec/job_file.hpp"
 #include "model/job_defaults.hpp"
 #include "server/jobs.hpp"
+#include "server/launches/dependency_rules.hpp"
 #include "server/namespaces.hpp"
 
 namespace berth::api {
@@ -107,6 +108,7 @@ void register_prepared(const Context& context, const Call& call, PreparedJob pre
   }
   serve_write(context, call, [&prepared](Edit& edit) {
     server::warn_of_missing_nodes(edit.state(), *prepared.request.job, prepared.findings);
+    server::warn_of_unheeded_dependencies(edit.state(), *prepared.request.job, prepared.findings);
     Result<JobWriteReply> reply = server::register_job(edit, std::move(prepared.request));
     if (reply) reply->warnings = warnings_text(prepared.findings);
     return as_reply(reply);
@@ -121,6 +123,9 @@ void validate_prepared(const Context& context, const Call& call, PreparedJob pre
       const bool exists = state.find<Namespace>(*prepared.request.job->namespace_) != nullptr;
       findings.push_back(
           {exists ? Severity::error : Severity::warning, "namespace", admitted.error().message});
+    }
+    if (Status sound = server::check_dependencies(state, *prepared.request.job); !sound) {
+      findings.push_back({Severity::error, "depends_on", sound.error().message});
     }
     const Status valid = refusal_of(findings);
     return answer_with(0, JobValidateReply{.validation_errors = messages_of(findings, Severity::error),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/launch_routes.hpp"
 #include "api/resource_routes.hpp"
 
 namespace berth::api {
@@ -46,7 +47,7 @@ Routes server_routes(server::Server& server) {
   Routes all;
   for (const Routes& part :
        {job_read_routes(context), job_write_routes(context), allocation_routes(context),
-        evaluation_routes(context), deployment_routes(context), node_routes(server),
+        evaluation_routes(context), launch_routes(context), deployment_routes(context), node_routes(server),
         namespace_routes(context), search_routes(context), action_routes(server), forwarded_routes(server),
         volume_routes(server), csi_volume_routes(server), plugin_routes(context), service_routes(server),
         event_routes(server), system_routes(server), unbuilt_routes()}) {

@@ -14,8 +14,6 @@ struct Unbuilt {
 constexpr auto unbuilt = std::to_array<Unbuilt>({
     {"/v1/job/{id}/plan", "job plans"},
     {"/v1/job/{id}/scale", "scaling"},
-    {"/v1/job/{id}/dispatch", "parameterized jobs"},
-    {"/v1/job/{id}/periodic/force", "periodic jobs"},
     {"/v1/node/pools", "routes for node pools"},
     {"/v1/node/pool/{id}", "routes for node pools"},
 });

@@ -18,6 +18,7 @@ std::vector<Command> job_init_commands();
 std::vector<Command> job_plan_commands();
 std::vector<Command> job_restart_commands();
 std::vector<Command> job_rollout_commands();
+std::vector<Command> job_launch_commands();
 std::vector<Command> job_submit_commands();
 std::vector<Command> namespace_commands();
 std::vector<Command> node_commands();

@@ -36,6 +36,15 @@ Result<JobActivity> fetch_activity(const Session& session, const Api& api, const
   return JobActivity{*std::move(summary), *std::move(evals), *std::move(deployment), *std::move(allocs)};
 }
 
+Result<JobActivity> fetch_children(const Api& api, const std::string& parent_id) {
+  auto summary = decode<JobSummary>(api.get(path_of(parent_id) / "summary"));
+  if (!summary) return summary.error();
+  auto jobs = decode<std::vector<JobStub>>(api.get(Target("/v1/jobs").with("prefix", parent_id + "/")));
+  if (!jobs) return jobs.error();
+  std::erase_if(*jobs, [&](const JobStub& job) { return job.parent_id != parent_id; });
+  return JobActivity{.summary = *std::move(summary), .children = *std::move(jobs)};
+}
+
 Result<std::string> activity_json(const Session& session, const Api& api, const std::string& job_id) {
   struct Member {
     std::string_view key;
@@ -283,9 +292,10 @@ Result<int> show_job(Session& session, const std::string& prefix) {
     if (!json) return json.error();
     session.output().json("[" + *json + "]");
   } else if (arguments.on("short")) {
-    session.output().show({job_facts(job)});
+    session.output().show({job_facts(job, session.view())});
   } else {
-    const auto activity = fetch_activity(session, api, job.id.value_or(""));
+    const auto activity = is_template(job) ? fetch_children(api, job.id.value_or(""))
+                                           : fetch_activity(session, api, job.id.value_or(""));
     if (!activity) return activity.error();
     session.output().show(
         job_report(job, *activity, arguments.on("evals") || arguments.on("verbose"), session.view()));

@@ -9,6 +9,8 @@
 #include "hcl/source.hpp"
 #include "model/job_defaults.hpp"
 #include "model/job_validation.hpp"
+#include "model/schedule.hpp"
+#include "tzdb/system_zones.hpp"
 
 namespace berth::cli {
 namespace {
@@ -95,7 +97,10 @@ Result<JobInput> read_job_input(Session& session) {
 JobFindings check_locally(const Job& written) {
   Job job = written;
   apply_defaults(job);
-  return validate_job(job);
+  JobFindings findings = validate_job(job);
+  // The server may well have a database that this machine lacks.
+  check_time_zone(job, tzdb::system_zones().get(), Severity::warning, findings);
+  return findings;
 }
 
 std::vector<std::string> new_warnings(std::string_view warnings, std::span<const JobFinding> known) {

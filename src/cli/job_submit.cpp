@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_input.hpp"
+#include "cli/launch_view.hpp"
 #include "cli/monitor.hpp"
 
 namespace berth::cli {
@@ -97,6 +98,9 @@ Result<int> run_job(Session& session) {
     return monitor_evaluation(session, api, reply->eval_id, Follow::through_deployment);
   }
   output.say("Job registration successful");
+  if (checked->job.periodic) {
+    output.say("Approximate next launch time: " + next_launch(checked->job, session.view().now));
+  }
   if (!reply->eval_id.empty()) output.say("Evaluation ID: " + reply->eval_id);
   return exit_success;
 }

@@ -6,6 +6,7 @@
 #include "cli/alloc_view.hpp"
 #include "cli/deployment_view.hpp"
 #include "cli/eval_view.hpp"
+#include "cli/launch_view.hpp"
 
 namespace berth::cli {
 namespace {
@@ -29,12 +30,6 @@ Section group_summary(const JobSummary& summary) {
     }
   }
   return {"Summary", table(rows)};
-}
-
-Section children_summary(const ChildrenSummary& children) {
-  const Row counts = {std::to_string(children.pending), std::to_string(children.running),
-                      std::to_string(children.dead)};
-  return {"Children Job Summary", table({{"Pending", "Running", "Dead"}, counts})};
 }
 
 Section evaluations(std::span<const Evaluation> evals, const View& view) {
@@ -85,33 +80,41 @@ std::string job_table(std::span<const JobStub> jobs, bool with_namespace) {
     std::string type = job.type;
     if (job.periodic) type += "/periodic";
     if (job.parameterized_job) type += "/parameterized";
+    const bool is_held_back = job.status == "pending" && !job.status_description.empty();
     rows.push_back({job.id, job.namespace_, type, std::to_string(job.priority),
-                    status_text(job.status, job.stop), submit_date(job.submit_time)});
+                    is_held_back ? "pending (waiting)" : status_text(job.status, job.stop),
+                    submit_date(job.submit_time)});
   }
   if (!with_namespace) std::ranges::for_each(rows, [](Row& row) { row.erase(row.begin() + 1); });
   return table(rows);
 }
 
-Section job_facts(const Job& job) {
-  return {.body = key_values({
-              {"ID", job.id.value_or("")},
-              {"Name", job.name.value_or("")},
-              {"Submit Date", submit_date(job.submit_time.value_or(0))},
-              {"Type", job.type.value_or("")},
-              {"Priority", std::to_string(job.priority.value_or(0))},
-              {"Datacenters", join(job.datacenters, ",")},
-              {"Namespace", job.namespace_.value_or("")},
-              {"Node Pool", job.node_pool.value_or("")},
-              {"Status", status_text(job.status.value_or(""), is_stopped(job))},
-              {"Periodic", true_or_false(job.periodic.has_value())},
-              {"Parameterized", true_or_false(job.parameterized_job && !job.dispatched)},
-          })};
+Section job_facts(const Job& job, const View& view) {
+  Pairs facts = {
+      {"ID", job.id.value_or("")},
+      {"Name", job.name.value_or("")},
+      {"Submit Date", submit_date(job.submit_time.value_or(0))},
+      {"Type", job.type.value_or("")},
+      {"Priority", std::to_string(job.priority.value_or(0))},
+      {"Datacenters", join(job.datacenters, ",")},
+      {"Namespace", job.namespace_.value_or("")},
+      {"Node Pool", job.node_pool.value_or("")},
+      {"Status", status_text(job.status.value_or(""), is_stopped(job))},
+      {"Periodic", true_or_false(job.periodic.has_value())},
+      {"Parameterized", true_or_false(job.parameterized_job && !job.dispatched)},
+  };
+  std::ranges::move(launch_facts(job, view.now), std::back_inserter(facts));
+  return {.body = key_values(facts)};
 }
 
 Report job_report(const Job& job, const JobActivity& activity, bool with_evals, const View& view) {
-  if (is_template(job)) return {job_facts(job), children_summary(activity.summary.children)};
+  if (is_template(job)) {
+    Report report = children_report(job, activity.summary.children, activity.children);
+    report.insert(report.begin(), job_facts(job, view));
+    return report;
+  }
 
-  Report report = {job_facts(job), group_summary(activity.summary)};
+  Report report = {job_facts(job, view), group_summary(activity.summary)};
   if (with_evals) report.push_back(evaluations(activity.evals, view));
   if (const Evaluation* failure = standing_failure(activity)) {
     report.push_back({"Placement Failure", placement_failures(*failure)});

@@ -22,9 +22,10 @@ struct JobActivity {
   std::vector<Evaluation> evals;
   std::optional<Deployment> deployment;
   std::vector<AllocationStub> allocs;
+  std::vector<JobStub> children;  // In the order of their IDs.
 };
 
-Section job_facts(const Job& job);
+Section job_facts(const Job& job, const View& view);
 Report job_report(const Job& job, const JobActivity& activity, bool with_evals, const View& view);
 
 }  // namespace berth::cli

@@ -10,7 +10,9 @@
 #include "cli/alloc_view.hpp"
 #include "cli/deployment_view.hpp"
 #include "cli/eval_view.hpp"
+#include "model/dispatch.hpp"
 #include "model/job.hpp"
+#include "model/launch_state.hpp"
 #include "model/namespace.hpp"
 
 namespace berth::cli {
@@ -46,13 +48,18 @@ bool uses_csi(const Job& job) {
   });
 }
 
-// The server cancels an evaluation when another of the same job covers it.
-const Evaluation* successor_of(const Evaluation& canceled, std::span<const Evaluation> evals) {
+bool found_job_held_back(const Evaluation& eval) {
+  return eval.status == EvalStatus::complete && eval.status_description.starts_with("the job waits for");
+}
+
+// The server cancels an evaluation when another of the same job covers it, and makes a new one when it lets
+// a held job start.
+const Evaluation* successor_of(const Evaluation& earlier, std::span<const Evaluation> evals) {
   const Evaluation* first = nullptr;
   for (const Evaluation& eval : evals) {
     const bool runs_now = eval.status == EvalStatus::complete || eval.status == EvalStatus::failed ||
                           (eval.status == EvalStatus::pending && !eval.wait_until);
-    if (!runs_now || eval.modify_index < canceled.create_index) continue;
+    if (!runs_now || eval.modify_index < earlier.create_index || found_job_held_back(eval)) continue;
     if (first == nullptr || eval.modify_index < first->modify_index) first = &eval;
   }
   return first;
@@ -70,6 +77,7 @@ class Monitor {
   Result<Evaluation> outwait_creation(Evaluation eval);
   Status report_evaluation(const Evaluation& eval);
   Result<std::string> next_evaluation(const Evaluation& eval);
+  Result<bool> outwait_dependencies(const Evaluation& held);
 
   Result<Deployment> follow_deployment(const std::string& id);
   void report_progress(const Deployment& before, const Deployment& after);
@@ -124,6 +132,9 @@ Result<int> Monitor::follow_evaluations(std::string id, Follow follow) {
     if (eval->status == EvalStatus::failed) return exit_failure;
     all_placed = all_placed && eval->failed_tg_allocs.empty();
     if (!eval->deployment_id.empty()) deployment_id = eval->deployment_id;
+    const Result<bool> may_start = found_job_held_back(*eval) ? outwait_dependencies(*eval) : true;
+    if (!may_start) return may_start.error();
+    if (!*may_start) return output_.closed() ? exit_output_closed : exit_not_placed;
     Result<std::string> next = next_evaluation(*eval);
     if (!next) return next.error();
     id = *std::move(next);
@@ -200,8 +211,38 @@ Status Monitor::report_evaluation(const Evaluation& eval) {
   return {};
 }
 
+// False if the job will not start unless somebody acts. A child's turn may be hours away, and is not awaited.
+Result<bool> Monitor::outwait_dependencies(const Evaluation& held) {
+  const Target job_path = Target("/v1/job") / held.job_id;
+  if (held.status_description.ends_with(waits_for_its_turn)) {
+    headline(fmt::format("Job {} {}", quote(held.job_id), waits_for_its_turn));
+    return true;
+  }
+  List<AwaitedJob> told;
+  for (uint64_t index = 0; !output_.closed();) {
+    const auto wait = await<std::optional<DependencyWait>>(job_path / "dependency-wait", index);
+    if (!wait) return wait.error();
+    if (!*wait) {
+      const Result<Job> job = decode<Job>(get_despite_outages(output_, api_, job_path));
+      if (job && is_stopped(*job)) return failure("job {} was stopped before it started", quote(held.job_id));
+      return job ? Result<bool>(true) : job.error();
+    }
+    for (const AwaitedJob& other : (*wait)->awaited) {
+      if (other.obstacle.empty() || std::ranges::count(told, other) > 0) continue;
+      headline(fmt::format("Waiting for job {} to be {}: {}", quote(other.job_id), other.condition,
+                           other.obstacle));
+    }
+    told = (*wait)->awaited;
+    if (std::ranges::none_of(told, &AwaitedJob::needs_operator)) continue;
+    headline(fmt::format("Job {} stays submitted, and starts once that is put right", quote(held.job_id)),
+             Tone::warning);
+    break;
+  }
+  return false;
+}
+
 Result<std::string> Monitor::next_evaluation(const Evaluation& eval) {
-  if (eval.status != EvalStatus::canceled) return eval.next_eval;
+  if (eval.status != EvalStatus::canceled && !found_job_held_back(eval)) return eval.next_eval;
   const auto evals = decode<std::vector<Evaluation>>(
       get_despite_outages(output_, api_, Target("/v1/job") / eval.job_id / "evaluations"));
   if (!evals) return evals.error();

@@ -33,7 +33,7 @@ constexpr std::array<Alias, 9> aliases = {{
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
     "acl,agent-info,alloc pause,deployment unblock,eval delete,fmt,"
-    "job allocs,job deployments,job dispatch,job eval,job history,job periodic,job plan,"
+    "job allocs,job deployments,job eval,job history,job plan,"
     "job promote,job restart,job revert,job scale,job scaling-events,job start,job tag,license,login,monitor,"
     "node config,node identity,node intro,node meta,node pool,operator,plan,quota,"
     "recommendation,scaling,sentinel,server,service,setup,start,system reconcile,tls,ui,var";
@@ -149,7 +149,7 @@ std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
   for (const auto group :
        {alloc_commands, alloc_file_commands, deployment_commands, eval_commands, exec_commands, job_commands,
-        job_init_commands, job_submit_commands, namespace_commands, node_commands, node_drain_commands,
+        job_init_commands, job_launch_commands, job_submit_commands, namespace_commands, node_commands, node_drain_commands,
         plugin_commands, service_commands, snapshot_commands, status_commands, system_commands,
         volume_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));

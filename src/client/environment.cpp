@@ -132,6 +132,12 @@ StringMap meta_variables(const Allocation& alloc, const Task& task, const Variab
   StringMap meta = alloc.job->meta;
   overlay(meta, group_of(alloc).meta);
   overlay(meta, task.meta);
+  // Optional meta that a dispatch left out is empty, so that a reference to it still resolves.
+  if (const auto& parameters = alloc.job->parameterized_job) {
+    for (const std::string& key : parameters->meta_optional) {
+      meta.try_emplace(key);
+    }
+  }
 
   StringMap env;
   Expansion expand;

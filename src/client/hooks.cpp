@@ -7,6 +7,7 @@
 #include "client/artifact_hook.hpp"
 #include "client/environment.hpp"
 #include "client/network_hook.hpp"
+#include "client/payload_hook.hpp"
 #include "client/plugin_hook.hpp"
 #include "client/volume_hook.hpp"
 
@@ -120,6 +121,7 @@ std::span<const Hook> start_hooks() {
       at_once<set_resources>,
       make_directories,
       hold_secrets,
+      write_payload,
       join_network,
       at_once<build_environment>,
       at_once<host_plugin>,

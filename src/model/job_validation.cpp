@@ -5,7 +5,6 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "model/cron.hpp"
 #include "model/support.hpp"
 #include "model/validation/checks.hpp"
 
@@ -57,49 +56,6 @@ void check_identity(const Report& report, const Job& job) {
   }
   if (std::ranges::find(job.datacenters, "") != job.datacenters.end()) {
     report.error("datacenters", "datacenters holds an empty name");
-  }
-}
-
-void check_periodic(const Report& report, const PeriodicConfig& periodic) {
-  if (!*periodic.enabled) return;
-  if (periodic.spec->empty() == periodic.specs.empty()) {
-    return report.error("", "exactly one of crons and cron is required");
-  }
-  if (!report.one_of("spec_type", *periodic.spec_type, {"cron"})) return;
-  const auto check = [&](std::string_view field, std::string_view expression) {
-    if (const Status status = check_cron(expression); !status) {
-      report.error(field,
-                   fmt::format("{} is not a cron expression: {}", quote(expression), status.error().message));
-    }
-  };
-  for (const std::string& expression : periodic.specs) {
-    check("specs", expression);
-  }
-  if (!periodic.spec->empty()) {
-    check("spec", *periodic.spec);
-    report.warn("spec", "cron is deprecated", "write crons = [...]");
-  }
-}
-
-void check_parameters(const Report& report, const ParameterizedJobConfig& parameters) {
-  report.one_of("payload", parameters.payload, {"optional", "required", "forbidden"});
-  const std::set<std::string_view> required(parameters.meta_required.begin(), parameters.meta_required.end());
-  for (const std::string& key : parameters.meta_optional) {
-    if (required.contains(key)) {
-      report.error("meta_optional", fmt::format("{} is in both meta_required and meta_optional", quote(key)));
-    }
-  }
-}
-
-void check_launch(const Report& report, const Job& job) {
-  const auto launcher = [&](std::string_view field, std::string_view name) {
-    Report block = report.in(field, name);
-    if (!runs_to_completion(job)) block.error("", "this block is for batch and sysbatch jobs only");
-    return block;
-  };
-  if (job.periodic) check_periodic(launcher("periodic", "periodic"), *job.periodic);
-  if (job.parameterized_job) {
-    check_parameters(launcher("parameterized_job", "parameterized"), *job.parameterized_job);
   }
 }
 
@@ -232,7 +188,7 @@ JobFindings validate_job(const Job& job) {
   validation::check_constraints(report, job.constraints, validation::ConstraintLevel::job_or_group);
   validation::check_affinities(report, job.affinities, job);
   validation::check_spreads(report, job.spreads, job);
-  check_launch(report, job);
+  validation::check_launch(report, job);
   check_support(report, job);
   check_groups(report, job);
   if (collected.errors == 0) check_size(report, job);

@@ -60,10 +60,6 @@ constexpr std::string_view superseded = "it is ignored, as in Nomad 1.11, where 
 
 // clang-format off
 constexpr auto table = std::to_array<UnsupportedField>({
-    {"job.periodic", refuse, "the job would never be launched",
-     +[](const Job& job) { return at("periodic", job.periodic.has_value()); }},
-    {"job.parameterized", refuse, "the job could not be dispatched",
-     +[](const Job& job) { return at("parameterized_job", job.parameterized_job.has_value()); }},
     {"job.multiregion", refuse, "the job would run in one region only",
      +[](const Job& job) { return at("multiregion", job.multiregion.has_value()); }},
     {"job.ui", warn, "the description and links are not shown",
@@ -102,8 +98,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
     {"task.artifact from S3, GCS or Mercurial", refuse, "only HTTP, HTTPS and git are fetched",
      +[](const Task& task) { return first("artifacts", task.artifacts, "getter_source", is_from_unbuilt_getter); }},
-    {"task.dispatch_payload", refuse, "the task would start without its payload",
-     +[](const Task& task) { return at("dispatch_payload", task.dispatch_payload.has_value()); }},
     {"task.vault", refuse, "the task would have no Vault token",
      +[](const Task& task) { return at("vault", task.vault.has_value()); }},
     {"task.secret", refuse, "the task would start without its secrets",

@@ -54,15 +54,17 @@ class Pass {
     GroupChanges changes;
   };
 
-  bool should_run() const { return job_ && !is_stopped(*job_) && !is_template(*job_); }
+  bool should_run() const {
+    return job_ && !is_stopped(*job_) && !is_template(*job_) && !state_.is_held_back(key_);
+  }
 
   void cancel_old_deployments() {
     for (const Ref<Deployment>& deployment : state_.deployments_by_job().of(key_)) {
       if (should_run() && is_current(*deployment, *job_)) {
         if (!deployment_ || deployment->create_index > deployment_->create_index) deployment_ = deployment;
       } else if (is_active(*deployment)) {
-        draft_.cancel(*deployment, should_run() ? "Cancelled due to newer version of job"
-                                                : "Cancelled because job is stopped");
+        draft_.cancel(*deployment, job_ && !is_stopped(*job_) ? "Cancelled due to newer version of job"
+                                                              : "Cancelled because job is stopped");
       }
     }
   }

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "model/dispatch.hpp"
+#include "server/launches/dependency_rules.hpp"
 #include "server/rollout.hpp"
 
 namespace berth::server {
@@ -71,11 +73,34 @@ void count_change(DeploymentState& group, const Allocation* before, const Alloca
 
 std::string_view status_of(const store::State& state, const Job& job) {
   if (is_stopped(job)) return job_dead;
-  if (kind_of(job) == JobKind::system || is_template(job)) return job_running;
   const std::string key = store::job_key(job);
+  if (state.is_held_back(key)) return job_pending;
+  if (kind_of(job) == JobKind::system || is_template(job)) return job_running;
   const auto runs = [](const Ref<Allocation>& alloc) { return !is_terminal(*alloc); };
   if (std::ranges::any_of(state.allocations_by_job().of(key), runs)) return job_running;
   return state.open_evaluations_by_job().of(key).empty() ? job_dead : job_pending;
+}
+
+std::string description_of(const store::State& state, const std::string& job_key) {
+  if (const Ref<Timetable> timetable = state.find<Timetable>(job_key)) return timetable->remark;
+  if (const Ref<ChildTurn> turn = state.find<ChildTurn>(job_key); turn && turn->queued) {
+    return std::string(waits_for_its_turn);
+  }
+  const Ref<DependencyWait> wait = state.find<DependencyWait>(job_key);
+  return wait ? "waits for " + describe_wait(wait->awaited) : "";
+}
+
+// A child that is gone counts as dead.
+int64_t& counter_for(ChildrenSummary& children, const Ref<Job>& child) {
+  if (!child || child->status == job_dead) return children.dead;
+  return child->status == job_running ? children.running : children.pending;
+}
+
+template <class T>
+void add_owners(const Edit& edit, std::set<std::string>& job_keys) {
+  for (const Change<T>& change : edit.changes().of<T>()) {
+    job_keys.insert(store::owner_key(change.latest()));
+  }
 }
 
 }  // namespace
@@ -135,9 +160,10 @@ void update_job_statuses(Edit& edit) {
   for (const Change<Job>& change : edit.changes().of<Job>()) {
     keys.insert(change.key);
   }
-  for (const Change<Evaluation>& change : edit.changes().of<Evaluation>()) {
-    keys.insert(store::owner_key(change.latest()));
-  }
+  add_owners<Evaluation>(edit, keys);
+  add_owners<Timetable>(edit, keys);
+  add_owners<ChildTurn>(edit, keys);
+  add_owners<DependencyWait>(edit, keys);
   for (const auto& [key, before, after] : edit.changes().of<Allocation>()) {
     if (after && (!before || is_terminal(*before) != is_terminal(*after)))
       keys.insert(store::owner_key(*after));
@@ -146,11 +172,33 @@ void update_job_statuses(Edit& edit) {
     const Ref<Job> job = edit.state().find<Job>(key);
     if (!job) continue;
     const std::string_view status = status_of(edit.state(), *job);
-    if (job->status == status) continue;
+    std::string description = description_of(edit.state(), key);
+    if (job->status == status && job->status_description == description) continue;
     Job updated = *job;
     updated.status = status;
+    updated.status_description = std::move(description);
     edit.put(std::move(updated));
   }
+}
+
+void update_children_summaries(Edit& edit) {
+  Drafts<JobSummary> summaries(edit);
+  for (const Change<Job>& change : edit.changes().of<Job>()) {
+    const Job& child = change.latest();
+    if (!is_child(child)) continue;
+    JobSummary* summary = summaries.find(store::job_key(*child.namespace_, *child.parent_id));
+    // The children of a purged namesake were never counted.
+    if (summary == nullptr || child.create_index < summary->create_index) continue;
+    if (change.before) --counter_for(summary->children, change.before);
+    ++counter_for(summary->children, change.after);
+  }
+  for (const Change<ChildTurn>& change : edit.changes().of<ChildTurn>()) {
+    const std::string parent = store::job_key(change.latest().namespace_, change.latest().parent_id);
+    if (JobSummary* summary = summaries.find(parent)) {
+      summary->children.queued = std::ssize(edit.state().launches().children_of(parent).queued);
+    }
+  }
+  summaries.put_changed();
 }
 
 }  // namespace berth::server

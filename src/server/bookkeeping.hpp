@@ -14,6 +14,7 @@ inline constexpr std::string_view job_dead = "dead";
 void update_summaries(Edit& edit);
 void update_deployment_counts(Edit& edit);
 void update_job_statuses(Edit& edit);
+void update_children_summaries(Edit& edit);
 
 // A group that had reached its goal may have waited past its deadline. If it falls short again, as
 // when a canary's node dies, it gets a whole new one.

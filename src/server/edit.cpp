@@ -4,6 +4,9 @@
 #include "server/csi_claims.hpp"
 #include "server/csi_plugins.hpp"
 #include "server/host_volumes.hpp"
+#include "server/launches/dependency_waits.hpp"
+#include "server/launches/timetables.hpp"
+#include "server/launches/turns.hpp"
 
 namespace berth::server {
 
@@ -12,7 +15,11 @@ void Edit::commit() {
   update_summaries(*this);
   update_deployment_counts(*this);
   reopen_deadlines(*this);
+  settle_timetables(*this);
+  settle_dependency_waits(*this);
+  settle_turns(*this);
   update_job_statuses(*this);
+  update_children_summaries(*this);
   settle_plugins(*this);
   settle_claims(*this);
   transaction_.commit();

@@ -71,7 +71,9 @@ void record_outcome(Edit& edit, Evaluation eval, Map<PlacementMetrics> failures,
   if (!stays_blocked) {
     if (!eval.failed_tg_allocs.empty()) eval.blocked_eval = block_after(edit, eval);
     eval.status = EvalStatus::complete;
-    eval.status_description.clear();
+    const std::string key = store::owner_key(eval);
+    eval.status_description =
+        edit.state().is_held_back(key) ? "the job " + *edit.state().find<Job>(key)->status_description : "";
   }
   edit.put(std::move(eval));
 }

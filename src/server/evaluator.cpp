@@ -69,7 +69,13 @@ void Evaluator::observe(const store::ChangeSet& changes) {
 }
 
 void Evaluator::track(const Evaluation& eval) {
-  if (eval.status == EvalStatus::blocked) blocked_.insert(ticket_for(eval));
+  if (eval.status == EvalStatus::blocked) {
+    blocked_.insert(ticket_for(eval));
+    if (const std::optional<Ticket> behind = lines_.join(context_.state(), eval)) {
+      blocked_.erase(*behind);
+      woken_.erase(*behind);
+    }
+  }
   if (eval.status != EvalStatus::pending) return;
   const Timestamp now = context_.executor.wall_time();
   if (eval.wait_until.value_or(now) <= now) {
@@ -88,6 +94,10 @@ void Evaluator::forget(const Evaluation& eval) {
   blocked_.erase(ticket);
   woken_.erase(ticket);
   delayed_.erase(eval.id);
+  if (std::optional<Ticket> next = lines_.leave(eval)) {
+    woken_.insert(*std::move(next));
+    work_.wake();
+  }
 }
 
 void Evaluator::note_room_on(const std::string& node_id) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "server/blocked_lines.hpp"
 #include "server/context.hpp"
 #include "server/slices.hpp"
 
@@ -18,16 +19,6 @@ class Evaluator {
   void observe(const store::ChangeSet& changes);
 
  private:
-  // In the order of running: by priority, then first come, first served.
-  struct Ticket {
-    int negated_priority;
-    uint64_t create_index;
-    std::string id;
-    auto operator<=>(const Ticket&) const = default;
-  };
-
-  static Ticket ticket_for(const Evaluation& eval) { return {-eval.priority, eval.create_index, eval.id}; }
-
   void track(const Evaluation& eval);
   void forget(const Evaluation& eval);
   void note_room_on(const std::string& node_id);
@@ -38,7 +29,8 @@ class Evaluator {
 
   const Context& context_;
   std::set<Ticket> due_;
-  std::set<Ticket> blocked_;
+  std::set<Ticket> blocked_;  // Without those that stand behind another in a line.
+  BlockedLines lines_;
   std::set<Ticket> woken_;  // Blocked ones to try again. They take turns with those that are due.
   std::map<std::string, Subscription> delayed_;
   std::set<std::string> nodes_with_room_;

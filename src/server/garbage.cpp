@@ -5,6 +5,7 @@
 
 #include "server/bookkeeping.hpp"
 #include "server/csi_plugins.hpp"
+#include "server/launches/children.hpp"
 
 namespace berth::server {
 namespace {
@@ -51,8 +52,11 @@ bool disk_is_awaited(const store::State& state, const Allocation& alloc) {
 }
 
 bool job_is_garbage(const store::State& state, const Job& job, Duration retention, Timestamp now) {
-  if (job.status != job_dead || (!is_stopped(job) && kind_of(job) != JobKind::batch)) return false;
+  if (job.status != job_dead || !stays_dead(job)) return false;
   const std::string key = store::job_key(job);
+  // A parent holds the cap and the counts of its children, and a dependency the proof that it completed.
+  const store::LaunchIndex& launches = state.launches();
+  if (!launches.children_of(key).empty() || (!is_stopped(job) && launches.has_dependents(key))) return false;
   const auto old_alloc = [&](const Ref<Allocation>& alloc) {
     return has_ended(*alloc) && has_aged(alloc->modify_time, retention, now);
   };

@@ -5,10 +5,13 @@
 
 #include "model/job_defaults.hpp"
 #include "model/job_validation.hpp"
+#include "model/schedule.hpp"
 #include "scheduler/scheduler.hpp"
 #include "server/bookkeeping.hpp"
 #include "server/deployments.hpp"
 #include "server/evaluations.hpp"
+#include "server/launches/children.hpp"
+#include "server/launches/dependency_rules.hpp"
 #include "server/namespaces.hpp"
 #include "server/provisioning/job_volumes.hpp"
 
@@ -53,6 +56,7 @@ void check_against_settings(const Job& job, const Settings& settings, JobFinding
                                                *job.priority, settings.job_max_priority)});
   }
   if (!settings.scheduler.memory_oversubscription_enabled) warn_of_memory_max(job, findings);
+  check_time_zone(job, settings.time_zones.get(), Severity::error, findings);
   if (Status within = check_count(job, settings); !within)
     findings.push_back({.message = within.error().message});
 }
@@ -95,6 +99,7 @@ void open_summary(Edit& edit, const Job& job) {
 }
 
 JobWriteReply start_evaluation(Edit& edit, const Job& job, Trigger trigger, int64_t priority) {
+  if (is_template(job)) return {.job_modify_index = *job.job_modify_index, .index = edit.index()};
   Evaluation eval = draft_evaluation(edit, job, trigger);
   if (priority != 0) eval.priority = static_cast<int>(priority);
   return {.eval_id = edit.put(std::move(eval))->id,
@@ -151,6 +156,9 @@ Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
                    quote(*job->id), *job->type, *spec.type);
   }
 
+  if (Status kept = keep_lineage(job, spec); !kept) return kept.error();
+  if (Status sound = check_dependencies(edit.state(), spec); !sound) return sound.error();
+
   if (job) carry_over(*job, request, spec);
   if (Status within = check_count(spec, edit.settings()); !within) return within.error();
   if (Status able = check_job_can_create(edit.state(), spec); !able) return able.error();
@@ -188,6 +196,8 @@ Result<JobWriteReply> stop_job(Edit& edit, const Job& job, const StopOptions& op
 }
 
 Result<JobWriteReply> evaluate_job(Edit& edit, const Job& job, bool force_reschedule) {
+  if (is_template(job))
+    return invalid("job {} only launches other jobs, so there is nothing to evaluate", quote(*job.id));
   if (Status allowed = namespace_admits(edit.state(), job); !allowed) return allowed.error();
   for (const Ref<Allocation>& alloc : edit.state().allocations_by_job().list(store::job_key(job))) {
     if (!force_reschedule || alloc->client_status != ClientStatus::failed || !alloc->next_allocation.empty())
@@ -229,6 +239,7 @@ Result<JobWriteReply> revert_job(Edit& edit, const Job& job, uint64_t number,
   const auto version = find_version(edit.state(), job, number, edit.settings());
   if (!version) return version.error();
   if (Status allowed = namespace_admits(edit.state(), *(*version)->job); !allowed) return allowed.error();
+  if (Status sound = check_dependencies(edit.state(), *(*version)->job); !sound) return sound.error();
   const Ref<Job> reverted = add_version(edit, *(*version)->job, (*version)->submission);
   return start_evaluation(edit, *reverted, Trigger::job_register, 0);
 }

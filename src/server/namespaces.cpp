@@ -5,6 +5,7 @@
 
 #include "base/suggest.hpp"
 #include "server/bookkeeping.hpp"
+#include "server/launches/children.hpp"
 
 namespace berth::server {
 namespace {
@@ -61,8 +62,7 @@ Status delete_namespace(Edit& edit, const std::string& name) {
   const Ref<Namespace> space = edit.state().find<Namespace>(name);
   if (!space) return not_found("namespace {} not found", quote(name));
   for (const Ref<Job>& job : edit.state().table<Job>().with_prefix(store::job_key(name, ""))) {
-    // Only a batch job stays dead by itself: a sysbatch job, for one, wakes when a node joins.
-    if (job->status != job_dead || (!is_stopped(*job) && kind_of(*job) != JobKind::batch)) {
+    if (job->status != job_dead || !stays_dead(*job)) {
       return make_error(ErrorKind::conflict, "namespace {} still has the {} job {}; stop its jobs first",
                         quote(name), *job->status, quote(*job->id));
     }

@@ -66,7 +66,7 @@ NodeWriteReply evaluate_jobs_for(Edit& edit, const std::string& node_id, bool wi
   const store::State& state = edit.state();
   std::map<std::string, Ref<Job>> jobs;
   for (const std::string& key : state.jobs_for_every_node()) {
-    jobs.emplace(key, state.find<Job>(key));
+    if (!state.is_held_back(key)) jobs.emplace(key, state.find<Job>(key));
   }
   for (const Ref<Allocation>& alloc : state.allocations_by_node().of(node_id)) {
     if (with_its_allocations && !has_ended(*alloc)) jobs.emplace(store::owner_key(*alloc), alloc->job);

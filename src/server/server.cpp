@@ -14,6 +14,8 @@
 #include "server/evaluator.hpp"
 #include "server/event_log.hpp"
 #include "server/heartbeats.hpp"
+#include "server/launches/gatekeeper.hpp"
+#include "server/launches/periodic_launcher.hpp"
 #include "server/provisioning/provisioner.hpp"
 #include "server/sessions.hpp"
 #include "server/volume_operations.hpp"
@@ -29,12 +31,16 @@ struct Controllers {
   Controllers(const Context& context, ControllerCalls& calls)
       : evaluator(context),
         deployments(context),
+        launcher(context),
+        gatekeeper(context),
         attacher(context, calls),
         audit(context, calls),
         drainer(context) {}
 
   Evaluator evaluator;
   DeploymentWatcher deployments;
+  PeriodicLauncher launcher;
+  Gatekeeper gatekeeper;
   Attacher attacher;
   AttachmentAudit audit;
   Drainer drainer;
@@ -84,6 +90,8 @@ struct Server::Parts {
     provisioner.observe(changes);
     controllers->evaluator.observe(changes);
     controllers->deployments.observe(changes);
+    controllers->launcher.observe(changes);
+    controllers->gatekeeper.observe(changes);
     controllers->attacher.observe(changes);
     controllers->audit.observe(changes);
     controllers->drainer.observe(changes);

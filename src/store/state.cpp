@@ -11,6 +11,12 @@ void regroup_by_job(Grouping<T>& grouping, const Ref<T>& before, const Ref<T>& a
   if (after) grouping.add(owner_key(*after), after);
 }
 
+// A launch that has finished does not come back to life for a node that joins later.
+bool wants_new_nodes(const Job& job) {
+  const bool has_finished = is_child(job) && job.status == "dead";
+  return runs_on_every_node(job) && !is_stopped(job) && !is_template(job) && !has_finished;
+}
+
 }  // namespace
 
 std::string key_of(const Cluster& /*cluster*/) {
@@ -128,8 +134,7 @@ std::vector<Ref<JobVersion>> State::versions_of(const Job& job) const {
 
 void State::reindex(const Ref<Job>& before, const Ref<Job>& after) {
   if (before) jobs_for_every_node_.erase(job_key(*before));
-  if (after && runs_on_every_node(*after) && !is_stopped(*after))
-    jobs_for_every_node_.insert(job_key(*after));
+  if (after && wants_new_nodes(*after)) jobs_for_every_node_.insert(job_key(*after));
   launches_.update(before, after);
 }
 

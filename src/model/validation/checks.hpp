@@ -13,6 +13,9 @@ void check_constraints(const Report& report, const List<Constraint>& constraints
 void check_affinities(const Report& report, const List<Affinity>& affinities, const Job& job);
 void check_spreads(const Report& report, const List<Spread>& spreads, const Job& job);
 
+// launches.cpp
+void check_launch(const Report& report, const Job& job);
+
 // policies.cpp
 void check_restart(const Report& report, const RestartPolicy& policy);
 void check_group_policies(const Report& report, const TaskGroup& group, const Job& job);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "model/dispatch.hpp"
 #include "model/signals.hpp"
 #include "model/validation/checks.hpp"
 
@@ -146,10 +147,9 @@ void check_task_inputs(const Report& report, const Task& task) {
     check_artifact(report.in_item("artifacts", i, "artifact"), task.artifacts[i]);
   }
   check_templates(report, task.templates);
-  if (task.dispatch_payload) {
-    // The file is written below local/.
-    check_destination(report.in("dispatch_payload", "dispatch_payload"), "file",
-                      "local/" + task.dispatch_payload->file);
+  if (task.dispatch_payload && !task.dispatch_payload->file.empty()) {
+    const Result<std::string> path = payload_path(task.dispatch_payload->file);
+    if (!path) report.in("dispatch_payload", "dispatch_payload").error("file", path.error().message);
   }
   if (task.vault) {
     const Report vault = report.in("vault", "vault");

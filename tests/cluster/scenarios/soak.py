@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import random
+import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,6 +16,7 @@ from jobspec import IDLE, NO_RETRY, block, boot, events, job, lines, logs, parse
 from rig import Agent, Cluster, note, wait_for
 
 ROUNDS = 120
+BACKLOG = 30_000
 MARK = "3599"
 
 
@@ -72,6 +75,57 @@ def scenario_agents_killed_under_churn(c: Cluster) -> None:
 
     wait_for("an empty cluster", collected, step=1)
     note(f"{ROUNDS} agents were killed")
+
+
+def scenario_unplaceable_backlog(c: Cluster) -> None:
+    """Tens of thousands of batch jobs that fit nowhere harm nothing else, and run once they do fit."""
+    c.start_servers(server_hcl='min_heartbeat_ttl = "2s"\nheartbeat_grace = "3s"')
+    client, server = c.add_client(), c.servers[0]
+    c.submit(job("site", task(IDLE)))
+    (site,) = c.wait_running("site")
+    needs = [block("constraint", attribute="${node.class}", value="roomy"), task("true", block("resources", cpu=500))]
+    c.submit(job("work", *needs, kind="batch", top=block("parameterized")))
+    plain = parse(c, job("plain", *needs, kind="batch"))["Job"]
+
+    def add(number: int) -> None:
+        if number % 2:
+            server.api("/v1/job/work/dispatch", {})
+        else:
+            server.api("/v1/jobs", {"Job": {**plain, "ID": f"plain{number}"}})
+
+    def memory_kib() -> int:
+        return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmRSS:")[1].split()[0])
+
+    def count(status: str) -> int:
+        return len(server.api(f"/v1/evaluations?status={status}", timeout=300))
+
+    idle = memory_kib()
+    with ThreadPoolExecutor(16) as pool:
+        for part in range(3):
+            began = time.monotonic()
+            list(pool.map(add, range(part * BACKLOG // 3, (part + 1) * BACKLOG // 3)))
+            note(f"third {part + 1} of {BACKLOG} jobs took {time.monotonic() - began:.1f} s")
+    wait_for("no pending evaluation", lambda: count("pending") == 0, 600, 1)
+    each = (memory_kib() - idle) / BACKLOG
+    note(f"a waiting job takes {each:.1f} KiB")
+    # A sanitizer keeps freed memory aside.
+    assert each < 40 or "asan" in c.binary
+    for _ in range(5):
+        c.add_client().stop(signal.SIGTERM)
+    assert count("blocked") == BACKLOG
+
+    server.stop()
+    began = time.monotonic()
+    server.start()
+    wait_for("the server", lambda: server.api("/v1/status/leader"), 600)
+    note(f"the restart took {time.monotonic() - began:.1f} s")
+    assert count("blocked") == BACKLOG
+    c.add_client('node_class = "roomy"')
+    wait_for("finished children", lambda: c.api("/v1/job/work/summary")["Children"]["Dead"] >= 50, 300)
+
+    assert [alloc["ID"] for alloc in c.allocs("site", "running")] == [site["ID"]]
+    history = c.api(f"/v1/node/{c.node(client)['ID']}")["Events"]
+    assert not [event for event in history if "heartbeat" in event["Message"].lower()], history
 
 
 def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:

@@ -78,6 +78,27 @@ TEST_F(AllocDirectories, LinksAreNeverFollowed) {
   EXPECT_TRUE(fs::is_empty(home_ / "alloc") && fs::exists(home_ / "outside/file"));
 }
 
+TEST_F(AllocDirectories, AFileIsWrittenInsideTheTasksDirectoryOrNotAtAll) {
+  const auto write = [this](const std::string& path) {
+    directories_->write_file("a1", "web", path, "new", [this](Status status) { last_ = std::move(status); });
+    executor_.settle();
+    return last_;
+  };
+  home_.write("outside/file", "kept");
+  ASSERT_TRUE(create());
+  fs::create_directory_symlink(home_ / "outside", inside("web/local/way"));
+  fs::create_symlink(home_ / "outside/file", inside("web/local/soft"));
+  fs::create_hard_link(home_ / "outside/file", inside("web/local/hard"));
+  for (const char* path : {"local/a/b/file", "local/soft", "local/hard"}) {
+    EXPECT_TRUE(write(path)) << path;
+    EXPECT_EQ(shim::read_file(inside("web/") + path), "new");
+  }
+  for (const char* path : {"local/way/file", "../file", "/file", "local"}) {
+    EXPECT_FALSE(write(path)) << path;
+  }
+  EXPECT_EQ(shim::read_file(home_ / "outside/file"), "kept");
+}
+
 TEST_F(AllocDirectories, DeepAndReadOnlyTreesAreRemoved) {
   ASSERT_TRUE(create());
   shim::Descriptor at = shim::open_directory(inside("web/local"));

@@ -58,11 +58,12 @@ TEST(VersionConstraint, RefusesMalformedBounds) {
 TEST(Cron, KnowsItsForms) {
   for (const char* text : {"@daily", "*/5 * * * *", "0 0 L * 5L", "0 0 1W JAN-mar mon#2", "0 0 * * * 2030",
                            "*/15 * * * * * *", "1,2,10-20/5  0 ? * 7"}) {
-    EXPECT_TRUE(check_cron(text)) << text;
+    EXPECT_TRUE(Cron::parse(text)) << text;
   }
-  for (const char* text : {"", "@reboot", "* * * *", "60 * * * *", "*/0 * * * *", "1, * * * *", "* * 0 * *",
-                           "* * * foo *", "0 0 * * * 5", "* * , * ,"}) {
-    EXPECT_FALSE(check_cron(text)) << text;
+  for (const char* text :
+       {"", "@reboot", "* * * *", "60 * * * *", "*/0 * * * *", "1, * * * *", "* * 0 * *", "* * * foo *",
+        "0 0 * * * 5", "0 0 * * * 2031-2030", "0 0 * * 1#6", "1-2-3 * * * *", "* * , * ,"}) {
+    EXPECT_FALSE(Cron::parse(text)) << text;
   }
 }
 

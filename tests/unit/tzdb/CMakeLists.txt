@@ -1,0 +1,1 @@
+berth_test(tzdb USES tzdb)
