@@ -21,7 +21,12 @@ void signal(client::Client& client, const Call& call) {
 void restart(client::Client& client, const Call& call) {
   const Result<AllocRestartRequest> request = call.body<AllocRestartRequest>();
   if (!request) return call.fail(request.error());
-  acknowledge(call, client.restart(call.id(), request->task_name, request->all_tasks), "{}");
+  const Result<bool> no_shutdown_delay = call.flag("no_shutdown_delay");
+  if (!no_shutdown_delay) return call.fail(no_shutdown_delay.error());
+  const Status begun = client.restart(call.id(), request->task_name, request->all_tasks);
+  if (!begun) return call.fail(begun.error());
+  // Nomad's `job restart` paces its batches by this answer alone.
+  client.await_restart(call.id(), *no_shutdown_delay, [call] { call.reply_json("{}"); });
 }
 
 void checks(client::Client& client, const Call& call) {

@@ -74,24 +74,6 @@ void read(const Context& context, const Call& call) {
            [](const State&, const Ref<Job>& job) { return answer_with(*job->modify_index, job); });
 }
 
-void versions(const Context& context, const Call& call) {
-  const Result<bool> diffs = call.flag("diffs");
-  if (!diffs) return call.fail(diffs.error());
-  if (*diffs) return call.fail(invalid("Berth cannot show the differences between versions yet"));
-  read_job(context, call, [&context](const State& state, const Ref<Job>& job) {
-    std::vector<Ref<Job>> jobs;
-    for (const Ref<JobVersion>& version : server::history_of(state, *job, context.settings)) {
-      jobs.push_back(jobs.empty() ? job : version->job);
-    }
-    return answer_json(*job->modify_index, [jobs = std::move(jobs)](JsonWriter& out) {
-      out.begin_object();
-      write_json_member(out, "Versions", jobs);
-      write_json_member(out, "Diffs", RawJson{});
-      out.end_object();
-    });
-  });
-}
-
 void write_submission(JsonWriter& out, const JobVersion& version) {
   out.begin_object();
   write_json_fields(out, *version.submission);
@@ -178,7 +160,6 @@ Routes job_read_routes(const Context& context) {
   return {
       {Verb::get, "/v1/jobs", "list-jobs", with(context, list)},
       {Verb::get, "/v1/job/{id}", "read-job", with(context, read)},
-      {Verb::get, "/v1/job/{id}/versions", "read-job", with(context, versions)},
       {Verb::get, "/v1/job/{id}/submission", "read-job", with(context, submission)},
       {Verb::get, "/v1/job/{id}/summary", "read-job", with(context, summary)},
       {Verb::get, "/v1/job/{id}/allocations", "read-job", with(context, allocations)},

@@ -3,6 +3,7 @@
 #include "api/resource_routes.hpp"
 #include "jobspec/job_file.hpp"
 #include "model/job_defaults.hpp"
+#include "server/job_plans.hpp"
 #include "server/jobs.hpp"
 #include "server/launches/dependency_rules.hpp"
 #include "server/namespaces.hpp"
@@ -31,6 +32,11 @@ struct VersionRequest {
   bool stable = false;
 };
 BOOST_DESCRIBE_STRUCT(VersionRequest, (), (job_version, enforce_prior_version, stable))
+
+struct PlanOptions {
+  bool diff = false;
+};
+BOOST_DESCRIBE_STRUCT(PlanOptions, (), (diff))
 
 struct EvalOptions {
   bool force_reschedule = false;
@@ -100,12 +106,15 @@ void with_prepared_job(const Context& context, const Call& call,
   compute(context.executor, std::move(work), std::move(done));
 }
 
-void register_prepared(const Context& context, const Call& call, PreparedJob prepared) {
-  if (Status valid = refusal_of(prepared.findings); !valid) return call.fail(valid.error());
+Status check_prepared(const Call& call, const PreparedJob& prepared) {
+  if (Status valid = refusal_of(prepared.findings); !valid) return valid;
   const std::string& id = *prepared.request.job->id;
-  if (!call.id().empty() && call.id() != id) {
-    return call.fail(invalid("the path names job {}, but the body {}", quote(call.id()), quote(id)));
-  }
+  if (call.id().empty() || call.id() == id) return {};
+  return invalid("the path names job {}, but the body {}", quote(call.id()), quote(id));
+}
+
+void register_prepared(const Context& context, const Call& call, PreparedJob prepared) {
+  if (Status valid = check_prepared(call, prepared); !valid) return call.fail(valid.error());
   serve_write(context, call, [&prepared](Edit& edit) {
     server::warn_of_missing_nodes(edit.state(), *prepared.request.job, prepared.findings);
     server::warn_of_unheeded_dependencies(edit.state(), *prepared.request.job, prepared.findings);
@@ -113,6 +122,21 @@ void register_prepared(const Context& context, const Call& call, PreparedJob pre
     if (reply) reply->warnings = warnings_text(prepared.findings);
     return as_reply(reply);
   });
+}
+
+void plan_prepared(const Context& context, const Call& call, PreparedJob prepared) {
+  if (Status valid = check_prepared(call, prepared); !valid) return call.fail(valid.error());
+  const Result<PlanOptions> options = call.body<PlanOptions>();
+  if (!options) return call.fail(options.error());
+  serve_read(context, call, {},
+             [&context, prepared = std::move(prepared), diff = options->diff](const store::State& state) {
+               Result<JobPlanReply> reply = server::plan_job(context, prepared.request, diff);
+               if (!reply) return refuse(context.store.index(), reply.error());
+               JobFindings findings = prepared.findings;
+               server::warn_of_missing_nodes(state, *prepared.request.job, findings);
+               reply->warnings = warnings_text(findings);
+               return answer_with(context.store.index(), *std::move(reply));
+             });
 }
 
 void validate_prepared(const Context& context, const Call& call, PreparedJob prepared) {
@@ -136,6 +160,10 @@ void validate_prepared(const Context& context, const Call& call, PreparedJob pre
 
 void submit(const Context& context, const Call& call) {
   with_prepared_job(context, call, register_prepared);
+}
+
+void plan(const Context& context, const Call& call) {
+  with_prepared_job(context, call, plan_prepared);
 }
 
 void validate(const Context& context, const Call& call) {
@@ -194,6 +222,7 @@ Routes job_write_routes(const Context& context) {
       {Verb::put, "/v1/jobs", "submit-job", with(context, submit)},
       {Verb::put, "/v1/job/{id}", "submit-job", with(context, submit)},
       {Verb::remove, "/v1/job/{id}", "submit-job", with(context, stop)},
+      {Verb::put, "/v1/job/{id}/plan", "submit-job", with(context, plan)},
       {Verb::put, "/v1/job/{id}/evaluate", "submit-job", with(context, evaluate)},
       {Verb::put, "/v1/job/{id}/revert", "submit-job", with(context, revert)},
       {Verb::put, "/v1/job/{id}/stable", "submit-job", with(context, set_stability)},

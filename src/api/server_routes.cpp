@@ -46,11 +46,12 @@ Routes server_routes(server::Server& server) {
   const server::Context& context = server.context();
   Routes all;
   for (const Routes& part :
-       {job_read_routes(context), job_write_routes(context), allocation_routes(context),
-        evaluation_routes(context), launch_routes(context), deployment_routes(context), node_routes(server),
-        namespace_routes(context), search_routes(context), action_routes(server), forwarded_routes(server),
-        volume_routes(server), csi_volume_routes(server), plugin_routes(context), service_routes(server),
-        event_routes(server), system_routes(server), unbuilt_routes()}) {
+       {job_read_routes(context), job_write_routes(context), job_version_routes(context),
+        scaling_routes(context), allocation_routes(context), evaluation_routes(context),
+        launch_routes(context), deployment_routes(context), node_routes(server), namespace_routes(context), search_routes(context),
+        action_routes(server), forwarded_routes(server), volume_routes(server), csi_volume_routes(server),
+        plugin_routes(context), service_routes(server), event_routes(server), system_routes(server),
+        unbuilt_routes()}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

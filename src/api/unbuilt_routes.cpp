@@ -10,10 +10,8 @@ struct Unbuilt {
   std::string_view feature;
 };
 
-// Nomad's routes that lie beside ours. Without these, "web/plan" would be taken for a job's ID.
+// Nomad's routes that lie beside ours. Without these, "web/dispatch" would be taken for a job's ID.
 constexpr auto unbuilt = std::to_array<Unbuilt>({
-    {"/v1/job/{id}/plan", "job plans"},
-    {"/v1/job/{id}/scale", "scaling"},
     {"/v1/node/pools", "routes for node pools"},
     {"/v1/node/pool/{id}", "routes for node pools"},
 });

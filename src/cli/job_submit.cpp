@@ -1,54 +1,13 @@
 #include <algorithm>
-#include <iterator>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_input.hpp"
 #include "cli/launch_view.hpp"
+#include "cli/job_check.hpp"
 #include "cli/monitor.hpp"
 
 namespace berth::cli {
 namespace {
-
-constexpr std::string_view warnings_title = "Job Warnings:";
-
-// A job that passed the local checks. Its warnings have been printed.
-struct CheckedJob {
-  Job job;
-  JobSubmission submission;
-  JobFindings findings;
-  bool warned = false;
-};
-
-// Prints what is wrong. Nothing if that includes an error.
-std::optional<CheckedJob> check(JobInput input, Output& output) {
-  Diagnostics diagnostics = input.file.diagnostics;
-  JobFindings findings;
-  if (input.file.job) {
-    findings = check_locally(*input.file.job);
-    std::ranges::move(jobspec::locate_findings(input.file, findings), std::back_inserter(diagnostics));
-  }
-  if (!input.file.job || has_errors(diagnostics)) {
-    output.complain(render(diagnostics));
-    return {};
-  }
-  if (!diagnostics.empty())
-    output.say(fmt::format("{}\n{}\n", warnings_title, render(diagnostics)), Tone::warning);
-  return CheckedJob{*std::move(input.file.job), std::move(input.submission), std::move(findings),
-                    !diagnostics.empty()};
-}
-
-void print_agent_warnings(Output& output, std::string_view warnings, const CheckedJob& checked) {
-  const std::vector<std::string> fresh = new_warnings(warnings, checked.findings);
-  if (fresh.empty()) return;
-  if (!checked.warned) output.say(warnings_title, Tone::warning);
-  output.say("* " + join(fresh, "\n* ") + "\n\n", Tone::warning);
-}
-
-// What the file says wins over flags and the environment.
-Api api_for(const Session& session, const Job& job) {
-  return session.api().in_namespace(job.namespace_.value_or("")).in_region(job.region.value_or(""));
-}
 
 std::string wrapped(const Job& job) {
   return fmt::format(R"({{"Job":{}}})", to_json(job));
@@ -84,12 +43,12 @@ Result<int> run_job(Session& session) {
   Result<JobInput> input = read_job_input(session);
   if (!input) return input.error();
   if (session.arguments().on("output")) return print_job(input->file, output);
-  const std::optional<CheckedJob> checked = check(*std::move(input), output);
+  const std::optional<CheckedJob> checked = check_job(*std::move(input), output);
   if (!checked) return exit_failure;
 
   request->job = checked->job;
   request->submission = checked->submission;
-  const Api api = api_for(session, checked->job);
+  const Api api = api_for_file(session, checked->job);
   const auto reply = decode<JobWriteReply>(api.put(Target("/v1/jobs"), to_json(*request)));
   if (!reply) return reply.error().within("cannot submit the job");
   print_agent_warnings(output, reply->warnings, *checked);
@@ -109,11 +68,11 @@ Result<int> validate(Session& session) {
   Output& output = session.output();
   Result<JobInput> input = read_job_input(session);
   if (!input) return input.error();
-  const std::optional<CheckedJob> checked = check(*std::move(input), output);
+  const std::optional<CheckedJob> checked = check_job(*std::move(input), output);
   if (!checked) return exit_failure;
 
   const auto reply = decode<JobValidateReply>(
-      api_for(session, checked->job).put(Target("/v1/validate/job"), wrapped(checked->job)));
+      api_for_file(session, checked->job).put(Target("/v1/validate/job"), wrapped(checked->job)));
   if (reply) {
     if (!reply->error.empty()) return invalid("{}", reply->error);
     if (!reply->validation_errors.empty()) return invalid("{}", join(reply->validation_errors, "\n"));

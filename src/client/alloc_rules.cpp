@@ -149,8 +149,9 @@ class Pass {
   // Poststop tasks are spared, unless there is nothing to clean up after or nobody left to care.
   bool must_stop(const Task& task) const {
     if (stage_of(task) != Stage::poststop || situation_.abandoned) return true;
-    return state_.stop_cause == StopCause::state_lost ||
-           (state_.stop_cause == StopCause::ordered && !state_.has_begun);
+    const bool never_had_its_turn =
+        state_.stop_cause == StopCause::ordered || awaits(alloc_, TakeoverCue::images);
+    return state_.stop_cause == StopCause::state_lost || (never_had_its_turn && !state_.has_begun);
   }
 
   void stop_tasks() {
@@ -219,6 +220,7 @@ class Pass {
     if (situation_.hindrance && state_.stop_cause != StopCause::state_lost)
       note_once(task, *situation_.hindrance);
     if (situation_.held_back || situation_.lacks_volumes || state_.boot_id != situation_.boot_id) return;
+    if (awaits(alloc_, TakeoverCue::images)) return;
     if (!record.admitted && !is_turn_to_start(task)) return;
     record.admitted = true;
     if (!has_come(record.start_after)) return;
@@ -340,6 +342,7 @@ protocol::AllocReport report_of(const std::string& alloc_id, const AllocState& s
       .client_status = status,
       .client_description = description,
       .network_status = state.network,
+      .has_images = std::ranges::count(state.milestones, images_milestone) > 0,
       .deployment_id = state.health.deployment_id,
       .healthy = state.health.healthy,
   };

@@ -12,6 +12,9 @@
 // intent that has been saved into work. Recovery after a crash is the same two steps.
 namespace berth::client {
 
+// Reached when a replacement has pulled its images ahead of its takeover. Stored, so it must never change.
+inline constexpr std::string_view images_milestone = "images-pulled";
+
 struct Decision {
   AllocState state;
   std::optional<Timestamp> wake_at;  // When to decide again if nothing else happens.

@@ -71,6 +71,23 @@ Status AllocRunner::restart(const std::string& task, bool all_tasks) {
   return {};
 }
 
+void AllocRunner::await_restart(bool no_shutdown_delay, std::function<void()> done) {
+  awaiting_restart_.push_back(std::move(done));
+  AllocState state = *state_;
+  for (auto& [name, record] : state.tasks) {
+    if (no_shutdown_delay && record.halt == Halt::restart) record.signal_due = true;
+  }
+  proceed_from(std::move(state));
+}
+
+void AllocRunner::answer_restarts() {
+  if (std::ranges::any_of(state_->tasks, [](const auto& task) { return task.second.halt == Halt::restart; }))
+    return;
+  for (auto& done : std::exchange(awaiting_restart_, {})) {
+    surroundings_.executor().post(std::move(done));
+  }
+}
+
 Result<drivers::Run*> AllocRunner::run_of(const std::string& task) const {
   if (task.empty()) return invalid("no task is named");
   if (const auto running = running_tasks(*state_, task); !running) return running.error();
@@ -110,6 +127,7 @@ void AllocRunner::proceed_from(AllocState state) {
   if (services_.instances() != reported_services_) report();
   save();
   act();
+  answer_restarts();
   if (has_ended() && !had_ended) owner_.on_ended();
 }
 
@@ -220,11 +238,7 @@ TaskRun& AllocRunner::add_run(const std::string& task) {
   callbacks.driver.progress = [this, task](const std::string& message, const StringMap& details) {
     note(task, events::driver_progress(message, details));
   };
-  callbacks.setup_failed = [this, task, &random](const Error& error, const TaskEvent& event) {
-    apply(task, [&](TaskRecord record, const TaskMoment& moment) {
-      return after_setup_failure(std::move(record), error, event, moment, random);
-    });
-  };
+  callbacks.setup_failed = std::bind_front(&AllocRunner::fail_set_up, this, task);
   runs_[task] = std::make_unique<TaskRun>(surroundings_, state_->tasks.at(task).run_id, std::move(callbacks));
   return *runs_[task];
 }
@@ -256,6 +270,12 @@ void AllocRunner::note_all(const TaskEvent& event) {
     add_event(record.shown, event, surroundings_.executor().wall_time());
   }
   proceed_from(std::move(state));
+}
+
+void AllocRunner::fail_set_up(const std::string& task, const Error& error, const TaskEvent& event) {
+  apply(task, [&](TaskRecord record, const TaskMoment& moment) {
+    return after_setup_failure(std::move(record), error, event, moment, surroundings_.dependencies.random);
+  });
 }
 
 void AllocRunner::reach(const std::string& milestone, std::function<void()> then) {

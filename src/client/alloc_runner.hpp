@@ -43,6 +43,8 @@ class AllocRunner final : private ServiceKeeper::Owner {
 
   Status signal(const std::string& task, int number, const std::string& signal_name);
   Status restart(const std::string& task, bool all_tasks);
+  // `done` runs later, once no run is left that a restart is to end.
+  void await_restart(bool no_shutdown_delay, std::function<void()> done);
   // Good until the executor's next turn. Fails unless the task is running.
   Result<drivers::Run*> run_of(const std::string& task) const override;
   // Only for an allocation that is stopping, or the tasks would be restarted.
@@ -51,6 +53,10 @@ class AllocRunner final : private ServiceKeeper::Owner {
   // For set-up that comes before any task's. `then` runs later, when the milestone is durable.
   void reach(const std::string& milestone, std::function<void()> then);
   void note_all(const TaskEvent& event) override;
+  void note(const std::string& task, TaskEvent event);
+  void note_all(const TaskEvent& event);
+  // Counts as a failed start of a task that is not running.
+  void fail_set_up(const std::string& task, const Error& error, const TaskEvent& event);
 
   const Allocation& allocation() const { return *alloc_; }
   const AllocState& state() const override { return *state_; }
@@ -67,13 +73,13 @@ class AllocRunner final : private ServiceKeeper::Owner {
   void save();
   void on_saved(Ref<AllocState> state);
   void report();
+  void answer_restarts();
   void show_plugins();
   void locate_runs();
   void restart_unhealthy(const std::vector<std::string>& tasks, const TaskEvent& event) override;
   void act();
   TaskRun& add_run(const std::string& task);
   Journal journal_of(const std::string& task);
-  void note(const std::string& task, TaskEvent event);
   void apply(const std::string& task, const Outcome& outcome);
   void log_change(const std::string& task, const TaskRecord& before, const TaskRecord& after) const;
 
@@ -85,6 +91,7 @@ class AllocRunner final : private ServiceKeeper::Owner {
   Ref<AllocState> saved_;  // What a crash would go back to.
   bool saving_ = false;
   std::multimap<std::string, std::function<void()>> awaiting_milestones_;
+  std::vector<std::function<void()>> awaiting_restart_;
   std::map<std::string, std::unique_ptr<TaskRun>> runs_;  // By task.
   ServiceKeeper services_{surroundings_, *this};
   ServiceInstances reported_services_;

@@ -122,6 +122,8 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
       std::make_unique<AllocRunner>(surroundings_, store_, owner, std::move(alloc), std::move(state));
   const AllocRunner& runner = *entry.runner;
   collector_.add(runner);
+  if (awaits(runner.allocation(), TakeoverCue::images))
+    entry.pull = std::make_unique<EarlyPull>(surroundings_, *entry.runner);
   if (surroundings_.dependencies.disk_transfers != nullptr &&
       Handover::is_due(runner.allocation(), runner.state())) {
     entry.handover = std::make_unique<Handover>(
@@ -299,6 +301,8 @@ void AllocTable::tidy() {
   for (auto& [id, entry] : entries_) {
     if (!entry.runner->state().has_begun) entry.runner->advance();
     const bool has_ended = entry.runner->has_ended();
+    if (has_ended) entry.pull.reset();
+    if (entry.pull) entry.pull->advance();
     if (has_ended) releases_.begin(id);
     if (has_ended) collector_.consider(id, entry.forgotten);
     all_ended = all_ended && has_ended;

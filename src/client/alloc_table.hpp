@@ -10,6 +10,7 @@
 
 #include "client/alloc_runner.hpp"
 #include "client/directory_collector.hpp"
+#include "client/early_pull.hpp"
 #include "client/handover.hpp"
 #include "client/leftovers.hpp"
 #include "client/local_store.hpp"
@@ -49,6 +50,7 @@ class AllocTable final : private AllocRunner::Owner {
   struct Entry {
     std::unique_ptr<AllocRunner> runner;
     std::unique_ptr<Handover> handover;  // Until it has its predecessor's disk, or has given up on it.
+    std::unique_ptr<EarlyPull> pull;
     bool confirmed = false;
     bool forgotten = false;  // By the server.
   };

@@ -147,6 +147,10 @@ Status Client::restart(const std::string& alloc_id, const std::string& task, boo
   return runner->restart(task, all_tasks);
 }
 
+void Client::await_restart(const std::string& alloc_id, bool no_shutdown_delay, std::function<void()> done) {
+  allocations_->find(alloc_id)->await_restart(no_shutdown_delay, std::move(done));
+}
+
 Result<drivers::Run*> Client::run_of(const std::string& alloc_id, const std::string& task) const {
   const AllocRunner* runner = allocations_->find(alloc_id);
   if (runner == nullptr) return no_such_allocation(alloc_id);

@@ -60,6 +60,8 @@ class Client {
 
   // An empty `task` means every running task. `all_tasks` also runs finished ones again, in lifecycle order.
   Status restart(const std::string& alloc_id, const std::string& task, bool all_tasks);
+  // Just after restart() has succeeded. `done` runs once the old runs have ended.
+  void await_restart(const std::string& alloc_id, bool no_shutdown_delay, std::function<void()> done);
 
   // For exec and statistics. Good until the executor's next turn. Fails unless the task is running.
   Result<drivers::Run*> run_of(const std::string& alloc_id, const std::string& task) const;

@@ -63,6 +63,11 @@ TaskEvent disk_handover(const std::string& message) {
   return with_text("Ephemeral Disk", "message", &TaskEvent::message, message);
 }
 
+TaskEvent pulling_first(const std::string& incumbent) {
+  return with_text("Takeover", "message", &TaskEvent::message,
+                   fmt::format("Allocation {} keeps running until the image is here", incumbent));
+}
+
 TaskEvent waiting_for_writer(const std::string& volume, const std::string& alloc_id) {
   return with_text("Host Volume", "message", &TaskEvent::message,
                    fmt::format("Waiting for allocation {} to stop, since volume {} allows one writer",

@@ -24,6 +24,7 @@ TaskEvent waiting_for_writer(const std::string& volume, const std::string& alloc
 TaskEvent waiting_for_volume(const std::string& message);  // Berth's own, like the next two.
 TaskEvent volume_ailing(const std::string& volume, const std::string& ailment);
 TaskEvent volume_revoked();
+TaskEvent pulling_first(const std::string& incumbent);  // Berth's own.
 TaskEvent downloading_artifacts();
 TaskEvent started();
 TaskEvent exited(int exit_code, int signal, bool out_of_memory);

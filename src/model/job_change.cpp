@@ -64,6 +64,9 @@ void blank_in_place_fields(TaskGroup& group) {
   group.prevent_reschedule_on_lost.reset();
   keep_template_rendering(group.restart_policy);
   keep_mesh_services(group.services);
+  for (auto& [name, volume] : group.volumes) {
+    volume.create.reset();
+  }
   sort_ports(group.networks);
 }
 
@@ -88,6 +91,16 @@ bool needs_replacement(const Job& before, const Job& after, std::string_view gro
   if (was == nullptr || is == nullptr) return true;
   if (before.payload != after.payload) return true;
   return running_form(*was, before) != running_form(*is, after);
+}
+
+bool needs_replacement(const Job& before, const Job& after, std::string_view group, std::string_view task) {
+  const auto running_task = [&](const Job& job) -> std::optional<Task> {
+    const TaskGroup* owner = find_group(job, group);
+    if (owner == nullptr || find_task(*owner, task) == nullptr) return std::nullopt;
+    return *find_task(running_form(*owner, job), task);
+  };
+  const std::optional<Task> was = running_task(before);
+  return !was || was != running_task(after);
 }
 
 }  // namespace berth

@@ -55,7 +55,6 @@ Use exposed_identity_in(const Task& task) {
 constexpr std::string_view no_mesh = "Berth has no Consul Connect, so the task would have no service mesh";
 constexpr std::string_view one_consul =
     "services go to the agent's one Consul cluster, in its token's namespace";
-constexpr std::string_view no_scaling = "no autoscaler can read the policy";
 constexpr std::string_view superseded = "it is ignored, as in Nomad 1.11, where disconnect replaces it";
 
 // clang-format off
@@ -87,8 +86,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      }},
     {"group.prevent_reschedule_on_lost", warn, superseded,
      +[](const TaskGroup& group) { return at("prevent_reschedule_on_lost", *group.prevent_reschedule_on_lost); }},
-    {"group.scaling", warn, no_scaling,
-     +[](const TaskGroup& group) { return at("scaling", group.scaling.has_value()); }},
     {"group.consul with a namespace or cluster", warn, one_consul,
      +[](const TaskGroup& group) {
        return at("consul", group.consul && !(is_default(group.consul->namespace_) && is_default(group.consul->cluster)));
@@ -119,8 +116,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return connect_in(task.services); }},
     {"task.kind", warn, "the task is run like any other",
      +[](const Task& task) { return at("kind", !task.kind.empty()); }},
-    {"task.scaling", warn, no_scaling,
-     +[](const Task& task) { return at("scaling_policies/0", !task.scaling_policies.empty()); }},
     {"task.consul", warn, "the task gets no Consul token, and only partition counts",
      +[](const Task& task) { return at("consul", task.consul.has_value()); }},
 });

@@ -22,6 +22,7 @@ inline constexpr std::string_view node_unsuited = "its node no longer suits the 
 inline constexpr std::string_view migrating = "it is being moved";
 inline constexpr std::string_view canary_dropped = "its deployment ended before it was promoted";
 inline constexpr std::string_view updated = "it was replaced by a newer version of the job";
+inline constexpr std::string_view takeover_dropped = "the allocation that it was to replace stays";
 inline constexpr std::string_view rescheduled = "it was replaced after it ended";
 }  // namespace reason
 
@@ -45,6 +46,16 @@ struct Placement {
   bool is_reschedule = false;
   bool is_canary = false;
   const Node* node = nullptr;  // Given for system jobs.
+
+  // Goes on serving until the new allocation has what `cue` names. It is `previous`, or the one from which
+  // `previous` was to take over.
+  Ref<Allocation> incumbent;
+  TakeoverCue cue = TakeoverCue::images;
+
+  // Whose room it may count on, if that is on the same node.
+  const Allocation* forerunner() const {
+    return incumbent && cue == TakeoverCue::images ? incumbent.get() : previous.get();
+  }
 };
 
 struct GroupChanges {

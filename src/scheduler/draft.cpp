@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "model/takeover_rules.hpp"
 #include "scheduler/reschedule.hpp"
 
 namespace berth::scheduler {
@@ -12,6 +13,16 @@ namespace {
 Timestamp next_whole_second(Timestamp time) {
   if (time > Timestamp::max() - 1s) return time;
   return std::chrono::ceil<std::chrono::seconds>(time);
+}
+
+// Null if the replacement has nothing to wait for.
+Ref<Takeover> takeover_for(const Placement& placement, const Allocation& alloc) {
+  const Ref<Allocation>& incumbent = placement.incumbent;
+  if (!incumbent) return nullptr;
+  const bool has_images = placement.cue == TakeoverCue::images && incumbent == placement.previous &&
+                          incumbent->node_id == alloc.node_id &&
+                          reuses_images(group_of(*incumbent), group_of(alloc));
+  return has_images ? nullptr : share(Takeover{.from = incumbent->id, .awaits = placement.cue});
 }
 
 }  // namespace
@@ -35,6 +46,19 @@ const Allocation& Draft::lose(const Allocation& alloc) {
   edit(alloc).client_status = ClientStatus::lost;
   edit(alloc).client_description = reason::node_down;
   return stop(alloc, reason::node_down);
+}
+
+const Allocation& Draft::relieve(const Allocation& incumbent, const Allocation& successor) {
+  const bool is_moving = awaits(successor, TakeoverCue::health);
+  edit(incumbent).next_allocation = successor.id;
+  if (is_moving) edit(incumbent).desired_transition.migrate = true;
+  return stop(incumbent, is_moving ? reason::migrating : reason::updated);
+}
+
+const Allocation& Draft::release(const Allocation& successor) {
+  Allocation& released = edit(successor);
+  released.takeover.reset();
+  return released;
 }
 
 bool Draft::stops(const std::string& alloc_id) const {
@@ -80,16 +104,19 @@ void Draft::place(const Placement& placement, std::string_view group, Spot spot)
                    .metrics = std::move(spot.metrics)};
   link_job(alloc, placement.job);
 
-  if (const Ref<Allocation>& previous = placement.previous) {
+  alloc.takeover = takeover_for(placement, alloc);
+  const Ref<Allocation>& previous = placement.previous;
+  if (previous && !(alloc.takeover && previous == placement.incumbent)) {
     stop(*previous, placement.is_reschedule ? reason::rescheduled : reason::updated);
     edit(*previous).next_allocation = alloc.id;
     alloc.previous_allocation = previous->id;
     if (placement.is_reschedule) alloc.reschedule_tracker = share(tracker_after(*previous, context_.now));
   }
+  if (alloc.takeover) alloc.previous_allocation = alloc.takeover->from;
   DeploymentState* part = join_deployment(alloc);
   if (part != nullptr && placement.is_canary) {
     alloc.deployment_status = AllocDeploymentStatus{.canary = true};
-    std::erase(part->placed_canaries, alloc.previous_allocation);
+    if (previous) std::erase(part->placed_canaries, previous->id);
     part->placed_canaries.push_back(alloc.id);
   }
   plan_.allocations.push_back(std::move(alloc));

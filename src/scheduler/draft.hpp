@@ -21,6 +21,9 @@ class Draft {
   // These return the new value, valid until the next change.
   const Allocation& stop(const Allocation& alloc, std::string_view reason);
   const Allocation& lose(const Allocation& alloc);
+  // The two halves of a takeover.
+  const Allocation& relieve(const Allocation& incumbent, const Allocation& successor);
+  const Allocation& release(const Allocation& successor);
 
   bool stops(const std::string& alloc_id) const;
 
@@ -41,6 +44,10 @@ class Draft {
   void lower_goal(std::string_view group);
 
   void expect_group(std::string_view group) { plan_.queued.emplace(group, 0); }
+
+  void note_intent(std::string_view group, const DesiredUpdates& intent) {
+    plan_.intents.emplace(group, intent);
+  }
 
   Plan finish() &&;
 

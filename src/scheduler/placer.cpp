@@ -79,6 +79,11 @@ std::optional<Spot> Placer::place(int index, const Allocation* previous) {
   return spot;
 }
 
+void Placer::keep(const Allocation& replaced, const Spot& replacement) {
+  const Node& node = *context_.state.find<Node>(replaced.node_id);
+  if (&node != replacement.node) count(node, ranking_.standing_of(node), 1);
+}
+
 // A node that would not do for the last allocation's volumes may do for this one's.
 void Placer::turn_to(int index) {
   for (const auto& [candidate, why] : passed_over_) {

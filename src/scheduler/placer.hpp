@@ -42,6 +42,9 @@ class Placer {
   // `previous` is the allocation to be replaced, or null. If that is live, success counts it as stopped.
   std::optional<Spot> place(int index, const Allocation* previous);
 
+  // Counts a replaced allocation again if its replacement went elsewhere, since it may yet stay.
+  void keep(const Allocation& replaced, const Spot& replacement);
+
   // Why the first placement that failed found no node.
   const PlacementMetrics& first_failure() const { return *first_failure_; }
 

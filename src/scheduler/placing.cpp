@@ -75,9 +75,11 @@ int place_counted(const Context& context, ClusterRoom& room, Census& census, con
         placer.emplace(context, room, census, job, wanted, 1,
                        volume_slot(context.state, job, wanted, placement.index));
       }
-      std::optional<Spot> spot = placer->place(placement.index, placement.previous.get());
+      std::optional<Spot> spot = placer->place(placement.index, placement.forerunner());
       if (!spot && !failure) failure = placer->first_failure();
       if (!spot) return false;
+      if (placement.incumbent && placement.cue == TakeoverCue::images)
+        placer->keep(*placement.incumbent, *spot);
       draft.place(placement, *group.name, *std::move(spot));
       return true;
     });
@@ -100,7 +102,7 @@ int place_per_node(const Context& context, ClusterRoom& room, const TaskGroup& g
     int unsuited = 0;
     const Outcome outcome = attempt_all(batch, changes.update_limit, [&](const Placement& placement) {
       const Node& node = *placement.node;
-      const Allocation* previous = placement.previous.get();
+      const Allocation* previous = placement.forerunner();
       const bool is_vacant = previous == nullptr || is_terminal(*previous);
       if (const Objection objection = needs.to_starting_on(node)) {
         note_filtered(survey, node, *objection);

@@ -13,6 +13,8 @@
 #include "scheduler/placing.hpp"
 #include "scheduler/reconcile.hpp"
 #include "scheduler/rollout.hpp"
+#include "scheduler/takeovers.hpp"
+#include "scheduler/tally.hpp"
 
 namespace berth::scheduler {
 namespace {
@@ -116,7 +118,10 @@ class Pass {
     const Situation situation{state_, job_, deployment_.get(), context_.now, settled};
     const auto reconcile_group = runs_on_every_node(*job_) ? reconcile_per_node : reconcile_counted;
     for (auto& [name, group] : groups_) {
-      group.changes = reconcile_group(situation, *group.spec, group.allocations);
+      group.allocations = advance_takeovers(situation, *group.spec, std::move(group.allocations), draft_);
+      group.changes = reconcile_group(situation, *group.spec, contenders_among(group.allocations));
+      arrange_takeovers(situation, *group.spec, group.allocations, group.changes);
+      draft_.note_intent(name, tally(group.changes));
     }
   }
 

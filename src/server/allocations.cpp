@@ -1,5 +1,6 @@
 #include "server/allocations.hpp"
 
+#include "model/takeover_rules.hpp"
 #include "server/evaluations.hpp"
 #include "server/services.hpp"
 
@@ -10,6 +11,13 @@ namespace {
 bool leaves_a_gap(const Allocation& alloc) {
   if (alloc.desired_status != DesiredStatus::run || !has_ended(alloc)) return false;
   return alloc.client_status != ClientStatus::complete || !runs_to_completion(*alloc.job);
+}
+
+// Whether a takeover can now be made, or one that was given up has got out of the way of the next.
+bool advances_takeover(const Allocation& before, const Allocation& after) {
+  if (!after.takeover) return false;
+  return has_ended(after) != has_ended(before) ||
+         (is_ready_to_take_over(after) && !is_ready_to_take_over(before));
 }
 
 void evaluate_job_of(Edit& edit, const Allocation& alloc, Trigger trigger) {
@@ -37,6 +45,9 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
     alloc.network_status = share(*std::move(report.network_status));
   }
   alloc.services = services_as_reported(alloc, std::move(report.services), edit.index());
+  if (report.has_images && awaits(alloc, TakeoverCue::images) && !alloc.takeover->has_images) {
+    alloc.takeover = share(Takeover{.from = alloc.takeover->from, .has_images = true});
+  }
   // Outside a deployment, a service's health sets the pace of drains.
   const bool is_deploying = !alloc.deployment_id.empty();
   const bool is_judged = is_deploying || group_of(alloc).migrate;
@@ -48,11 +59,15 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
   }
 
   const bool unchanged =
-      alloc.client_status == stored->client_status && alloc.task_states == stored->task_states &&
-      alloc.network_status == stored->network_status &&
+      alloc.takeover == stored->takeover && alloc.client_status == stored->client_status &&
+      alloc.task_states == stored->task_states && alloc.network_status == stored->network_status &&
       alloc.deployment_status == stored->deployment_status && alloc.services == stored->services;
   if (unchanged) return;
   if (leaves_a_gap(alloc) && !has_ended(*stored)) evaluate_job_of(edit, alloc, Trigger::alloc_failure);
+  if (advances_takeover(*stored, alloc)) {
+    const bool is_surge = awaits(alloc, TakeoverCue::health);
+    evaluate_job_of(edit, alloc, is_surge ? Trigger::node_drain : Trigger::rolling_update);
+  }
   edit.put_quietly(std::move(alloc));
 }
 

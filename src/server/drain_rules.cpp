@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "model/plugin_tasks.hpp"
+#include "model/takeover_rules.hpp"
 #include "server/drain_volumes.hpp"
 
 namespace berth::server {
@@ -22,7 +23,7 @@ bool is_leaving(const Allocation& alloc) {
 // Whether it counts towards its group's `count`. Either verdict will do, so that a replacement that never
 // becomes healthy holds a drain up only until its healthy_deadline.
 bool has_settled(const Allocation& alloc) {
-  if (is_leaving(alloc) || is_canary(alloc)) return false;
+  if (is_leaving(alloc) || is_canary(alloc) || alloc.takeover) return false;
   const std::optional<UpdateStrategy>& update = group_of(alloc).update;
   const bool is_judged_by_hand = !alloc.deployment_id.empty() && update && update->health_check == "manual";
   return health_of(alloc) || (is_judged_by_hand && alloc.client_status == ClientStatus::running);
@@ -35,6 +36,28 @@ int64_t spare_allocations(const store::State& state, const Job& job, const TaskG
   };
   const int64_t settled = std::ranges::count_if(state.allocations_by_job().of(store::job_key(job)), counts);
   return settled - *group.count + *group.migrate->max_parallel;
+}
+
+bool is_surging(const Allocation& alloc) {
+  return alloc.desired_transition.surge.value_or(false) && !is_leaving(alloc);
+}
+
+bool serves(const Allocation& alloc) {
+  return alloc.client_status == ClientStatus::running && !is_canary(alloc) && !alloc.takeover;
+}
+
+// Completes "The drain waits for".
+std::string describe_surge(const store::State& state, const Allocation& incumbent) {
+  const std::string old =
+      fmt::format("allocation {} of job {}", short_id(incumbent.id), quote(incumbent.job_id));
+  for (const Ref<Allocation>& alloc : state.allocations_by_job().of(store::owner_key(incumbent))) {
+    if (!alloc->takeover || alloc->takeover->from != incumbent.id || is_terminal(*alloc)) continue;
+    if (health_of(*alloc) != false)
+      return fmt::format("allocation {} to be healthy, so that it can replace {}", short_id(alloc->id), old);
+    return fmt::format("a healthy replacement for {}; {} is unhealthy, and `alloc stop` on it tries another",
+                       old, short_id(alloc->id));
+  }
+  return fmt::format("a replacement for {} to be placed", old);
 }
 
 class Pass {
@@ -84,20 +107,44 @@ class Pass {
     // The scheduler is about to stop these anyway.
     if (group == nullptr || !group->migrate || is_stopped(*job)) return;
 
+    // An older version may hold a volume that the present one has dropped.
+    const auto may_overlap = [](const auto& alloc) { return obstacle_to_surge(group_of(*alloc)).empty(); };
+    if (surges(*group) && std::ranges::all_of(members, may_overlap)) return surge(*job, *group, members);
+
     int64_t spare = spare_allocations(state_, *job, *group);
     std::ranges::sort(members, {}, [](const Ref<Allocation>& alloc) {
       return std::pair(health_of(*alloc) == true, index_of(*alloc));
     });
     for (const Ref<Allocation>& alloc : members) {
       const int cost = has_settled(*alloc) ? 1 : 0;
-      const bool serves = alloc->client_status == ClientStatus::running && !is_canary(*alloc);
-      if (spare >= cost || !serves || keeps_a_replacement_waiting(state_, *alloc)) {
+      if (spare >= cost || !serves(*alloc) || keeps_a_replacement_waiting(state_, *alloc)) {
         step_.to_move.push_back(alloc);
         spare -= cost;
       } else {
         wait_for(fmt::format("group {} of job {} to have enough healthy allocations", quote(*group->name),
                              quote(alloc->job_id)));
       }
+    }
+  }
+
+  // At most max_parallel at a time, on all nodes together.
+  void surge(const Job& job, const TaskGroup& group, const Allocations& members) {
+    int64_t room = *group.migrate->max_parallel;
+    for (const Ref<Allocation>& alloc : state_.allocations_by_job().of(store::job_key(job))) {
+      if (alloc->task_group == group.name && is_surging(*alloc)) --room;
+    }
+    for (const Ref<Allocation>& alloc : members) {
+      if (!serves(*alloc)) {
+        step_.to_move.push_back(alloc);
+      } else if (is_surging(*alloc)) {
+        wait_for(describe_surge(state_, *alloc));
+      } else if (room-- > 0) {
+        step_.to_surge.push_back(alloc);
+      }
+    }
+    if (room < 0) {
+      wait_for(fmt::format("other allocations of group {} of job {} to be replaced first", quote(*group.name),
+                           quote(*job.id)));
     }
   }
 

@@ -10,6 +10,7 @@ namespace berth::server {
 
 struct DrainStep {
   std::vector<Ref<Allocation>> to_move;
+  std::vector<Ref<Allocation>> to_surge;  // These serve until their replacements are healthy.
   std::string waits_for;  // Completes "The drain waits for". Empty while allocations are merely stopping.
   bool is_complete = false;
 };

@@ -14,24 +14,38 @@ bool may_advance_a_drain(const store::Change<Allocation>& change) {
   const auto& [id, before, after] = change;
   return !before || !after || before->client_status != after->client_status ||
          before->desired_status != after->desired_status ||
-         before->deployment_status != after->deployment_status;
+         before->deployment_status != after->deployment_status ||
+         before->desired_transition.surge != after->desired_transition.surge;
+}
+
+void evaluate_for(Edit& edit, const Allocation& alloc) {
+  const Ref<Job> job = edit.state().find<Job>(store::owner_key(alloc));
+  Evaluation eval = draft_evaluation(edit, job ? *job : *alloc.job, Trigger::node_drain);
+  eval.node_id = alloc.node_id;
+  ensure_evaluation(edit, std::move(eval));
 }
 
 void move_away(Edit& edit, const Allocation& alloc) {
   Allocation leaving = alloc;
   leaving.desired_transition.migrate = true;
   if (kind_of(*alloc.job) == JobKind::batch) leaving.desired_transition.migrate_disable_placement = true;
-  const Ref<Job> job = edit.state().find<Job>(store::owner_key(alloc));
-  Evaluation eval = draft_evaluation(edit, job ? *job : *alloc.job, Trigger::node_drain);
-  eval.node_id = alloc.node_id;
-  ensure_evaluation(edit, std::move(eval));
+  evaluate_for(edit, alloc);
   edit.put(std::move(leaving));
+}
+
+void set_surge(Edit& edit, Allocation alloc, std::optional<bool> surge) {
+  alloc.desired_transition.surge = surge;
+  evaluate_for(edit, alloc);
+  edit.put_quietly(std::move(alloc));
 }
 
 void carry_out(Edit& edit, const Node& node, const DrainStep& step) {
   if (step.is_complete) return complete_drain(edit, node);
   for (const Ref<Allocation>& alloc : step.to_move) {
     move_away(edit, *alloc);
+  }
+  for (const Ref<Allocation>& alloc : step.to_surge) {
+    set_surge(edit, *alloc, true);
   }
   std::string description = step.waits_for.empty() ? "" : "The drain waits for " + step.waits_for;
   if (description == node.status_description) return;
@@ -41,6 +55,12 @@ void carry_out(Edit& edit, const Node& node, const DrainStep& step) {
 }
 
 }  // namespace
+
+void call_off_surges(Edit& edit, const std::string& node_id) {
+  for (const Ref<Allocation>& alloc : edit.state().allocations_by_node().list(node_id)) {
+    if (alloc->desired_transition.surge && !is_terminal(*alloc)) set_surge(edit, *alloc, std::nullopt);
+  }
+}
 
 Drainer::Drainer(const Context& context)
     : context_(context), work_(context.executor, [this] { return step(); }) {

@@ -4,10 +4,13 @@
 #include <set>
 #include <string>
 
-#include "server/context.hpp"
+#include "server/edit.hpp"
 #include "server/slices.hpp"
 
 namespace berth::server {
+
+// For a drain that is cancelled: what still serves on the node stays, and its replacement is stopped.
+void call_off_surges(Edit& edit, const std::string& node_id);
 
 // Carries out next_drain_step() for each draining node. All that it holds is rebuilt from the state when it
 // is made.

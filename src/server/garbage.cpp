@@ -6,6 +6,7 @@
 #include "server/bookkeeping.hpp"
 #include "server/csi_plugins.hpp"
 #include "server/launches/children.hpp"
+#include "server/version_tags.hpp"
 
 namespace berth::server {
 namespace {
@@ -20,6 +21,7 @@ bool fills_a_slot(const store::State& state, const Allocation& alloc, const Ref<
   if (!job || is_stopped(*job) || alloc.job->create_index != job->create_index) return false;
   const TaskGroup* group = find_group(*job, alloc.task_group);
   if (group == nullptr || !alloc.next_allocation.empty()) return false;
+  if (alloc.takeover && alloc.desired_status != DesiredStatus::run) return false;
   if (runs_to_completion(*job) && alloc.job_spec_index != job->job_modify_index) return false;
   if (runs_on_every_node(*job)) {
     return alloc.desired_status == DesiredStatus::run && state.find<Node>(alloc.node_id) != nullptr;
@@ -53,6 +55,7 @@ bool disk_is_awaited(const store::State& state, const Allocation& alloc) {
 
 bool job_is_garbage(const store::State& state, const Job& job, Duration retention, Timestamp now) {
   if (job.status != job_dead || !stays_dead(job)) return false;
+  if (has_tagged_version(state, job)) return false;
   const std::string key = store::job_key(job);
   // A parent holds the cap and the counts of its children, and a dependency the proof that it completed.
   const store::LaunchIndex& launches = state.launches();

@@ -6,6 +6,7 @@
 #include "model/job_defaults.hpp"
 #include "model/job_validation.hpp"
 #include "model/schedule.hpp"
+#include "model/scaling_policies.hpp"
 #include "scheduler/scheduler.hpp"
 #include "server/bookkeeping.hpp"
 #include "server/deployments.hpp"
@@ -144,7 +145,7 @@ void warn_of_missing_nodes(const store::State& state, const Job& job, JobFinding
   }
 }
 
-Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
+Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request, Trigger trigger) {
   Job& spec = *request.job;
   Ref<Job> job = edit.state().find<Job>(store::job_key(spec));
   Status allowed = check_eval_priority(request.eval_priority, edit.settings());
@@ -166,7 +167,7 @@ Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request) {
     job = add_version(edit, std::move(spec),
                       request.submission ? share(std::move(*request.submission)) : nullptr);
   }
-  return start_evaluation(edit, *job, Trigger::job_register, request.eval_priority);
+  return start_evaluation(edit, *job, trigger, request.eval_priority);
 }
 
 Result<JobWriteReply> stop_job(Edit& edit, const Job& job, const StopOptions& options) {
@@ -221,6 +222,7 @@ Ref<Job> add_version(Edit& edit, Job spec, Ref<JobSubmission> submission) {
   spec.nomad_token_id = "";
   spec.stable = false;
   spec.version_tag.reset();
+  identify_scaling_policies(spec);
 
   Ref<Job> job = edit.put(std::move(spec));
   edit.put(JobVersion{job, std::move(submission)});
@@ -266,9 +268,12 @@ Result<Ref<JobVersion>> find_version(const store::State& state, const Job& job, 
 std::vector<Ref<JobVersion>> history_of(const store::State& state, const Job& job, const Settings& settings) {
   std::vector<Ref<JobVersion>> history;
   bool has_stable = false;
+  int untagged = 0;
   for (const Ref<JobVersion>& version : state.versions_of(job)) {
-    const bool recent = history.empty() || std::ssize(history) < settings.job_tracked_versions;
-    if (recent || (*version->job->stable && !has_stable)) history.push_back(version);
+    const bool is_tagged = version->job->version_tag.has_value();
+    const bool is_recent = !is_tagged && untagged++ < settings.job_tracked_versions;
+    if (history.empty() || is_tagged || is_recent || (*version->job->stable && !has_stable))
+      history.push_back(version);
     has_stable = has_stable || *version->job->stable;
   }
   return history;
@@ -297,6 +302,7 @@ void prune_versions(Edit& edit, const std::string& job_key) {
 void remove_job(Edit& edit, const Job& job) {
   const std::string key = store::job_key(job);
   edit.erase(edit.state().find<JobSummary>(key));
+  if (const Ref<ScalingHistory> scaling = edit.state().find<ScalingHistory>(key)) edit.erase(scaling);
   edit.erase(edit.state().find<Job>(key));
   prune_versions(edit, key);
 }

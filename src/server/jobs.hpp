@@ -17,7 +17,8 @@ JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespac
 void warn_of_missing_nodes(const store::State& state, const Job& job, JobFindings& findings);
 
 // The request's job must have been prepared without errors.
-Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request);
+Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request,
+                                   Trigger trigger = Trigger::job_register);
 
 struct StopOptions {
   bool purge = false;
@@ -37,7 +38,8 @@ Result<JobWriteReply> revert_job(Edit& edit, const Job& job, uint64_t number,
 
 Result<JobWriteReply> set_stability(Edit& edit, const Job& job, uint64_t number, bool stable);
 
-// The versions that users see, newest first: the latest few, and the latest stable one however old.
+// The versions that users see, newest first: the latest few, the latest stable one however old, and
+// those with a tag.
 std::vector<Ref<store::JobVersion>> history_of(const store::State& state, const Job& job,
                                                const Settings& settings);
 

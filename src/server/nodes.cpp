@@ -5,6 +5,7 @@
 
 #include "model/number_ranges.hpp"
 #include "server/drain_rules.hpp"
+#include "server/drainer.hpp"
 #include "server/evaluations.hpp"
 
 namespace berth::server {
@@ -160,6 +161,7 @@ Result<NodeWriteReply> update_drain(Edit& edit, const Node& node, const DrainReq
     begin_drain(edit, changed, *request.drain_spec);
   } else {
     end_drain(edit, changed, DrainStatus::canceled);
+    call_off_surges(edit, node.id);
     if (request.mark_eligible) changed.scheduling_eligibility = Eligibility::eligible;
   }
   if (!request.meta.empty()) changed.last_drain->meta = request.meta;

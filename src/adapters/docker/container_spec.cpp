@@ -32,14 +32,13 @@ Status add_archive(const SpecInput& input, ImageRequest& image) {
   return {};
 }
 
-Status add_image(const SpecInput& input, ContainerSpec& spec) {
-  const TaskConfig& config = input.config;
-  ImageRequest& image = spec.image;
-  image = {.name = config.image,
-           .force_pull = config.force_pull,
-           .timeout = input.options.image_pull_timeout,
-           .auth_soft_fail = config.auth_soft_fail,
-           .verify_tls = config.verify_tls};
+// Without its archive, if it has one.
+Result<ImageRequest> image_request(const Options& options, const TaskConfig& config) {
+  ImageRequest image{.name = config.image,
+                     .force_pull = config.force_pull,
+                     .timeout = options.image_pull_timeout,
+                     .auth_soft_fail = config.auth_soft_fail,
+                     .verify_tls = config.verify_tls};
   for (const std::string_view scheme : {"https://", "http://", "docker://"}) {
     if (image.name.starts_with(scheme)) image.name.erase(0, scheme.size());
   }
@@ -60,7 +59,14 @@ Status add_image(const SpecInput& input, ContainerSpec& spec) {
                    .email = auth.email,
                    .server_address = auth.server_address};
   }
-  return add_archive(input, image);
+  return image;
+}
+
+Status add_image(const SpecInput& input, ContainerSpec& spec) {
+  Result<ImageRequest> image = image_request(input.options, input.config);
+  if (!image) return image.error();
+  spec.image = *std::move(image);
+  return add_archive(input, spec.image);
 }
 
 Status add_program(const SpecInput& input, ContainerSpec& spec) {
@@ -149,6 +155,15 @@ std::string container_name(std::string_view task, std::string_view alloc_id) {
   // Two tasks' names may differ only in what was replaced.
   if (name != task) name += fmt::format("_{:08x}", stable_hash(task));
   return fmt::format("{}-{}", name, alloc_id);
+}
+
+Result<std::optional<ImageRequest>> registry_request(const Options& options, const RawJson& config) {
+  const Result<TaskConfig> keys = read_task_config(options.flavor, config);
+  if (!keys) return keys.error();
+  if (!keys->load.empty() || !keys->archive.empty()) return std::nullopt;
+  Result<ImageRequest> image = image_request(options, *keys);
+  if (!image) return image.error();
+  return std::optional(*std::move(image));
 }
 
 Result<ContainerSpec> container_spec(const Options& options, const drivers::Launch& launch) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,9 @@ struct ContainerSpec {
 
 // Pure. An error names the field, and another attempt would meet it again.
 Result<ContainerSpec> container_spec(const Options& options, const drivers::Launch& launch);
+
+// The image that a task's config names. Nothing if that comes from an archive and not from a registry.
+Result<std::optional<ImageRequest>> registry_request(const Options& options, const RawJson& config);
 
 // Refuses a bind that a symbolic link leads out of the allocation's directory. It blocks on the disk,
 // so offload it, and do so just before the container is started: other tasks can write there.

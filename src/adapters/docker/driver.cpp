@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "docker/context.hpp"
+#include "docker/early_pull.hpp"
 #include "docker/run.hpp"
 #include "docker/strays.hpp"
 
@@ -64,6 +65,10 @@ class ContainerDriver final : public drivers::Driver {
     return Subscription([this] { watcher_ = nullptr; });
   }
 
+  std::optional<Subscription> pull(const RawJson& config, const drivers::PullCallbacks& callbacks) override {
+    return pull_early(context_, fmt::format("pull-{}", ++pulls_), config, callbacks);
+  }
+
   std::unique_ptr<drivers::Run> start(drivers::Launch launch, drivers::RunCallbacks callbacks) override {
     context_.runs.try_emplace(launch.run_id);
     return start_run(context_, std::move(launch), std::move(callbacks));
@@ -116,6 +121,7 @@ class ContainerDriver final : public drivers::Driver {
   Context context_;
   Strays strays_;
   std::function<void()> watcher_;
+  uint64_t pulls_ = 0;
 };
 
 // A shim speaks only to a Unix socket, so the agent relays to an engine that is reached otherwise.

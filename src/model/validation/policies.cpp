@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/takeover_rules.hpp"
 #include "model/validation/checks.hpp"
 
 namespace berth::validation {
@@ -73,12 +74,16 @@ void require_shorter(const Report& report, const char* field, Duration value, co
                                   other, format_duration(limit)));
 }
 
-void check_update(const Report& report, const UpdateStrategy& update, const TaskGroup& group) {
+void check_update(const Report& report, const UpdateStrategy& update, const TaskGroup& group,
+                  const Job& job) {
   report.one_of("health_check", *update.health_check, {"checks", "task_states", "manual"});
   report.at_least("max_parallel", *update.max_parallel, 0);
   report.at_least("canary", *update.canary, 0);
   constexpr int64_t most_spare_canaries = 100;
-  if (*update.canary > *group.count + most_spare_canaries && *group.count >= 0) {
+  if (runs_on_every_node(job)) {
+    if (*update.canary > 100)
+      report.warn("canary", "a system job's canary is a percentage, so this means 100");
+  } else if (*update.canary > *group.count + most_spare_canaries && *group.count >= 0) {
     report.error("canary", fmt::format("canary can be at most {} more than count", most_spare_canaries));
   }
   report.positive("stagger", *update.stagger);
@@ -103,13 +108,17 @@ void check_update(const Report& report, const UpdateStrategy& update, const Task
   }
 }
 
-void check_migrate(const Report& report, const MigrateStrategy& migrate) {
+void check_migrate(const Report& report, const MigrateStrategy& migrate, const TaskGroup& group) {
   report.at_least("max_parallel", *migrate.max_parallel, 0);
   if (*migrate.max_parallel > 0 || !migrate.health_check->empty()) {
     report.one_of("health_check", *migrate.health_check, {"checks", "task_states"});
   }
   if (report.at_least("min_healthy_time", *migrate.min_healthy_time, 0s)) {
     report.at_least("healthy_deadline", *migrate.healthy_deadline, *migrate.min_healthy_time);
+  }
+  if (migrate.surge.value_or(false) && !surges(group)) {
+    report.warn("surge", fmt::format("surge has no effect, since {}", obstacle_to_surge(group)),
+                "a drain stops the old allocation first");
   }
 }
 
@@ -179,11 +188,11 @@ void check_group_policies(const Report& report, const TaskGroup& group, const Jo
   }
   if (group.update) {
     const Report block = report.in("update", "update");
-    if (is_allowed(block, !runs_to_completion(job), job)) check_update(block, *group.update, group);
+    if (is_allowed(block, !runs_to_completion(job), job)) check_update(block, *group.update, group, job);
   }
   if (group.migrate) {
     const Report block = report.in("migrate", "migrate");
-    if (is_allowed(block, kind_of(job) == JobKind::service, job)) check_migrate(block, *group.migrate);
+    if (is_allowed(block, kind_of(job) == JobKind::service, job)) check_migrate(block, *group.migrate, group);
   }
   if (group.disconnect) check_disconnect(report.in("disconnect", "disconnect"), *group.disconnect, job);
   if (group.scaling) check_group_scaling(report.in("scaling", "scaling"), *group.scaling, *group.count);

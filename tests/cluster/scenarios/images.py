@@ -3,11 +3,12 @@
 import base64
 import json
 import os
+import signal
 import socket
 import subprocess
 
 from engines import Docker, Podman, boot
-from jobspec import IDLE, NO_RETRY, block, events, holds, http, job, logs, state, wait_status
+from jobspec import IDLE, NO_RETRY, block, events, holds, http, ids, job, logs, port, state, wait_deployment, wait_status
 from rig import HUB_IP, sh, wait_for
 
 REGISTRY = "127.0.0.1:5000"
@@ -33,8 +34,9 @@ def start_registry(c, private=True):
         config["auth"] = {"htpasswd": {"realm": "test", "path": f"{c.home}/htpasswd"}}
     (c.home / "registry.yml").write_text(json.dumps(config))
     with (c.home / "registry.log").open("wb") as log:
-        subprocess.Popen(["docker-registry", "serve", c.home / "registry.yml"], stdout=log, stderr=log)
+        registry = subprocess.Popen(["docker-registry", "serve", c.home / "registry.yml"], stdout=log, stderr=log)
     wait_for("registry", lambda: http(f"http://{REGISTRY}/").status == 200)
+    return registry
 
 
 def publish(c, engine, name=PRIVATE, version="one"):
@@ -272,3 +274,36 @@ def scenario_port_map_and_limits(c):
     assert wait_for("page", lambda: http(f"http://{network['IP']}:{network['DynamicPorts'][0]['Value']}").text) == "8080\n"
     host = json.loads(engine("inspect", f"main-{alloc['ID']}"))[0]["HostConfig"]
     assert (host["Memory"], host["MemoryReservation"], host["CpuShares"]) == (48 << 20, 32 << 20, 250)
+
+
+def scenario_image_is_pulled_first(c):
+    boot(c, engine := Docker(c))
+    registry = start_registry(c, private=False)
+    for version in ("1", "2"):
+        publish(c, engine, f"{REGISTRY}/app:{version}", version)
+
+    def spec(version):
+        serve = "echo $VERSION > /local/index.html; exec httpd -f -p 8080 -h /local"
+        config = block("config", image=f"{REGISTRY}/app:{version}", network_mode="host", command="/bin/sh", args=["-c", serve])
+        return job("site", NO_RETRY, block("update", min_healthy_time="1s", auto_revert=True),
+                   block("network", block('port "http"', static=8080)), block('task "main"', config, driver="docker", kill_timeout="1s"))
+
+    c.run("job", "run", "-", stdin=spec("1"))
+    (old,) = c.wait_running("site")
+    url = f"http://{port(c, old)}"
+
+    failed = c.run("job", "run", "-", stdin=spec("absent"), check=False)
+    assert failed.returncode == 1
+    (lost_cause,) = c.allocs("site", "failed")
+    assert f"allocation {old['ID'][:8]} keeps running" in events(c, lost_cause, "Driver Failure")[0]["DisplayMessage"]
+    wait_deployment(c, "site", 2)
+    assert ids(c.allocs("site", "running")) == {old["ID"]} and not events(c, old, "Killing")
+
+    registry.send_signal(signal.SIGSTOP)
+    c.submit(spec("2"))
+    (fresh,) = wait_status(c, "site", "pending")
+    wait_for("start of the pull", lambda: events(c, fresh, "Driver"))
+    holds("the old version serves while the pull hangs", lambda: http(url).text == "1\n", 2)
+    registry.send_signal(signal.SIGCONT)
+    wait_deployment(c, "site", 3)
+    assert http(url).text == "2\n"

@@ -84,6 +84,12 @@ DriverInfo FakeHost::fingerprint() const {
   return {.attributes = {{"driver.fake", "1"}}, .detected = true, .healthy = true};
 }
 
+std::optional<Subscription> FakeHost::pull(const RawJson& config, const drivers::PullCallbacks& callbacks) {
+  const int number = pulls.empty() ? 0 : pulls.rbegin()->first + 1;
+  pulls[number] = {config, callbacks};
+  return Subscription([this, number] { pulls.erase(number); });
+}
+
 std::unique_ptr<drivers::Run> FakeHost::start(drivers::Launch launch, drivers::RunCallbacks callbacks) {
   FakeProcess& process = *processes_.emplace_back(std::make_unique<FakeProcess>());
   process.launch = std::move(launch);

@@ -41,9 +41,10 @@ class FakeHost final : public drivers::Driver, public Directories {
  public:
   explicit FakeHost(Executor& executor) : executor_(executor) {}
 
-  std::string_view name() const override { return "fake"; }
+  std::string_view name() const override { return driver_name; }
   drivers::FileView file_view() const override { return view; }
   DriverInfo fingerprint() const override;
+  std::optional<Subscription> pull(const RawJson& config, const drivers::PullCallbacks& callbacks) override;
   std::unique_ptr<drivers::Run> start(drivers::Launch launch, drivers::RunCallbacks callbacks) override;
   std::unique_ptr<drivers::Run> adopt(const std::string& run_id, drivers::RunCallbacks callbacks) override;
   void forget(const std::string& run_id) override;
@@ -71,6 +72,13 @@ class FakeHost final : public drivers::Driver, public Directories {
   std::vector<std::string> alive() const;
   const std::vector<std::unique_ptr<FakeProcess>>& processes() const { return processes_; }
 
+  struct Pull {
+    RawJson config;
+    drivers::PullCallbacks callbacks;
+  };
+
+  std::string driver_name = "fake";
+  std::map<int, Pull> pulls;  // Those whose subscriptions last, oldest first. A test ends them.
   drivers::FileView view = drivers::FileView::host;
   std::set<std::string> stubborn;     // Tasks that ignore their kill signal.
   std::set<std::string> short_lived;  // Tasks that succeed at once.

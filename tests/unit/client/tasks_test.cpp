@@ -284,5 +284,21 @@ TEST_F(Tasks, StopAllSkipsDelaysAndPoststop) {
   EXPECT_EQ(host.starts(), Names{"main"});
 }
 
+TEST_F(Tasks, ARestartIsAnsweredOnceTheOldRunHasEndedAndMaySkipTheDelay) {
+  Task slow = make_task();
+  slow.shutdown_delay = 10s;
+  place("service", {slow});
+  for (const bool no_shutdown_delay : {false, true}) {
+    bool is_answered = false;
+    ASSERT_TRUE(client->restart("a1", "", false).ok());
+    client->await_restart("a1", no_shutdown_delay, [&] { is_answered = true; });
+    run(9s);
+    EXPECT_EQ(is_answered, no_shutdown_delay);
+    run(2s);
+    EXPECT_TRUE(is_answered);
+  }
+  EXPECT_EQ(host.starts().size(), 3U);
+}
+
 }  // namespace
 }  // namespace berth::client::testing

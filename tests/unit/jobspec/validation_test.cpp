@@ -120,6 +120,12 @@ TEST(Validation, Refuses) {
           {task(R"(template {; destination = "../../x"; })"), 5, "leads out"},
           {task(R"(volume_mount { volume = "v" })"), 4, "no volume"},
           {task(R"(identity {; name = "aws"; aud = ["sts"]; env = true; })"), 5, "does not support identity"},
+          {job(R"(update {; canary = 1; min_healthy_time = "6m"; })"), 4,
+           "shorter than healthy_deadline (5m"},
+          {job(R"(update {; canary = 1; progress_deadline = "1m"; })"), 2, "shorter than progress_deadline"},
+          {group("update {; max_parallel = -1; }"), 4, "max_parallel"},
+          {group("update {; auto_promote = true; }"), 4, "no canaries to promote"},
+          {group(R"(update {; health_check = "ping"; })"), 4, "health_check"},
           {group("update { canary = 2000000000 }"), 3, "canary can be at most"},
           {in_task(""), 3, "driver is required"},
           {config("raw_exec", ""), 4, "needs command"},
@@ -134,6 +140,7 @@ TEST(Validation, Refuses) {
 TEST(Validation, Warns) {
   expect_findings(Severity::warning,
                   {
+                      {job(R"(type = "system"; update { canary = 150 })"), 3, "is a percentage"},
                       {group("count = 2; update { max_parallel = 3 }"), 4, "every allocation at once"},
                       {task("restart { attempts = 1000 }"), 4, "do not fit"},
                       {task(R"(resources {; network {}; })"), 5, "deprecated"},

@@ -18,6 +18,7 @@ class Churn {
       node.meta["rack"] = std::to_string(pick(3));
       node.node_resources.max_dynamic_port = 20005;
       node.node_max_allocs = pick(2) * 5;
+      node.drivers["docker"] = node.drivers.at("raw_exec");
       world_.add(node);
     }
   }
@@ -42,7 +43,7 @@ class Churn {
         node.scheduling_eligibility = Eligibility::eligible;
       });
     }
-    for (int round = 0; round < 12; ++round) {
+    for (int round = 0; round < 24; ++round) {
       for (const char* id : job_types) {
         world_.turn_to(id);
         help_along();
@@ -91,6 +92,7 @@ class Churn {
 
   void choose_resources(Job& job) {
     resources(job) = {.cpu = 100 + pick(900), .memory_mb = 100 + pick(1200)};
+    if (pick(2) == 0) app(job).tasks[0].driver = "docker";
     if (pick(5) == 0) resources(job) = {.cores = 1, .memory_mb = 100};
     List<NetworkResource>& networks = pick(2) == 0 ? app(job).networks : resources(job).networks;
     if (pick(2) == 0) networks = {{.dynamic_ports = {{"http"}}}};
@@ -104,7 +106,7 @@ class Churn {
       if (!live.empty()) world_.change(*live[pick(live.size())], change);
     };
     const bool is_rolling = world_.deployment() && is_active(*world_.deployment());
-    switch (pick(10)) {
+    switch (pick(11)) {
       case 0:
         return change_one([](Allocation& alloc) { alloc.client_status = ClientStatus::failed; });
       case 1:
@@ -124,6 +126,13 @@ class Churn {
       case 6:
         if (pick(3) == 0) world_.purge();
         return;
+      case 7:
+        return change_one([&](Allocation& alloc) {
+          if (kind_of(*alloc.job) != JobKind::service || alloc.takeover || is_canary(alloc)) return;
+          alloc.desired_transition.surge = true;
+          world_.change_node(alloc.node_id,
+                             [](Node& node) { node.scheduling_eligibility = Eligibility::ineligible; });
+        });
       default:
         return help_along();
     }
@@ -157,6 +166,12 @@ class Churn {
   void check_slots_are_unique() const {
     std::set<std::pair<std::string, bool>> slots;
     for (const Ref<Allocation>& alloc : world_.live()) {
+      if (alloc->takeover) {
+        EXPECT_FALSE(is_terminal(*world_.state.find<Allocation>(alloc->takeover->from)));
+        EXPECT_TRUE(slots.emplace(alloc->takeover->from, true).second)
+            << "two take over from " << alloc->name;
+        continue;
+      }
       const bool is_system = runs_on_every_node(*alloc->job);
       const Ref<Deployment> deployment = world_.state.find<Deployment>(alloc->deployment_id);
       const bool is_beside =
@@ -176,7 +191,9 @@ class Churn {
     for (const Ref<Allocation>& alloc : world_.state.allocations_by_node().of(node.id)) {
       if (has_ended(*alloc)) continue;
       if (!lives_here(alloc->previous_allocation)) before_handover.add(*alloc->allocated_resources);
-      if (!lives_here(alloc->next_allocation)) after_handover.add(*alloc->allocated_resources);
+      const bool is_standing_by = awaits(*alloc, TakeoverCue::images) && lives_here(alloc->takeover->from);
+      if (!lives_here(alloc->next_allocation) && !is_standing_by)
+        after_handover.add(*alloc->allocated_resources);
     }
     for (const store::NodeUsage& usage : {before_handover, after_handover}) {
       EXPECT_LE(usage.cpu_shares, node.node_resources.cpu.cpu_shares);

@@ -148,8 +148,12 @@ void World::let_clients_work() {
   for (const Ref<Allocation>& stored : state.table<Allocation>().with_prefix("")) {
     if (has_ended(*stored)) continue;
     change(*stored, [](Allocation& alloc) {
+      if (awaits(alloc, TakeoverCue::images) && !is_terminal(alloc)) {
+        alloc.takeover = share(Takeover{.from = alloc.takeover->from, .has_images = true});
+        return;
+      }
       alloc.client_status = is_terminal(alloc) ? ClientStatus::complete : ClientStatus::running;
-      if (alloc.deployment_id.empty()) return;
+      if (alloc.deployment_id.empty() && !alloc.takeover) return;
       alloc.deployment_status = AllocDeploymentStatus{.healthy = true, .canary = is_canary(alloc)};
     });
   }

@@ -54,6 +54,10 @@ void ScriptedNode::report(const std::string& alloc_id, ClientStatus status, std:
                                   .failed = status == ClientStatus::failed,
                                   .finished_at = executor_.wall_time()};
   }
+  send(std::move(report));
+}
+
+void ScriptedNode::send(protocol::AllocReport report) {
   channel_->send(protocol::Reports{.allocations = {std::move(report)}});
   executor_.settle();
 }

@@ -31,6 +31,7 @@ class ScriptedNode {
   void connect(Server& server);
   void go_silent() { pulse_ = {}; }
   void report(const std::string& alloc_id, ClientStatus status, std::optional<bool> healthy = std::nullopt);
+  void send(protocol::AllocReport report);
 
   protocol::Hello hello;
   std::map<std::string, Ref<Allocation>> assigned;

@@ -65,7 +65,6 @@ TEST_F(Jobs, ARefusedRequestChangesNothing) {
       {"DELETE /v1/job/web%00", "", 400, "NUL"},
       {"DELETE /v1/namespace/default", "", 400, "default"},
       {"PUT /v1/namespace/a%20b", "{}", 400, "letters"},
-      {"PUT /v1/job/web/plan", same, 501, "no job plans"},
       {"GET /v1/nothing", "", 404, "/v1/nothing"},
   };
   const testing::FakeDisk before = disk;
