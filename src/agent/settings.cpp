@@ -51,6 +51,18 @@ std::string without_spare_slashes(std::string_view path) {
   return join(names, "/");
 }
 
+void take_scheduler_defaults(SchedulerConfig& scheduler, const config::SchedulerDefaults& written) {
+  take(scheduler.scheduler_algorithm, parse_enum<SchedulerAlgorithm>(written.scheduler_algorithm));
+  take(scheduler.memory_oversubscription_enabled, written.memory_oversubscription_enabled);
+  take(scheduler.reject_job_registration, written.reject_job_registration);
+  take(scheduler.pause_eval_broker, written.pause_eval_broker);
+  PreemptionConfig& preemption = scheduler.preemption_config;
+  take(preemption.system_scheduler_enabled, written.preemption_config.system_scheduler_enabled);
+  take(preemption.sys_batch_scheduler_enabled, written.preemption_config.sysbatch_scheduler_enabled);
+  take(preemption.batch_scheduler_enabled, written.preemption_config.batch_scheduler_enabled);
+  take(preemption.service_scheduler_enabled, written.preemption_config.service_scheduler_enabled);
+}
+
 config::Endpoint own_server(config::Endpoint listener) {
   if (listener.host == "0.0.0.0" || listener.host == "::") listener.host = "127.0.0.1";
   return listener;
@@ -86,10 +98,7 @@ server::Settings server_settings(const Plan& plan) {
   take(settings.retention.deployments, server.deployment_gc_threshold.value);
   take(settings.retention.nodes, server.node_gc_threshold.value);
   take(settings.retention.plugins, server.csi_plugin_gc_threshold.value);
-  take(settings.scheduler.scheduler_algorithm,
-       parse_enum<SchedulerAlgorithm>(server.default_scheduler_config.scheduler_algorithm));
-  take(settings.scheduler.memory_oversubscription_enabled,
-       server.default_scheduler_config.memory_oversubscription_enabled);
+  take_scheduler_defaults(settings.scheduler, server.default_scheduler_config);
   take(settings.events.enabled, server.enable_event_broker);
   take(settings.events.buffer_size, server.event_buffer_size);
   take(settings.job_default_priority, server.job_default_priority);

@@ -1,8 +1,10 @@
 #include "api/client_routes.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "api/file_routes.hpp"
+#include "api/node_meta_routes.hpp"
 #include "model/requests.hpp"
 
 namespace berth::api {
@@ -65,7 +67,7 @@ Result<AllocFiles> locate(const client::Client& client, const std::string& alloc
 
 bool is_for(const client::Client& client, const Call& call) {
   if (!call.id().empty()) return client.find(call.id()).has_value();
-  const std::string node_id = call.text("node_id");
+  const std::string node_id = node_id_of(call);
   return node_id.empty() || node_id == client.node().id;
 }
 
@@ -86,6 +88,7 @@ Routes client_routes(client::Client& client, Executor& executor) {
     add(verb, "/v1/client/allocation/{id}/gc", "submit-job", collect);
     add(verb, "/v1/client/gc", "node:write", collect_all);
   }
+  std::ranges::move(node_meta_routes(client), std::back_inserter(routes));
   return routes;
 }
 

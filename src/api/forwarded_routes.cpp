@@ -1,3 +1,4 @@
+#include "api/node_meta_routes.hpp"
 #include "api/resource_routes.hpp"
 
 namespace berth::api {
@@ -10,9 +11,9 @@ Result<std::string> node_of_allocation(const store::State& state, const Call& ca
 }
 
 Result<std::string> named_node(const store::State& state, const Call& call) {
-  if (call.text("node_id").empty())
-    return invalid("this agent runs no client, so the parameter node_id is needed");
-  const auto node = find_by_id<Node>(state, call.text("node_id"), "node");
+  const std::string id = node_id_of(call);
+  if (id.empty()) return invalid("this agent runs no client, so the parameter node_id is needed");
+  const auto node = find_by_id<Node>(state, id, "node");
   if (!node) return node.error();
   return (*node)->id;
 }
@@ -52,6 +53,8 @@ Routes forwarded_routes(server::Server& server) {
       {Verb::get, "/v1/client/allocation/{id}/exec", "alloc-exec", to_allocation},
       {Verb::get, "/v1/client/allocation/{id}/snapshot", "management", to_allocation},
       {Verb::get, "/v1/client/stats", "node:read", to_node},
+      {Verb::get, "/v1/client/metadata", "node:read", to_node},
+      {Verb::put, "/v1/client/metadata", "node:write", to_node},
       {Verb::get, "/v1/client/gc", "node:write", to_node},
       {Verb::put, "/v1/client/gc", "node:write", to_node},
   };

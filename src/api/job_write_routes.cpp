@@ -7,6 +7,7 @@
 #include "server/jobs.hpp"
 #include "server/launches/dependency_rules.hpp"
 #include "server/namespaces.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::api {
 namespace {
@@ -115,7 +116,9 @@ Status check_prepared(const Call& call, const PreparedJob& prepared) {
 
 void register_prepared(const Context& context, const Call& call, PreparedJob prepared) {
   if (Status valid = check_prepared(call, prepared); !valid) return call.fail(valid.error());
-  serve_write(context, call, [&prepared](Edit& edit) {
+  serve_write(context, call, [&prepared](Edit& edit) -> Result<std::string> {
+    if (Status open = server::accepts_jobs(edit.state()); !open) return open.error();
+    server::warn_of_memory_max(edit.state(), *prepared.request.job, prepared.findings);
     server::warn_of_missing_nodes(edit.state(), *prepared.request.job, prepared.findings);
     server::warn_of_unheeded_dependencies(edit.state(), *prepared.request.job, prepared.findings);
     Result<JobWriteReply> reply = server::register_job(edit, std::move(prepared.request));
@@ -142,6 +145,7 @@ void plan_prepared(const Context& context, const Call& call, PreparedJob prepare
 void validate_prepared(const Context& context, const Call& call, PreparedJob prepared) {
   serve_read(context, call, {}, [prepared = std::move(prepared)](const store::State& state) {
     JobFindings findings = prepared.findings;
+    server::warn_of_memory_max(state, *prepared.request.job, findings);
     // A job may well be checked before its namespace is made.
     if (Status admitted = server::namespace_admits(state, *prepared.request.job); !admitted) {
       const bool exists = state.find<Namespace>(*prepared.request.job->namespace_) != nullptr;
@@ -204,6 +208,7 @@ void evaluate(const Context& context, const Call& call) {
 }
 
 void revert(const Context& context, const Call& call) {
+  if (Status open = server::accepts_jobs(context.state()); !open) return call.fail(open.error());
   change_job<VersionRequest>(context, call, [](Edit& edit, const Job& job, const VersionRequest& request) {
     return server::revert_job(edit, job, request.job_version, request.enforce_prior_version);
   });

@@ -45,8 +45,9 @@ void list(const Context& context, const Call& call) {
                    const Ref<Node>& node) { write_json(out, stub_of(*node, resources, os)); },
       .write_for_filter = write_node};
   serve_read(context, call, {topic<Node>()}, [&context, call, form](const State& state) {
-    return answer_list(context.executor, index_of_table<Node>(state),
-                       state.table<Node>().with_prefix(call.text("prefix")), form);
+    std::vector<Ref<Node>> nodes = state.table<Node>().with_prefix(call.text("prefix"));
+    std::erase_if(nodes, [&](const Ref<Node>& node) { return !is_in_pool_of(call, node->node_pool); });
+    return answer_list(context.executor, index_of_table<Node>(state), std::move(nodes), form);
   });
 }
 
@@ -114,6 +115,7 @@ Routes node_routes(server::Server& server) {
   const Context& context = server.context();
   return {
       {Verb::get, "/v1/nodes", "node:read", with(context, list)},
+      {Verb::get, "/v1/node/pool/{id}/nodes", "node:read", with(context, list)},
       {Verb::get, "/v1/node/{id}", "node:read", with(context, read)},
       {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, allocations)},
       {Verb::put, "/v1/node/{id}/drain", "node:write", with(context, drain)},

@@ -15,8 +15,10 @@ Routes job_read_routes(const server::Context& context);
 Routes job_version_routes(const server::Context& context);
 Routes job_write_routes(const server::Context& context);
 Routes namespace_routes(const server::Context& context);
+Routes node_pool_routes(const server::Context& context);
 Routes plugin_routes(const server::Context& context);
 Routes scaling_routes(const server::Context& context);
+Routes scheduler_routes(const server::Context& context);
 Routes search_routes(const server::Context& context);
 Routes action_routes(server::Server& server);
 Routes csi_volume_routes(server::Server& server);
@@ -36,6 +38,11 @@ inline std::function<void(const Call&)> with(const server::Context& context,
 // The key of the job that the path and ?namespace name.
 inline std::string job_key_of(const Call& call) {
   return store::job_key(namespace_of(call), call.id());
+}
+
+// For the lists that serve under /v1/node/pool/{id} too. Where the path names no pool, all are meant.
+inline bool is_in_pool_of(const Call& call, const std::string& pool) {
+  return call.id().empty() || call.id() == all_node_pools || call.id() == pool;
 }
 
 inline Error job_not_found(const Call& call) {

@@ -100,6 +100,7 @@ SearchReply search_prefix(const State& state, const Scope& scope, const std::str
   search_table<HostVolume>(state, scope, "host_volumes", prefix, prefix, reply);
   search_table<CsiPlugin>(state, scope, "plugins", prefix, prefix, reply);
   search_table<Namespace>(state, scope, "namespaces", prefix, prefix, reply);
+  search_table<NodePool>(state, scope, "node_pools", prefix, prefix, reply);
   return reply;
 }
 
@@ -151,6 +152,8 @@ FuzzyReply search_fuzzy(const State& state, const Scope& scope, const std::strin
   });
   for_each_in<Namespace>(state, scope, "namespaces",
                          [&](const Namespace& space) { search.offer("namespaces", space.name, {}); });
+  for_each_in<NodePool>(state, scope, "node_pools",
+                        [&](const NodePool& pool) { search.offer("node_pools", pool.name, {}); });
   for_each_in<CsiPlugin>(state, scope, "plugins",
                          [&](const CsiPlugin& plugin) { search.offer("plugins", plugin.id, {}); });
   for_each_in<CsiVolume>(state, scope, "volumes", [&](const CsiVolume& volume) {

@@ -17,16 +17,9 @@ Routes system_routes(server::Server& server) {
   };
   // Summaries change in the same change set as what they count, so they are never out of step.
   const auto reconcile = [](const Call& call) { call.responder()->send({}); };
-  const auto scheduler_config = [&context = server.context()](const Call& call) {
-    serve_read(context, call, {}, [&context](const store::State&) {
-      return answer_with(
-          0, std::map<std::string, SchedulerConfig>{{"SchedulerConfig", context.settings.scheduler}});
-    });
-  };
   return {
       {Verb::put, "/v1/system/gc", "management", collect},
       {Verb::put, "/v1/system/reconcile/summaries", "management", reconcile},
-      {Verb::get, "/v1/operator/scheduler/configuration", "operator:read", scheduler_config},
   };
 }
 
@@ -46,11 +39,13 @@ Routes server_routes(server::Server& server) {
   const server::Context& context = server.context();
   Routes all;
   for (const Routes& part :
-       {job_read_routes(context), job_write_routes(context), job_version_routes(context),
-        scaling_routes(context), allocation_routes(context), evaluation_routes(context),
-        launch_routes(context), deployment_routes(context), node_routes(server), namespace_routes(context), search_routes(context),
-        action_routes(server), forwarded_routes(server), volume_routes(server), csi_volume_routes(server),
-        plugin_routes(context), service_routes(server), event_routes(server), system_routes(server),
+       {job_read_routes(context),  job_write_routes(context),  job_version_routes(context),
+        scaling_routes(context),   allocation_routes(context), evaluation_routes(context),
+        launch_routes(context),    deployment_routes(context), node_routes(server),
+        node_pool_routes(context), scheduler_routes(context),  namespace_routes(context),
+        search_routes(context),    action_routes(server),      forwarded_routes(server),
+        volume_routes(server),     csi_volume_routes(server),  plugin_routes(context),
+        service_routes(server),    event_routes(server),       system_routes(server),
         unbuilt_routes()}) {
     std::ranges::copy(part, std::back_inserter(all));
   }

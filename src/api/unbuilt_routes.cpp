@@ -11,10 +11,7 @@ struct Unbuilt {
 };
 
 // Nomad's routes that lie beside ours. Without these, "web/dispatch" would be taken for a job's ID.
-constexpr auto unbuilt = std::to_array<Unbuilt>({
-    {"/v1/node/pools", "routes for node pools"},
-    {"/v1/node/pool/{id}", "routes for node pools"},
-});
+constexpr auto unbuilt = std::to_array<Unbuilt>({});
 
 }  // namespace
 

@@ -70,6 +70,15 @@ Section allocation_facts(const Allocation& alloc, const View& view) {
   if (alloc.reschedule_tracker && !alloc.reschedule_tracker->events.empty()) {
     facts.emplace_back("Reschedule Attempts", std::to_string(alloc.reschedule_tracker->events.size()));
   }
+  if (!alloc.preempted_by_allocation.empty())
+    facts.emplace_back("Preempted By", view.id(alloc.preempted_by_allocation));
+  if (!alloc.preempted_allocations.empty()) {
+    std::vector<std::string> victims;
+    for (const std::string& id : alloc.preempted_allocations) {
+      victims.push_back(view.id(id));
+    }
+    facts.emplace_back("Preempted Allocations", join(victims, ","));
+  }
   if (!alloc.next_allocation.empty()) {
     facts.emplace_back("Replacement Alloc ID", view.id(alloc.next_allocation));
   } else if (!alloc.followup_eval_id.empty()) {

@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/launch_view.hpp"
 #include "cli/job_check.hpp"
+#include "cli/launch_view.hpp"
 #include "cli/monitor.hpp"
 
 namespace berth::cli {

@@ -10,6 +10,7 @@
 #include "cli/eval_view.hpp"
 #include "cli/job_view.hpp"
 #include "cli/namespace_view.hpp"
+#include "cli/node_pool_view.hpp"
 #include "cli/node_view.hpp"
 #include "model/job_summary.hpp"
 
@@ -34,6 +35,7 @@ constexpr Collection evaluations{"evaluation", "/v1/evaluations", "/v1/evaluatio
 constexpr Collection deployments{"deployment", "/v1/deployments", "/v1/deployment"};
 constexpr Collection nodes{"node", "/v1/nodes", "/v1/node", false};
 constexpr Collection namespaces{"namespace", "/v1/namespaces", "/v1/namespace", false};
+constexpr Collection node_pools{"node pool", "/v1/node/pools", "/v1/node/pool", false};
 
 Error no_match(const Api& api, const Collection& collection, const std::string& prefix) {
   return not_found("no {} matches {}{}", collection.noun, quote(prefix),
@@ -52,6 +54,19 @@ Error empty_prefix(const Collection& collection) {
 template <class T>
 bool is_missing(const Result<T>& result) {
   return !result && result.error().kind == ErrorKind::not_found;
+}
+
+template <class T, class ToTable>
+Result<Fetched<T>> find_by_name(const Api& api, const Collection& collection, const std::string& prefix,
+                                const ToTable& to_table) {
+  if (prefix.empty()) return empty_prefix(collection);
+  auto exact = api.fetch<T>(Target(collection.item_path) / prefix);
+  if (!is_missing(exact)) return exact;
+  const auto matches = decode<std::vector<T>>(api.get(Target(collection.list_path).with("prefix", prefix)));
+  if (!matches) return matches.error();
+  if (matches->empty()) return no_match(api, collection, prefix);
+  if (matches->size() > 1) return several_match(collection, prefix, to_table(*matches));
+  return api.fetch<T>(Target(collection.item_path) / matches->front().name);
 }
 
 template <class T, class Stub, class ToTable>
@@ -133,15 +148,11 @@ Result<Fetched<Deployment>> find_deployment(const Api& api, const std::string& p
 }
 
 Result<Fetched<Namespace>> find_namespace(const Api& api, const std::string& prefix) {
-  if (prefix.empty()) return empty_prefix(namespaces);
-  auto exact = api.fetch<Namespace>(Target(namespaces.item_path) / prefix);
-  if (!is_missing(exact)) return exact;
-  const auto matches =
-      decode<std::vector<Namespace>>(api.get(Target(namespaces.list_path).with("prefix", prefix)));
-  if (!matches) return matches.error();
-  if (matches->empty()) return no_match(api, namespaces, prefix);
-  if (matches->size() > 1) return several_match(namespaces, prefix, namespace_table(*matches));
-  return api.fetch<Namespace>(Target(namespaces.item_path) / matches->front().name);
+  return find_by_name<Namespace>(api, namespaces, prefix, namespace_table);
+}
+
+Result<Fetched<NodePool>> find_node_pool(const Api& api, const std::string& prefix) {
+  return find_by_name<NodePool>(api, node_pools, prefix, node_pool_table);
 }
 
 }  // namespace berth::cli

@@ -131,6 +131,8 @@ class Pass {
       return stage_of(task) != Stage::poststop && !is_sidecar(task) && record.step != TaskStep::dead;
     });
     if (!has_work_left) begin_stop(StopCause::main_tasks_dead, events::main_tasks_dead());
+    if (has_work_left && situation_.cut_off_at && has_come(*situation_.cut_off_at))
+      begin_stop(StopCause::cut_off, events::cut_off());
   }
 
   void begin_stop(StopCause cause, const std::optional<TaskEvent>& explanation) {
@@ -149,8 +151,9 @@ class Pass {
   // Poststop tasks are spared, unless there is nothing to clean up after or nobody left to care.
   bool must_stop(const Task& task) const {
     if (stage_of(task) != Stage::poststop || situation_.abandoned) return true;
-    const bool never_had_its_turn =
-        state_.stop_cause == StopCause::ordered || awaits(alloc_, TakeoverCue::images);
+    const bool never_had_its_turn = state_.stop_cause == StopCause::ordered ||
+                                    state_.stop_cause == StopCause::cut_off ||
+                                    awaits(alloc_, TakeoverCue::images);
     return state_.stop_cause == StopCause::state_lost || (never_had_its_turn && !state_.has_begun);
   }
 
@@ -273,6 +276,9 @@ std::pair<ClientStatus, const char*> status_of(const AllocState& state) {
     return std::ranges::any_of(state.tasks, [&](const auto& entry) { return test(entry.second.shown); });
   };
   if (all_tasks_dead(state)) {
+    // Its work is not done, and it has not failed.
+    if (state.stop_cause == StopCause::cut_off)
+      return {ClientStatus::lost, "Its node stopped it while no server answered"};
     if (any([](const TaskState& task) { return task.failed; }))
       return {ClientStatus::failed, "A task has failed"};
     return {ClientStatus::complete, "All tasks have ended"};

@@ -54,7 +54,6 @@ class AllocRunner final : private ServiceKeeper::Owner {
   void reach(const std::string& milestone, std::function<void()> then);
   void note_all(const TaskEvent& event) override;
   void note(const std::string& task, TaskEvent event);
-  void note_all(const TaskEvent& event);
   // Counts as a failed start of a task that is not running.
   void fail_set_up(const std::string& task, const Error& error, const TaskEvent& event);
 

@@ -29,6 +29,7 @@ AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& se
     : surroundings_(surroundings),
       store_(store),
       session_(session),
+      contact_(surroundings.executor(), store),
       releases_(surroundings.executor(), surroundings.dependencies.to_release, [this] { tidy_soon(); }),
       collector_(surroundings, releases_,
                  {.is_in_handover = std::bind_front(&AllocTable::is_in_handover, this),
@@ -37,6 +38,7 @@ AllocTable::AllocTable(Surroundings surroundings, LocalStore& store, Session& se
 }
 
 void AllocTable::restore(LocalStore::Contents contents) {
+  contact_.restore();
   for (const std::string& id : contents.damaged) {
     log::error("client: the stored state of allocation {} is damaged; it is ended and reported as failed",
                quote(id));
@@ -87,7 +89,10 @@ void AllocTable::assign(const protocol::Assignments& assignments) {
   }
   divide_cores();
   for (const std::string& id : affected) {
-    entries_.at(id).runner->advance();
+    AllocRunner& runner = *entries_.at(id).runner;
+    const bool was_missed =
+        assignments.complete && runner.allocation().client_status == ClientStatus::unknown;
+    was_missed ? runner.note_all(events::reconnected()) : runner.advance();
   }
   tidy_soon();
 }
@@ -97,6 +102,7 @@ bool AllocTable::take_in(const Allocation& alloc) {
   if (const auto known = entries_.find(alloc.id); known != entries_.end()) {
     known->second.confirmed = true;
     known->second.runner->update(alloc);
+    contact_.follow(known->second.runner->allocation());
     return true;
   }
   if (has_ended(alloc)) return false;
@@ -124,6 +130,7 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
   collector_.add(runner);
   if (awaits(runner.allocation(), TakeoverCue::images))
     entry.pull = std::make_unique<EarlyPull>(surroundings_, *entry.runner);
+  contact_.follow(runner.allocation());
   if (surroundings_.dependencies.disk_transfers != nullptr &&
       Handover::is_due(runner.allocation(), runner.state())) {
     entry.handover = std::make_unique<Handover>(
@@ -179,6 +186,8 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   Situation situation = present();
   situation.confirmed = entry.confirmed;
   situation.hindrance = wait_for_writer(runner);
+  if (!situation.hindrance && waits_for_displaced(runner)) situation.hindrance = events::waiting_for_room();
+  situation.cut_off_at = contact_.cut_off_time(runner.allocation());
   situation.held_back =
       leftovers_.any() || entry.handover || waits_for_predecessor(runner) || situation.hindrance;
 
@@ -205,6 +214,14 @@ bool AllocTable::waits_for_predecessor(const AllocRunner& runner) const {
     if (is_leaving && !releases_.was_tried(found->first)) return true;
   }
   return false;
+}
+
+// It was given their room.
+bool AllocTable::waits_for_displaced(const AllocRunner& runner) const {
+  if (runner.state().has_begun || runner.state().stop_cause != StopCause::none) return false;
+  return std::ranges::any_of(runner.allocation().awaited_allocations, [this](const std::string& id) {
+    return entries_.contains(id) && !releases_.was_tried(id);
+  });
 }
 
 // The server keeps writers apart too, but it counts a lost allocation as ended while its tasks may live on.
@@ -303,6 +320,7 @@ void AllocTable::tidy() {
     const bool has_ended = entry.runner->has_ended();
     if (has_ended) entry.pull.reset();
     if (entry.pull) entry.pull->advance();
+    if (has_ended) contact_.forget(id);
     if (has_ended) releases_.begin(id);
     if (has_ended) collector_.consider(id, entry.forgotten);
     all_ended = all_ended && has_ended;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/alloc_runner.hpp"
+#include "client/contact_clock.hpp"
 #include "client/directory_collector.hpp"
 #include "client/early_pull.hpp"
 #include "client/handover.hpp"
@@ -27,6 +28,8 @@ class AllocTable final : private AllocRunner::Owner {
 
   void restore(LocalStore::Contents contents);
   void assign(const protocol::Assignments& assignments);
+
+  void note_contact(Instant asked_at, Duration ttl) { contact_.renew(asked_at, ttl); }
 
   // Null once it has been collected.
   AllocRunner* find(const std::string& alloc_id) const;
@@ -64,6 +67,7 @@ class AllocTable final : private AllocRunner::Owner {
   bool awaits_unmounting() const;
   void stop_waiting_for_mounts();
   bool waits_for_predecessor(const AllocRunner& runner) const;
+  bool waits_for_displaced(const AllocRunner& runner) const;
   std::optional<TaskEvent> wait_for_writer(const AllocRunner& runner) const;
   Entry& add(Ref<Allocation> alloc, AllocState state);
   bool take_in(const Allocation& alloc);
@@ -82,6 +86,7 @@ class AllocTable final : private AllocRunner::Owner {
 
   std::map<std::string, Entry> entries_;
   std::set<std::string> damaged_;  // Stored, but not readable.
+  ContactClock contact_;
   Leftovers leftovers_;
   Releases releases_;
   DirectoryCollector collector_;

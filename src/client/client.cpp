@@ -59,6 +59,7 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
             mounts_->assign(assignments);
           },
       .delivered = [this] { allocations_->tidy_soon(); },
+      .answered = [this](Instant asked_at, Duration ttl) { allocations_->note_contact(asked_at, ttl); },
   };
   session_ = std::make_unique<Session>(surroundings, *store_, std::move(callbacks));
   allocations_ = std::make_unique<AllocTable>(surroundings, *store_, *session_);
@@ -69,6 +70,7 @@ Client::~Client() = default;
 Status Client::start() {
   Result<LocalStore::Contents> contents = store_->load();
   if (!contents) return contents.error();
+  node_.meta = meta().meta;
   connect();
   describe_node();
   mounts_->restore(std::move(contents->mounts));
@@ -102,6 +104,24 @@ void Client::update_node(const std::function<void(Node&)>& change) {
   const Node before = node_;
   change(node_);
   if (node_ != before) session_->announce();
+}
+
+NodeMeta Client::meta() const {
+  return overlay_meta(configured_meta_, store_->dynamic_meta());
+}
+
+void Client::change_meta(const MetaChanges& changes, std::function<void(const Result<NodeMeta>&)> done) {
+  if (!store_->condition()) {
+    return done(make_error(ErrorKind::unavailable, "the node cannot save its state: {}",
+                           store_->condition().error().message));
+  }
+  const Result<NodeMeta> changed = berth::change_meta(meta(), changes);
+  if (!changed) return done(changed);
+  store_->save_dynamic_meta(changed->dynamic);
+  store_->when_durable([this, changed, done = std::move(done)] {
+    update_node([&](Node& node) { node.meta = changed->meta; });
+    done(changed);
+  });
 }
 
 std::string Client::connected_server() const {

@@ -12,6 +12,7 @@
 #include "model/allocation.hpp"
 #include "model/check_result.hpp"
 #include "model/node.hpp"
+#include "model/node_meta.hpp"
 
 namespace berth::client {
 
@@ -40,6 +41,10 @@ class Client {
   const Node& node() const { return node_; }
   // Tells the server, if `change` changes anything.
   void update_node(const std::function<void(Node&)>& change);
+
+  NodeMeta meta() const;
+  // `done` runs once the change is durable. Only then does the server hear of it.
+  void change_meta(const MetaChanges& changes, std::function<void(const Result<NodeMeta>&)> done);
 
   PluginHost& plugins() { return *plugins_; }
 
@@ -89,6 +94,7 @@ class Client {
 
   Settings settings_;
   Node node_;
+  StringMap configured_meta_ = node_.meta;
   Dependencies dependencies_;
   Handler server_ = std::bind_front(&Client::forward, this);
   std::unique_ptr<PluginHost> plugins_;

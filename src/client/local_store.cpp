@@ -17,6 +17,8 @@ constexpr std::string_view states_table = "client_allocation_states";
 constexpr std::string_view mounts_table = "client_mounts";
 constexpr const char* format_key = "format";
 constexpr const char* identity_key = "identity";
+constexpr const char* meta_key = "dynamic_meta";
+constexpr const char* contact_key = "last_contact";
 
 constexpr Duration retry_pause = 500ms;
 
@@ -70,6 +72,12 @@ Status LocalStore::load_node() {
   if (format < format_version) write(node_table, format_key, [] { return std::to_string(format_version); });
   if (values.contains(identity_key)) {
     identity_ = decoded<Identity>(node_table, identity_key, values[identity_key]).value_or(Identity());
+  }
+  if (values.contains(meta_key)) {
+    dynamic_meta_ = decoded<MetaChanges>(node_table, meta_key, values[meta_key]).value_or(MetaChanges());
+  }
+  if (values.contains(contact_key)) {
+    last_contact_ = decoded<Timestamp>(node_table, contact_key, values[contact_key]).value_or(Timestamp());
   }
   identity_.node_id.empty() ? recover_identity() : back_up_identity();
   return {};
@@ -154,6 +162,16 @@ void LocalStore::save_identity(Identity identity) {
 
 void LocalStore::note_records_restored() {
   if (std::exchange(identity_.has_lost_records, false)) save_identity(identity_);
+}
+
+void LocalStore::save_dynamic_meta(MetaChanges meta) {
+  dynamic_meta_ = std::move(meta);
+  write(node_table, meta_key, encoded(share(dynamic_meta_)));
+}
+
+void LocalStore::save_last_contact(Timestamp time) {
+  last_contact_ = time;
+  write(node_table, contact_key, encoded(share(time)));
 }
 
 Ref<Allocation> LocalStore::save_allocation(Allocation alloc) {

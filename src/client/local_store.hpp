@@ -10,6 +10,7 @@
 
 #include "client/alloc_state.hpp"
 #include "client/identity_backup.hpp"
+#include "model/node_meta.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/storage.hpp"
 #include "volumes/mount_rules.hpp"
@@ -55,6 +56,13 @@ class LocalStore {
   // Clears `has_lost_records`, in one commit with whatever else is saved in this turn.
   void note_records_restored();
 
+  const MetaChanges& dynamic_meta() const { return dynamic_meta_; }
+  void save_dynamic_meta(MetaChanges meta);
+
+  // When a server last answered, as far as that was saved.
+  Timestamp last_contact() const { return last_contact_; }
+  void save_last_contact(Timestamp time);
+
   // Returns the allocation as it is kept: without what only servers need, and sharing its job.
   Ref<Allocation> save_allocation(Allocation alloc);
   void save_state(const std::string& alloc_id, Ref<AllocState> state);
@@ -98,6 +106,8 @@ class LocalStore {
   Storage& storage_;
   IdentityBackup* backup_;
   Identity identity_;
+  MetaChanges dynamic_meta_;
+  Timestamp last_contact_;
   std::map<std::string, KeptJob> jobs_;
   std::map<std::string, std::string> job_key_of_;  // By allocation.
 

@@ -97,6 +97,7 @@ void Session::greet(std::unique_ptr<Link> link) {
 
 void Session::announce() {
   if (!channel_) return;
+  hellos_sent_.push_back(surroundings_.executor().now());
   channel_->send(protocol::Hello{
       .region = surroundings_.settings.region,
       .cluster_id = store_.identity().cluster_id,
@@ -114,6 +115,7 @@ void Session::drop(const std::string& why) {
 
   welcomed_ = false;
   channel_.reset();
+  hellos_sent_.clear();
   heartbeat_timer_ = {};
   silence_timer_ = {};
 
@@ -150,7 +152,8 @@ void Session::handle(const protocol::Welcome& welcome) {
   }
 
   schedule_heartbeat(welcome.heartbeat_ttl);
-  if (std::exchange(welcomed_, true)) return;
+  ttl_ = welcome.heartbeat_ttl;
+  if (std::exchange(welcomed_, true)) return note_hello_answered();
   log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address_);
   reports_paused_ = false;
   outbox_.repeat_if([](const protocol::AllocReport& report) { return !has_ended(report.client_status); });
@@ -166,6 +169,7 @@ void Session::handle(const protocol::HeartbeatAck& ack) {
   if (!welcomed_ || ack.sequence != heartbeat_sequence_) return;
   patience_ = least_patience;
   schedule_heartbeat(ack.heartbeat_ttl);
+  callbacks_.answered(heartbeat_sent_, ack.heartbeat_ttl);
 }
 
 void Session::handle(const protocol::Assignments& assignments) {
@@ -183,7 +187,15 @@ void Session::handle(const protocol::Assignments& assignments) {
     identity.assignments_index = assignments.index;
     store_.save_identity(std::move(identity));
   }
+  if (assignments.complete) note_hello_answered();
   callbacks_.assigned(assignments);
+}
+
+// The first on a link counts only with the list that follows, which says what was given up meanwhile.
+void Session::note_hello_answered() {
+  if (hellos_sent_.empty()) return;
+  callbacks_.answered(hellos_sent_.front(), ttl_);
+  hellos_sent_.pop_front();
 }
 
 void Session::handle(const protocol::ReportsAck& ack) {
@@ -208,6 +220,7 @@ void Session::schedule_heartbeat(Duration ttl) {
       std::clamp(ttl / heartbeats_per_ttl, min_heartbeat_interval, max_heartbeat_interval);
   heartbeat_timer_ = surroundings_.executor().after(interval, [this] {
     expect_answer();
+    heartbeat_sent_ = surroundings_.executor().now();
     channel_->send(protocol::Heartbeat{++heartbeat_sequence_});
   });
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -22,6 +23,8 @@ class Session {
     // Never older than what was applied before. The first on each connection is complete.
     std::function<void(const protocol::Assignments&)> assigned;
     std::function<void()> delivered;  // Some reports are now durable at the server.
+    // The server has renewed the node, on a request that was sent at `asked_at`.
+    std::function<void(Instant asked_at, Duration ttl)> answered;
   };
 
   Session(Surroundings surroundings, LocalStore& store, Callbacks callbacks);
@@ -54,6 +57,7 @@ class Session {
   void handle(const protocol::Assignments& assignments);
   void handle(const protocol::ReportsAck& ack);
 
+  void note_hello_answered();
   void schedule_heartbeat(Duration ttl);
   void expect_answer();
   void send_reports_after(Duration delay);
@@ -77,6 +81,9 @@ class Session {
   bool welcomed_ = false;
   bool reports_paused_ = false;
   uint64_t heartbeat_sequence_ = 0;
+  Instant heartbeat_sent_;
+  std::deque<Instant> hellos_sent_;  // Those that await their answer.
+  Duration ttl_{};
   uint64_t reports_sequence_ = 0;
 
   Subscription dialing_;

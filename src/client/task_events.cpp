@@ -88,6 +88,18 @@ TaskEvent volume_revoked() {
                "The node was fenced, so the task is killed at once: its volume may be in use elsewhere");
 }
 
+TaskEvent waiting_for_room() {
+  return plain("Task Setup", "Waiting for the allocations that make room for this one to stop");
+}
+
+TaskEvent cut_off() {
+  return plain("Disconnected", "No server has answered for stop_on_client_after, so the node stops the task");
+}
+
+TaskEvent reconnected() {
+  return plain("Reconnected", "The node has reached a server again");
+}
+
 TaskEvent downloading_artifacts() {
   return plain("Downloading Artifacts", "The node is downloading the task's artifacts");
 }

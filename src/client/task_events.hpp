@@ -25,6 +25,9 @@ TaskEvent waiting_for_volume(const std::string& message);  // Berth's own, like 
 TaskEvent volume_ailing(const std::string& volume, const std::string& ailment);
 TaskEvent volume_revoked();
 TaskEvent pulling_first(const std::string& incumbent);  // Berth's own.
+TaskEvent waiting_for_room();                           // Berth's own, like the next.
+TaskEvent cut_off();
+TaskEvent reconnected();
 TaskEvent downloading_artifacts();
 TaskEvent started();
 TaskEvent exited(int exit_code, int signal, bool out_of_memory);

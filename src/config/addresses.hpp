@@ -38,7 +38,7 @@ struct ResolvedAddresses {
   Endpoint advertised_http;
   Endpoint advertised_rpc;
   Endpoint advertised_serf;
-  Strings servers;  // host:port, for the client to dial.
+  Strings servers;     // host:port, for the client to dial.
   std::string consul;  // Empty unless consul.address is written.
   std::string network_interface;
   Named<HostNetwork> host_networks;

@@ -85,8 +85,7 @@ constexpr Support table[] = {
      "server.deployment_gc_threshold server.node_gc_threshold server.csi_plugin_gc_threshold"},
     {acted_on,
      "server.job_default_priority server.job_max_priority server.job_max_count server.job_max_source_size "
-     "server.job_tracked_versions server.default_scheduler_config.scheduler_algorithm "
-     "server.default_scheduler_config.memory_oversubscription_enabled"},
+     "server.job_tracked_versions server.default_scheduler_config"},
     {acted_on,
      "client.enabled client.servers client.server_join.retry_join client.state_dir client.alloc_dir "
      "client.node_class client.node_pool client.node_max_allocs client.meta client.max_kill_timeout "
@@ -177,9 +176,9 @@ constexpr Support table[] = {
      "server.upgrade_version server.license_path",
      "Berth runs one server in one region, with no Raft, gossip or licence"},
     {warns,
-     "server.default_scheduler_config server.enabled_schedulers server.num_schedulers "
+     "server.enabled_schedulers server.num_schedulers "
      "server.plan_rejection_tracker server.deploy_query_rate_limit",
-     "Berth has one scheduler, which always runs and does not preempt"},
+     "Berth has one scheduler, whose plans never conflict"},
     {warns, "server.search", "Berth has no fuzzy search"},
     {warns, "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold",
      "a claim ends as soon as its volume is released, so none is left to collect"},

@@ -55,7 +55,6 @@ Use exposed_identity_in(const Task& task) {
 constexpr std::string_view no_mesh = "Berth has no Consul Connect, so the task would have no service mesh";
 constexpr std::string_view one_consul =
     "services go to the agent's one Consul cluster, in its token's namespace";
-constexpr std::string_view superseded = "it is ignored, as in Nomad 1.11, where disconnect replaces it";
 
 // clang-format off
 constexpr auto table = std::to_array<UnsupportedField>({
@@ -66,26 +65,6 @@ constexpr auto table = std::to_array<UnsupportedField>({
 
     {"group.service.connect", refuse, no_mesh,
      +[](const TaskGroup& group) { return connect_in(group.services); }},
-    {"group.disconnect.lost_after", warn, "allocations on a silent node are lost at once",
-     +[](const TaskGroup& group) {
-       return at("disconnect/lost_after", group.disconnect && *group.disconnect->lost_after > 0s);
-     }},
-    {"group.disconnect.replace = false", refuse, "a second copy would start while the first may still run",
-     +[](const TaskGroup& group) {
-       return at("disconnect/replace", group.disconnect && !*group.disconnect->replace);
-     }},
-    {"group.disconnect.stop_on_client_after", refuse, "the tasks would keep running on a node that is cut off",
-     +[](const TaskGroup& group) {
-       return at("disconnect/stop_on_client_after", group.disconnect && group.disconnect->stop_on_client_after);
-     }},
-    {"group.max_client_disconnect", warn, superseded,
-     +[](const TaskGroup& group) { return at("max_client_disconnect", group.max_client_disconnect.has_value()); }},
-    {"group.stop_after_client_disconnect", warn, superseded,
-     +[](const TaskGroup& group) {
-       return at("stop_after_client_disconnect", group.stop_after_client_disconnect.has_value());
-     }},
-    {"group.prevent_reschedule_on_lost", warn, superseded,
-     +[](const TaskGroup& group) { return at("prevent_reschedule_on_lost", *group.prevent_reschedule_on_lost); }},
     {"group.consul with a namespace or cluster", warn, one_consul,
      +[](const TaskGroup& group) {
        return at("consul", group.consul && !(is_default(group.consul->namespace_) && is_default(group.consul->cluster)));

@@ -7,6 +7,7 @@
 
 #include "model/allocation.hpp"
 #include "model/deployment.hpp"
+#include "model/evaluation.hpp"
 #include "model/node.hpp"
 
 // What reconciling finds, before any node is chosen.
@@ -18,6 +19,8 @@ inline constexpr std::string_view job_stopped = "its job was stopped";
 inline constexpr std::string_view job_purged = "its job was purged";
 inline constexpr std::string_view not_needed = "the job no longer needs it";
 inline constexpr std::string_view node_down = "its node is down";
+inline constexpr std::string_view node_silent = "its node is silent, so it may or may not be running";
+inline constexpr std::string_view reconciled = "a silent node came back, and the other of the two was kept";
 inline constexpr std::string_view node_unsuited = "its node no longer suits the job";
 inline constexpr std::string_view migrating = "it is being moved";
 inline constexpr std::string_view canary_dropped = "its deployment ended before it was promoted";
@@ -33,10 +36,11 @@ struct Stop {
   std::string_view reason;
 };
 
-// A failed allocation that must wait for its replacement.
+// An ended allocation that must wait for its replacement.
 struct Postponement {
   Ref<Allocation> alloc;
   Timestamp until;
+  Trigger trigger = Trigger::alloc_failure;
 };
 
 struct Placement {
@@ -45,6 +49,7 @@ struct Placement {
   Ref<Allocation> previous;  // Stopped and linked only if the placement succeeds.
   bool is_reschedule = false;
   bool is_canary = false;
+  bool is_stand_in = false;    // `previous` is unknown, and is not stopped: it may come back.
   const Node* node = nullptr;  // Given for system jobs.
 
   // Goes on serving until the new allocation has what `cue` names. It is `previous`, or the one from which

@@ -88,7 +88,7 @@ bool CsiRoom::has_slots_for(const CsiNeeds& needs, const Node& node, const std::
   return added.empty() || std::ssize(present) + std::ssize(added) <= limit;
 }
 
-// Those on a node that is down or draining are about to leave, and must not keep the disk there.
+// Those on a node that is silent or draining are about to leave, and must not keep the disk there.
 std::list<CsiRoom::User>& CsiRoom::users_of(const std::string& disk) {
   const auto [entry, is_new] = users_.try_emplace(disk);
   std::list<User>& users = entry->second;
@@ -96,7 +96,7 @@ std::list<CsiRoom::User>& CsiRoom::users_of(const std::string& disk) {
   for (const Ref<CsiClaim>& claim : state_.csi_claims_by_disk().of(disk)) {
     const Ref<Allocation> alloc = state_.find<Allocation>(claim->alloc_id);
     const Ref<Node> node = state_.find<Node>(claim->node_id);
-    if (!alloc || is_terminal(*alloc) || !node || node->status == NodeStatus::down || node->drain) continue;
+    if (!alloc || is_terminal(*alloc) || !node || node->status != NodeStatus::ready || node->drain) continue;
     users.insert(holds_disk(*claim) ? users.begin() : users.end(), {claim->alloc_id, node.get()});
   }
   return users;

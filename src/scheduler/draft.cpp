@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "model/disconnect_policy.hpp"
 #include "model/takeover_rules.hpp"
+#include "scheduler/disconnects.hpp"
 #include "scheduler/reschedule.hpp"
 
 namespace berth::scheduler {
@@ -39,12 +41,16 @@ const Allocation& Draft::stop(const Allocation& alloc, std::string_view reason) 
     stopped.desired_status = DesiredStatus::stop;
     stopped.desired_description = reason;
   }
+  // There is nothing left to wait for, and no report of its end may ever come.
+  if (is_unknown(stopped)) stopped.client_status = ClientStatus::lost;
   return stopped;
 }
 
 const Allocation& Draft::lose(const Allocation& alloc) {
   edit(alloc).client_status = ClientStatus::lost;
   edit(alloc).client_description = reason::node_down;
+  if (disconnect_policy_of(alloc).stop_on_client_after && !is_unknown(alloc))
+    edit(alloc).disconnected_at = context_.now;
   return stop(alloc, reason::node_down);
 }
 
@@ -61,9 +67,39 @@ const Allocation& Draft::release(const Allocation& successor) {
   return released;
 }
 
+const Allocation& Draft::mark_unknown(const Allocation& alloc) {
+  Allocation& unknown = edit(alloc);
+  unknown.client_status = ClientStatus::unknown;
+  unknown.client_description = reason::node_silent;
+  unknown.disconnected_at = context_.now;
+  if (const auto due = loss_time(alloc, context_.now)) follow_up(Trigger::max_disconnect_timeout, *due);
+  return unknown;
+}
+
+const Allocation& Draft::reinstate(const Allocation& alloc) {
+  Allocation& back = edit(alloc);
+  back.disconnected_at.reset();
+  back.next_allocation.clear();
+  return back;
+}
+
+void Draft::displace(const Allocations& displaced, Allocation& newcomer) {
+  for (const Ref<Allocation>& alloc : displaced) {
+    newcomer.awaited_allocations.push_back(alloc->id);
+    if (is_terminal(*alloc) || stops(alloc->id)) continue;
+    newcomer.preempted_allocations.push_back(alloc->id);
+    evicted_.insert(alloc->id);
+    Allocation& victim = plan_.preempted.emplace_back(*alloc);
+    victim.desired_status = DesiredStatus::evict;
+    victim.desired_description = fmt::format("it was preempted by allocation {} of job {}",
+                                             short_id(newcomer.id), quote(newcomer.job_id));
+    victim.preempted_by_allocation = newcomer.id;
+  }
+}
+
 bool Draft::stops(const std::string& alloc_id) const {
   const auto entry = edited_.find(alloc_id);
-  return entry != edited_.end() && is_terminal(plan_.allocations[entry->second]);
+  return entry != edited_.end() ? is_terminal(plan_.allocations[entry->second]) : evicted_.contains(alloc_id);
 }
 
 DeploymentState* Draft::join_deployment(Allocation& alloc) {
@@ -88,7 +124,7 @@ void Draft::update_in_place(const Allocation& alloc, const Ref<Job>& job) {
 }
 
 void Draft::postpone(const Postponement& postponement) {
-  edit(*postponement.alloc).followup_eval_id = follow_up(Trigger::alloc_failure, postponement.until);
+  edit(*postponement.alloc).followup_eval_id = follow_up(postponement.trigger, postponement.until);
 }
 
 void Draft::place(const Placement& placement, std::string_view group, Spot spot) {
@@ -103,11 +139,14 @@ void Draft::place(const Placement& placement, std::string_view group, Spot spot)
                    .allocated_resources = std::move(spot.resources),
                    .metrics = std::move(spot.metrics)};
   link_job(alloc, placement.job);
+  displace(spot.displaced, alloc);
 
   alloc.takeover = takeover_for(placement, alloc);
   const Ref<Allocation>& previous = placement.previous;
   if (previous && !(alloc.takeover && previous == placement.incumbent)) {
-    stop(*previous, placement.is_reschedule ? reason::rescheduled : reason::updated);
+    if (!placement.is_stand_in)
+      stop(*previous, placement.is_reschedule ? reason::rescheduled : reason::updated);
+    if (previous->node_id == alloc.node_id) handed_over_.insert(previous->id);
     edit(*previous).next_allocation = alloc.id;
     alloc.previous_allocation = previous->id;
     if (placement.is_reschedule) alloc.reschedule_tracker = share(tracker_after(*previous, context_.now));

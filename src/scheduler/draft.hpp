@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "scheduler/changes.hpp"
@@ -24,8 +25,13 @@ class Draft {
   // The two halves of a takeover.
   const Allocation& relieve(const Allocation& incumbent, const Allocation& successor);
   const Allocation& release(const Allocation& successor);
+  const Allocation& mark_unknown(const Allocation& alloc);
+  const Allocation& reinstate(const Allocation& alloc);
 
+  // Whether the plan so far stops or evicts it.
   bool stops(const std::string& alloc_id) const;
+  // Whether the plan has given its room to its replacement.
+  bool hands_over(const std::string& alloc_id) const { return handed_over_.contains(alloc_id); }
 
   void update_in_place(const Allocation& alloc, const Ref<Job>& job);
   void postpone(const Postponement& postponement);
@@ -53,12 +59,15 @@ class Draft {
 
  private:
   Allocation& edit(const Allocation& alloc);
+  void displace(const Allocations& displaced, Allocation& newcomer);
   DeploymentState* join_deployment(Allocation& alloc);
 
   const Context& context_;
   const Evaluation& eval_;
   Plan plan_;
   std::unordered_map<std::string, size_t> edited_;  // ID -> place in plan_.allocations.
+  std::unordered_set<std::string> evicted_;
+  std::unordered_set<std::string> handed_over_;
   std::optional<Deployment> deployment_;
   std::map<Timestamp, std::string> follow_ups_;  // Stored and planned.
 };

@@ -11,10 +11,12 @@ namespace berth::scheduler {
 namespace {
 
 double fraction(int64_t part, int64_t whole) {
-  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+  return whole > 0 && part > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
 
 }  // namespace
+
+const store::NodeUsage NodeRoom::nothing;
 
 NodeRoom::NodeRoom(const Node& node, const store::NodeUsage& stored)
     : node_(node),
@@ -30,8 +32,11 @@ NodeRoom::NodeRoom(const Node& node, const store::NodeUsage& stored)
                .disk_mb = total.disk.disk_mb - reserved.disk.disk_mb};
 }
 
-NodeRoom::Amounts NodeRoom::free_after(const Demand& demand, const AllocatedResources* inherited) const {
-  Amounts free = capacity_;
+NodeRoom::Amounts NodeRoom::free_after(const Demand& demand, const AllocatedResources* inherited,
+                                       const store::NodeUsage& vacated) const {
+  Amounts free{.cpu_shares = capacity_.cpu_shares + vacated.cpu_shares,
+               .memory_mb = capacity_.memory_mb + vacated.memory_mb,
+               .disk_mb = capacity_.disk_mb + vacated.disk_mb};
   free.cpu_shares -= stored_.cpu_shares + planned_.cpu_shares + demand.peak_cpu_shares(shares_per_core_);
   free.memory_mb -= stored_.memory_mb + planned_.memory_mb + demand.outline()->peak_memory_mb;
   free.disk_mb -= stored_.disk_mb + planned_.disk_mb + demand.outline()->shared.disk_mb;
@@ -43,10 +48,12 @@ NodeRoom::Amounts NodeRoom::free_after(const Demand& demand, const AllocatedReso
   return free;
 }
 
-Objection NodeRoom::shortage(const Demand& demand, const AllocatedResources* inherited) const {
-  const int others = stored_.allocations + planned_.allocations - (inherited != nullptr ? 1 : 0);
+Objection NodeRoom::shortage(const Demand& demand, const AllocatedResources* inherited,
+                             const store::NodeUsage& vacated) const {
+  const int others =
+      stored_.allocations + planned_.allocations - vacated.allocations - (inherited != nullptr ? 1 : 0);
   if (node_.node_max_allocs > 0 && others >= node_.node_max_allocs) return "max allocation exceeded";
-  const Amounts free = free_after(demand, inherited);
+  const Amounts free = free_after(demand, inherited, vacated);
   if (free.cpu_shares < 0) return demand.cores() > 0 ? "cores" : "cpu";
   if (free.memory_mb < 0) return "memory";
   if (free.disk_mb < 0) return "disk";
@@ -58,12 +65,13 @@ Headroom NodeRoom::headroom_after(const Demand& demand, const AllocatedResources
   return {fraction(free.cpu_shares, capacity_.cpu_shares), fraction(free.memory_mb, capacity_.memory_mb)};
 }
 
-Result<Ref<AllocatedResources>> NodeRoom::claim(const Demand& demand, const AllocatedResources* inherited,
-                                                Random& random) {
-  if (const Objection dimension = shortage(demand, inherited)) return failure("{}", *dimension);
+Result<Ref<AllocatedResources>> NodeRoom::fit(const Demand& demand, const AllocatedResources* inherited,
+                                              const store::NodeUsage& vacated, Random& random) const {
+  if (const Objection dimension = shortage(demand, inherited, vacated)) return failure("{}", *dimension);
   Ref<AllocatedResources> granted = demand.outline();
   if (demand.differs_by_node()) {
-    store::NodeUsage given_up;
+    store::NodeUsage given_up{.cores = vacated.cores,
+                              .ports = vacated.ports};  // Nobody is evicted for a volume.
     if (inherited != nullptr) given_up.add(*inherited);
     const Holdings holdings{stored_, planned_, given_up};
     AllocatedResources own = *granted;
@@ -73,7 +81,13 @@ Result<Ref<AllocatedResources>> NodeRoom::claim(const Demand& demand, const Allo
     if (!status) return status.error();
     granted = share(std::move(own));
   }
-  book(*granted, inherited);
+  return granted;
+}
+
+Result<Ref<AllocatedResources>> NodeRoom::claim(const Demand& demand, const AllocatedResources* inherited,
+                                                Random& random, const store::NodeUsage& vacated) {
+  Result<Ref<AllocatedResources>> granted = fit(demand, inherited, vacated, random);
+  if (granted) book(**granted, inherited);
   return granted;
 }
 

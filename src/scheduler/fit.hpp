@@ -24,30 +24,40 @@ struct Headroom {
 //
 // `inherited` is what the allocation being replaced holds on this node, or null. The client starts a
 // replacement only once its predecessor has ended, so the two can count on the same resources.
+// `vacated` is what others hold that it will likewise wait for, such as those that it evicts.
 class NodeRoom {
  public:
-  NodeRoom(const Node& node, const store::NodeUsage& stored);
-
-  const Node& node() const { return node_; }
-
-  // The quick first half of claim(): amounts only, without choosing ports and cores.
-  Objection shortage(const Demand& demand, const AllocatedResources* inherited) const;
-
-  Headroom headroom_after(const Demand& demand, const AllocatedResources* inherited) const;
-
-  // The one fit check. It sets the resources aside, or changes nothing and gives an error whose
-  // message is a key for PlacementMetrics::dimension_exhausted.
-  Result<Ref<AllocatedResources>> claim(const Demand& demand, const AllocatedResources* inherited,
-                                        Random& random);
-
- private:
   struct Amounts {
     int64_t cpu_shares = 0;
     int64_t memory_mb = 0;
     int64_t disk_mb = 0;
   };
 
-  Amounts free_after(const Demand& demand, const AllocatedResources* inherited) const;
+  static const store::NodeUsage nothing;
+
+  NodeRoom(const Node& node, const store::NodeUsage& stored);
+
+  const Node& node() const { return node_; }
+
+  // The quick first half of fit(): amounts only, without choosing ports and cores.
+  Objection shortage(const Demand& demand, const AllocatedResources* inherited,
+                     const store::NodeUsage& vacated = nothing) const;
+
+  // Negative where it is short.
+  Amounts free_after(const Demand& demand, const AllocatedResources* inherited,
+                     const store::NodeUsage& vacated = nothing) const;
+  Headroom headroom_after(const Demand& demand, const AllocatedResources* inherited) const;
+
+  // The one fit check: what the allocation would get, or an error whose message is a key for
+  // PlacementMetrics::dimension_exhausted.
+  Result<Ref<AllocatedResources>> fit(const Demand& demand, const AllocatedResources* inherited,
+                                      const store::NodeUsage& vacated, Random& random) const;
+
+  // Sets aside what fit() gives. What is vacated stays counted too, until it has really ended.
+  Result<Ref<AllocatedResources>> claim(const Demand& demand, const AllocatedResources* inherited,
+                                        Random& random, const store::NodeUsage& vacated = nothing);
+
+ private:
   Status assign_cores(AllocatedResources& resources, const Demand& demand, const Holdings& holdings) const;
   void book(const AllocatedResources& resources, const AllocatedResources* inherited);
 

@@ -11,7 +11,7 @@ namespace berth::scheduler {
 struct Holdings {
   const store::NodeUsage& stored;
   const store::NodeUsage& planned;
-  const store::NodeUsage& inherited;  // Part of `stored`: what the allocation being replaced will give up.
+  const store::NodeUsage& inherited;  // Part of `stored`: what is given up before this one starts.
 
   bool has_core(int core) const { return is_held(&store::NodeUsage::cores, core); }
 

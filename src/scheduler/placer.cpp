@@ -42,10 +42,11 @@ std::vector<size_t> best_first(const std::vector<Contender>& contenders) {
 
 }  // namespace
 
-Placer::Placer(const Context& context, ClusterRoom& room, Census& census, const Job& job,
-               const TaskGroup& group, size_t expected, const VolumeSlot& slot)
+Placer::Placer(const Context& context, ClusterRoom& room, const Preemptor& preemptor, Census& census,
+               const Job& job, const TaskGroup& group, size_t expected, const VolumeSlot& slot)
     : context_(context),
       room_(room),
+      preemptor_(preemptor),
       job_(job),
       group_(group),
       residents_(census[*group.name]),
@@ -75,6 +76,7 @@ std::optional<Spot> Placer::place(int index, const Allocation* previous) {
   if (first_failure_ && csi_needs_.to_any_node()) return std::nullopt;
   const bool is_live = previous != nullptr && !is_terminal(*previous);
   std::optional<Spot> spot = is_live ? replace(*previous) : search(previous);
+  if (!spot && !is_live) spot = preempt(previous);
   if (!spot && !first_failure_) first_failure_ = explain_failure();
   return spot;
 }
@@ -104,6 +106,7 @@ std::optional<Spot> Placer::replace(const Allocation& live) {
     crowded_.clear();
     spot = search(&live);
   }
+  if (!spot) spot = preempt(&live);
   if (!spot) count(old_node, old_standing, 1);
   return spot;
 }
@@ -132,6 +135,32 @@ std::optional<Spot> Placer::search(const Allocation* previous) {
     if (spot) return spot;
     home.reset();
   }
+}
+
+// After a search has failed, by which every node has been seen. Scores decide only between equal harms.
+std::optional<Spot> Placer::preempt(const Allocation* previous) {
+  if (!preemptor_.is_enabled()) return std::nullopt;
+  std::vector<Candidate*> sample;
+  std::optional<Harm> least;
+  for (Candidate& candidate : feasible_) {
+    const std::optional<Harm> harm = harm_of_clearing(*candidate.room, previous);
+    if (!harm || (least && harm > least)) continue;
+    const Node& node = candidate.room->node();
+    if (csi_objection(node, previous) || distinctness_.to_adding(node, *group_.name)) continue;
+    if (std::exchange(least, harm) != harm) sample.clear();
+    if (sample.size() < sample_size_) sample.push_back(&candidate);
+  }
+  return sample.empty() ? std::nullopt : claim_best(sample, previous, true);
+}
+
+std::optional<Harm> Placer::harm_of_clearing(const NodeRoom& room, const Allocation* previous) {
+  if (inheritance(previous, room.node()) == nullptr) previous = nullptr;
+  const auto [known, is_new] = quotes_.try_emplace(&room.node());
+  if (is_new || known->second.previous != previous) {
+    const std::optional<Clearance> clearance = preemptor_.clear(room, demand_, previous);
+    known->second = {previous, clearance ? std::optional(clearance->harm) : std::nullopt};
+  }
+  return known->second.harm;
 }
 
 std::optional<Spot> Placer::claim_on(const Node* node, const Allocation* previous) {
@@ -198,7 +227,8 @@ std::vector<Placer::Candidate*> Placer::draw_sample(const Allocation* previous) 
   return sample;
 }
 
-std::optional<Spot> Placer::claim_best(const std::vector<Candidate*>& sample, const Allocation* previous) {
+std::optional<Spot> Placer::claim_best(const std::vector<Candidate*>& sample, const Allocation* previous,
+                                       bool by_preemption) {
   std::vector<Contender> contenders;
   contenders.reserve(sample.size());
   for (const Candidate* candidate : sample) {
@@ -213,11 +243,15 @@ std::optional<Spot> Placer::claim_best(const std::vector<Candidate*>& sample, co
   for (auto at = order.begin(); at != order.end(); ++at) {
     Candidate& candidate = *sample[*at];
     const Node& node = candidate.room->node();
-    auto resources = candidate.room->claim(demand_, inheritance(previous, node), context_.random);
+    Clearance clearance;
+    if (by_preemption) clearance = preemptor_.clear(*candidate.room, demand_, previous).value_or(Clearance());
+    auto resources =
+        candidate.room->claim(demand_, inheritance(previous, node), context_.random, clearance.vacated);
     if (resources) {
       count(node, candidate.standing, 1);
       room_.csi().book(csi_needs_, node);
-      return Spot{&node, *std::move(resources), describe(sample, contenders, {at, order.end()})};
+      return Spot{&node, *std::move(resources), describe(sample, contenders, {at, order.end()}),
+                  std::move(clearance.displaced)};
     }
     if (candidate.in_rotation) retire(candidate, resources.error().message);
   }
@@ -230,6 +264,7 @@ void Placer::retire(Candidate& candidate, std::string_view dimension) {
 }
 
 void Placer::count(const Node& node, const Standing& standing, int allocations) {
+  quotes_.erase(&node);
   residents_[&node] += allocations;
   Ranking::count(standing, allocations);
   distinctness_.count(node, *group_.name, allocations);

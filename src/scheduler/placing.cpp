@@ -57,6 +57,19 @@ Outcome attempt_all(const Batch& batch, int update_limit, const Attempt& attempt
   return outcome;
 }
 
+// The error names what the node lacks as it is.
+Result<Spot> claim_or_clear(NodeRoom& room, const Demand& demand, const Allocation* previous,
+                            const Preemptor& preemptor, Random& random) {
+  const AllocatedResources* inherited = inheritance(previous, room.node());
+  Result<Ref<AllocatedResources>> resources = room.claim(demand, inherited, random);
+  if (resources) return Spot{&room.node(), *std::move(resources)};
+  std::optional<Clearance> clearance = preemptor.clear(room, demand, previous);
+  if (clearance) resources = room.claim(demand, inherited, random, clearance->vacated);
+  if (!clearance || !resources) return resources.error();
+  return Spot{
+      .node = &room.node(), .resources = *std::move(resources), .displaced = std::move(clearance->displaced)};
+}
+
 }  // namespace
 
 int place_counted(const Context& context, ClusterRoom& room, Census& census, const TaskGroup& group,
@@ -67,12 +80,13 @@ int place_counted(const Context& context, ClusterRoom& room, Census& census, con
     const size_t expected =
         batch.placements.size() + std::min<size_t>(batch.updates.size(), changes.update_limit);
     const TaskGroup& wanted = *find_group(job, *group.name);
-    std::optional<Placer> placer(std::in_place, context, room, census, job, wanted, expected);
+    const Preemptor preemptor(context, job, draft);
+    std::optional<Placer> placer(std::in_place, context, room, preemptor, census, job, wanted, expected);
     std::optional<PlacementMetrics> failure;
     const Outcome outcome = attempt_all(batch, changes.update_limit, [&](const Placement& placement) {
       // A node that will not do for one slot may do for the next, so each has a search of its own.
       if (has_volume_slots(wanted)) {
-        placer.emplace(context, room, census, job, wanted, 1,
+        placer.emplace(context, room, preemptor, census, job, wanted, 1,
                        volume_slot(context.state, job, wanted, placement.index));
       }
       std::optional<Spot> spot = placer->place(placement.index, placement.forerunner());
@@ -97,6 +111,7 @@ int place_per_node(const Context& context, ClusterRoom& room, const TaskGroup& g
     const Job& job = job_of(batch);
     const TaskGroup& wanted = *find_group(job, *group.name);
     const Demand demand(job, wanted, context.config);
+    const Preemptor preemptor(context, job, draft);
     const CsiNeeds needs(context.state, job, wanted, 0);
     const auto metrics = share(PlacementMetrics{.nodes_evaluated = 1, .node_pool = *job.node_pool});
     int unsuited = 0;
@@ -109,12 +124,14 @@ int place_per_node(const Context& context, ClusterRoom& room, const TaskGroup& g
         if (is_vacant) ++unsuited;
       } else if (const Objection crowding = room.csi().to_adding(needs, node, previous)) {
         note_filtered(survey, node, *crowding);
-      } else if (auto resources = room.on(node).claim(demand, inheritance(previous, node), context.random)) {
+      } else if (Result<Spot> spot =
+                     claim_or_clear(room.on(node), demand, previous, preemptor, context.random)) {
         room.csi().book(needs, node);
-        draft.place(placement, *group.name, {&node, *std::move(resources), metrics});
+        spot->metrics = metrics;
+        draft.place(placement, *group.name, *std::move(spot));
         return true;
       } else {
-        note_exhausted(survey, node, resources.error().message);
+        note_exhausted(survey, node, spot.error().message);
       }
       // A node that runs no version of the job is not worth failing a deployment for.
       if (is_vacant) draft.lower_goal(*group.name);

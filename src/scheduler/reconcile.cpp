@@ -5,6 +5,7 @@
 
 #include "model/job_change.hpp"
 #include "model/plugin_tasks.hpp"
+#include "scheduler/disconnects.hpp"
 #include "scheduler/reschedule.hpp"
 
 namespace berth::scheduler {
@@ -13,7 +14,9 @@ namespace {
 bool awaits_replacement(const Allocation& alloc) {
   const bool was_moved =
       alloc.desired_status != DesiredStatus::run && alloc.desired_transition.migrate.value_or(false);
-  return alloc.next_allocation.empty() && (was_moved || alloc.client_status == ClientStatus::lost);
+  const bool is_missing = alloc.client_status == ClientStatus::lost || is_unknown(alloc);
+  return alloc.next_allocation.empty() &&
+         (was_moved || is_missing || alloc.desired_status == DesiredStatus::evict);
 }
 
 // The greater keeps a slot that two hold, as a promoted canary and the allocation beside it do.
@@ -50,6 +53,7 @@ bool SlotRules::is_obsolete(const Allocation& alloc) {
 
 bool SlotRules::is_holder(const Allocation& alloc) const {
   if (alloc.desired_status != DesiredStatus::run || alloc.client_status == ClientStatus::lost) return false;
+  if (yields_slot(situation_.state, alloc)) return false;
   // Work that finished under an older version is done again.
   return !has_ended(alloc) || !runs_to_completion(*situation_.job) || is_current(alloc);
 }
@@ -81,7 +85,12 @@ std::optional<Placement> SlotRules::refill(const Slot& slot, bool held, GroupCha
     return retry(slot.holder, held, changes);
   }
   if (slot.is_given_up) return std::nullopt;
-  if (slot.predecessor) return replacement_for(slot.predecessor, held);
+  if (slot.predecessor) {
+    const std::optional<Timestamp> stopped = self_stop_time(situation_.state, *slot.predecessor);
+    if (stopped && must_wait({slot.predecessor, *stopped, Trigger::max_disconnect_timeout}, changes))
+      return std::nullopt;
+    return replacement_for(slot.predecessor, held);
+  }
   if (held) return std::nullopt;
   return Placement{.job = situation_.job};
 }
@@ -93,7 +102,9 @@ bool SlotRules::is_new_work(const Allocations& allocations, const GroupChanges& 
 }
 
 Placement SlotRules::replacement_for(const Ref<Allocation>& previous, bool held) {
-  return {.job = held && is_obsolete(*previous) ? previous->job : situation_.job, .previous = previous};
+  return {.job = held && is_obsolete(*previous) ? previous->job : situation_.job,
+          .previous = previous,
+          .is_stand_in = is_unknown(*previous)};
 }
 
 std::optional<Placement> SlotRules::retry(const Ref<Allocation>& failed, bool held, GroupChanges& changes) {
@@ -106,13 +117,17 @@ std::optional<Placement> SlotRules::retry(const Ref<Allocation>& failed, bool he
   // Without its plugin a volume could never leave, so a failed rollout does not keep one from coming back.
   if (rollout_.withholds(*failed) && !runs_plugin(*failed)) return std::nullopt;
   const std::optional<Timestamp> due = reschedule_time(*failed);
-  if (!due) return std::nullopt;
-  if (*due <= situation_.now) return placement;
+  if (!due || must_wait({failed, *due}, changes)) return std::nullopt;
+  return placement;
+}
 
-  const Ref<Evaluation> follow_up = situation_.state.find<Evaluation>(failed->followup_eval_id);
-  if (follow_up && follow_up->wait_until && *follow_up->wait_until <= situation_.now) return placement;
-  if (!follow_up || is_terminal(*follow_up)) changes.postponed.push_back({failed, *due});
-  return std::nullopt;
+// If so, it sees to an evaluation at that time.
+bool SlotRules::must_wait(const Postponement& postponement, GroupChanges& changes) const {
+  if (postponement.until <= situation_.now) return false;
+  const Ref<Evaluation> follow_up = situation_.state.find<Evaluation>(postponement.alloc->followup_eval_id);
+  if (follow_up && follow_up->wait_until && *follow_up->wait_until <= situation_.now) return false;
+  if (!follow_up || is_terminal(*follow_up)) changes.postponed.push_back(postponement);
+  return true;
 }
 
 }  // namespace berth::scheduler

@@ -31,7 +31,7 @@ GroupChanges reconcile_per_node(const Situation& situation, const TaskGroup& gro
 // The place of one allocation: an index of a service or batch group, or a node of a system one.
 struct Slot {
   Ref<Allocation> holder;       // Live, or failed, or this version's finished work.
-  Ref<Allocation> predecessor;  // Lost or moved, and still to be linked to its replacement.
+  Ref<Allocation> predecessor;  // Lost, unknown, evicted or moved, and still to be linked to its replacement.
   bool is_given_up = false;     // A drain has stopped this version's batch work, which is not run again.
 };
 
@@ -65,6 +65,7 @@ class SlotRules {
 
  private:
   Placement replacement_for(const Ref<Allocation>& previous, bool held);
+  bool must_wait(const Postponement& postponement, GroupChanges& changes) const;
   std::optional<Placement> retry(const Ref<Allocation>& failed, bool held, GroupChanges& changes);
 
   const Situation& situation_;

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/disconnects.hpp"
 #include "scheduler/reconcile.hpp"
 
 namespace berth::scheduler {
@@ -45,7 +46,7 @@ class CountedReconciler {
   void seat(const Ref<Allocation>& alloc) {
     if (Slot* slot = slot_for(*alloc)) {
       rules_.seat(*slot, alloc, changes_);
-    } else if (rules_.is_holder(*alloc)) {
+    } else if (rules_.is_holder(*alloc) || !is_terminal(*alloc)) {
       changes_.stops.push_back({alloc, is_unpromoted(*alloc) ? reason::canary_dropped : reason::not_needed});
     }
   }
@@ -66,7 +67,8 @@ class CountedReconciler {
   void sort_out_old_versions() {
     for (int index = 0; index < std::ssize(slots_); ++index) {
       const Ref<Allocation>& holder = slots_[index].holder;
-      if (!holder || rules_.is_current(*holder)) continue;
+      // One that is out of reach can be neither updated nor stopped.
+      if (!holder || rules_.is_current(*holder) || is_unknown(*holder)) continue;
       if (has_ended(*holder)) {
         if (rules_.is_obsolete(*holder)) obsolete_indexes_.push_back(index);
       } else if (!rules_.is_obsolete(*holder) && settle(*holder)) {
@@ -136,7 +138,8 @@ class CountedReconciler {
   void set_goals(const Allocations& allocations, int canaries) {
     const Rollout& rollout = rules_.rollout();
     const auto outside_deployment = std::ranges::count_if(slots_, [&](const Slot& slot) {
-      return slot.holder && rules_.is_current(*slot.holder) && !rollout.includes(*slot.holder);
+      if (!slot.holder || rollout.includes(*slot.holder)) return false;
+      return rules_.is_current(*slot.holder) || is_unknown(*slot.holder);
     });
     changes_.rollout = rollout.with_goals(*group_.count - static_cast<int>(outside_deployment), canaries);
     changes_.starts_rollout = rules_.is_new_work(allocations, changes_);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/csi_needs.hpp"
+#include "scheduler/disconnects.hpp"
 #include "scheduler/metrics.hpp"
 #include "scheduler/reconcile.hpp"
 
@@ -70,6 +71,7 @@ class PerNodeReconciler {
   }
 
   void review(const Ref<Allocation>& live, const Node& node, bool is_open) {
+    if (is_unknown(*live)) return;  // No deployment waits for it. It is looked at again when it reports.
     const bool is_current = rules_.is_current(*live);
     const bool suits = is_open || (in_scope(job_, node) && !rules_.feasibility().to_staying_on(node));
     if (!suits || (!is_current && rules_.settle_on(node))) {

@@ -7,7 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/configuration.hpp"
 #include "scheduler/csi_needs.hpp"
+#include "scheduler/disconnects.hpp"
 #include "scheduler/draft.hpp"
 #include "scheduler/feasibility.hpp"
 #include "scheduler/placing.hpp"
@@ -41,6 +43,7 @@ class Pass {
     cancel_old_deployments();
     triage();
     if (should_run()) {
+      reunite();
       reconcile();
       roll_out();
       apply_without_placing();
@@ -77,21 +80,37 @@ class Pass {
       const bool is_ours = job_ && alloc->job->create_index == job_->create_index;
       const auto group = is_ours ? groups_.find(alloc->task_group) : groups_.end();
       const Allocation* changed = nullptr;
-      if (!has_ended(*alloc) && is_node_gone(*alloc)) {
+      const Contact contact = has_ended(*alloc) ? Contact::kept : contact_with(state_, *alloc, context_.now);
+      const bool must_move = alloc->desired_transition.migrate.value_or(false);
+      if (contact == Contact::lost ||
+          (contact == Contact::unknown && (must_move || group == groups_.end()))) {
         changed = &draft_.lose(*alloc);
       } else if (!is_terminal(*alloc) && group == groups_.end()) {
         draft_.stop(*alloc, reason_to_end(is_ours));
-      } else if (!is_terminal(*alloc) && alloc->desired_transition.migrate.value_or(false)) {
+      } else if (!is_terminal(*alloc) && must_move) {
         changed = &draft_.stop(*alloc, reason::migrating);
+      } else if (contact == Contact::unknown && !is_unknown(*alloc)) {
+        changed = &draft_.mark_unknown(*alloc);
       }
       if (group == groups_.end()) continue;
       group->second.allocations.push_back(changed != nullptr ? share(*changed) : alloc);
     }
   }
 
-  bool is_node_gone(const Allocation& alloc) const {
-    const Ref<Node> node = state_.find<Node>(alloc.node_id);
-    return !node || node->status == NodeStatus::down;
+  // Of an allocation that has come back and its stand-in, one goes.
+  void reunite() {
+    for (auto& [name, group] : groups_) {
+      std::map<Ref<Allocation>, Ref<Allocation>> changed;
+      for (const auto& [kept, dismissed] : find_reunions(state_, group.allocations)) {
+        if (kept->disconnected_at) changed[kept] = share(draft_.reinstate(*kept));
+        for (const Ref<Allocation>& alloc : dismissed) {
+          changed[alloc] = share(draft_.stop(*alloc, reason::reconciled));
+        }
+      }
+      for (Ref<Allocation>& alloc : group.allocations) {
+        if (const auto found = changed.find(alloc); found != changed.end()) alloc = found->second;
+      }
+    }
   }
 
   std::string_view reason_to_end(bool is_ours) const {
@@ -206,7 +225,11 @@ class Pass {
 }  // namespace
 
 Plan schedule(const Context& context, const Evaluation& eval) {
-  return Pass(context, eval).run();
+  Context for_job = context;
+  if (const Ref<Job> job = context.state.find<Job>(store::owner_key(eval))) {
+    for_job.config = config_for(*job, context.state, context.config);
+  }
+  return Pass(for_job, eval).run();
 }
 
 bool uses_csi(const Job& job) {

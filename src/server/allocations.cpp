@@ -58,8 +58,15 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
     set_health(edit, alloc, *report.healthy);
   }
 
+  // The replacement of a lost allocation need not wait for the client to stop what it says has ended.
+  if (alloc.client_status == ClientStatus::lost && has_ended(report.client_status))
+    alloc.disconnected_at.reset();
+  const bool is_back =
+      stored->client_status == ClientStatus::unknown || alloc.disconnected_at != stored->disconnected_at;
+  if (is_back) evaluate_job_of(edit, alloc, Trigger::reconnect);
+
   const bool unchanged =
-      alloc.takeover == stored->takeover && alloc.client_status == stored->client_status &&
+      !is_back && alloc.takeover == stored->takeover && alloc.client_status == stored->client_status &&
       alloc.task_states == stored->task_states && alloc.network_status == stored->network_status &&
       alloc.deployment_status == stored->deployment_status && alloc.services == stored->services;
   if (unchanged) return;

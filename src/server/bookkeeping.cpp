@@ -106,7 +106,7 @@ void add_owners(const Edit& edit, std::set<std::string>& job_keys) {
 }  // namespace
 
 bool counts_as_healthy(const Allocation& alloc) {
-  return health_of(alloc) == true && !is_terminal(alloc);
+  return health_of(alloc) == true && !is_terminal(alloc) && alloc.client_status != ClientStatus::unknown;
 }
 
 void renew_progress_deadline(DeploymentState& group, Timestamp now) {

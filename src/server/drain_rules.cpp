@@ -23,7 +23,8 @@ bool is_leaving(const Allocation& alloc) {
 // Whether it counts towards its group's `count`. Either verdict will do, so that a replacement that never
 // becomes healthy holds a drain up only until its healthy_deadline.
 bool has_settled(const Allocation& alloc) {
-  if (is_leaving(alloc) || is_canary(alloc) || alloc.takeover) return false;
+  if (is_leaving(alloc) || is_canary(alloc) || alloc.takeover || alloc.client_status == ClientStatus::unknown)
+    return false;
   const std::optional<UpdateStrategy>& update = group_of(alloc).update;
   const bool is_judged_by_hand = !alloc.deployment_id.empty() && update && update->health_check == "manual";
   return health_of(alloc) || (is_judged_by_hand && alloc.client_status == ClientStatus::running);

@@ -4,6 +4,7 @@
 
 #include "scheduler/scheduler.hpp"
 #include "server/bookkeeping.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::server {
 namespace {
@@ -35,6 +36,16 @@ void record_queued(Edit& edit, const std::string& job_key, const Map<int>& queue
   if (summary != *stored) edit.put(std::move(summary));
 }
 
+// Left open, it would keep a job that has finished from being dead.
+bool is_spent_timeout(const store::State& state, const Evaluation& eval) {
+  if (eval.triggered_by != Trigger::max_disconnect_timeout) return false;
+  return std::ranges::none_of(state.allocations_by_job().of(store::owner_key(eval)),
+                              [&](const Ref<Allocation>& alloc) {
+                                return alloc->client_status == ClientStatus::unknown ||
+                                       (alloc->followup_eval_id == eval.id && alloc->next_allocation.empty());
+                              });
+}
+
 // A job has at most one blocked evaluation, and a stopped job has no open ones.
 void cancel_superseded(Edit& edit, const Evaluation& current) {
   const std::string key = store::owner_key(current);
@@ -46,6 +57,8 @@ void cancel_superseded(Edit& edit, const Evaluation& current) {
       cancel(edit, *other, fmt::format("superseded by evaluation {}", short_id(current.id)));
     } else if (stopped && other->wait_until) {
       cancel(edit, *other, "the job was stopped");
+    } else if (is_spent_timeout(edit.state(), *other)) {
+      cancel(edit, *other, "no allocation is disconnected any more");
     }
   }
 }
@@ -105,7 +118,7 @@ std::string ensure_evaluation(Edit& edit, Evaluation draft) {
 void run_evaluation(const Context& context, const Evaluation& eval) {
   Edit edit(context);
   scheduler::Plan plan =
-      scheduler::schedule({edit.state(), context.settings.scheduler, edit.now(), context.random}, eval);
+      scheduler::schedule({edit.state(), scheduler_config(edit.state()), edit.now(), context.random}, eval);
   const std::string key = store::owner_key(eval);
 
   for (Deployment& deployment : plan.deployments) {
@@ -114,6 +127,11 @@ void run_evaluation(const Context& context, const Evaluation& eval) {
   }
   for (Allocation& alloc : plan.allocations) {
     edit.put(std::move(alloc));
+  }
+  for (Allocation& victim : plan.preempted) {
+    const Ref<Job> job = edit.state().find<Job>(store::owner_key(victim));
+    if (job) ensure_evaluation(edit, draft_evaluation(edit, *job, Trigger::preemption));
+    edit.put(std::move(victim));
   }
   cancel_superseded(edit, eval);
   for (Evaluation& follow_up : plan.follow_ups) {

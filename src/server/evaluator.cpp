@@ -4,6 +4,7 @@
 
 #include "scheduler/scheduler.hpp"
 #include "server/evaluations.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::server {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 bool frees_something(const store::Change<Allocation>& change) {
   if (!change.before || !store::holds_resources(*change.before)) return false;
   return !change.after || !store::holds_resources(*change.after) ||
-         change.after->desired_status != change.before->desired_status;
+         change.after->desired_status != change.before->desired_status ||
+         change.after->job->priority < change.before->job->priority;
 }
 
 // A claim that is leaving ties its disk to the node no longer, and one that has gone frees a slot.
@@ -61,6 +63,14 @@ void Evaluator::observe(const store::ChangeSet& changes) {
   }
   for (const store::Change<Allocation>& change : changes.of<Allocation>()) {
     if (frees_something(change)) note_room_on(change.before->node_id);
+  }
+  // The plugin that served it may now be evicted.
+  for (const store::Change<CsiAttachment>& change : changes.of<CsiAttachment>()) {
+    if (frees_something(change)) note_room_on(change.before->node_id);
+  }
+  if (!changes.of<SchedulerConfig>().empty()) {
+    woken_.merge(blocked_);
+    work_.wake();
   }
   if (!changes.of<CsiVolume>().empty() || any_frees_something<CsiClaim>(changes) ||
       any_frees_something<CsiAttachment>(changes) || any_frees_something<Node>(changes)) {
@@ -155,6 +165,7 @@ void Evaluator::begin_round() {
 }
 
 bool Evaluator::step() {
+  if (scheduler_config(context_.state()).pause_eval_broker) return false;
   if (woken_.empty()) begin_round();
   if (due_.empty() && woken_.empty()) return false;
 

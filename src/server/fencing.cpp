@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "server/evaluations.hpp"
 #include "server/nodes.hpp"
 #include "volumes/waiting.hpp"
 
@@ -52,6 +53,10 @@ bool is_up(const Ref<Node>& node) {
 bool revoke(Edit& edit, CsiClaim claim) {
   if (claim.step != ClaimStep::granted && claim.step != ClaimStep::withdrawn) return false;
   claim.step = ClaimStep::revoked;
+  // Its `disconnect` block has nothing to wait for any more.
+  const Ref<Allocation> alloc = edit.state().find<Allocation>(claim.alloc_id);
+  if (alloc && alloc->disconnected_at)
+    ensure_evaluation(edit, draft_evaluation(edit, *alloc->job, Trigger::node_update));
   edit.put(std::move(claim));
   return true;
 }
@@ -95,16 +100,15 @@ Result<std::string> fence_node(Edit& edit, const std::string& node,
                                const std::function<bool(const std::string& node_id)>& is_connected) {
   const Result<NamedNode> found = find_node(edit.state(), node);
   if (!found) return found.error();
-  if (const Ref<Node> record = edit.state().find<Node>(found->id); is_up(record)) {
-    if (is_connected(found->id)) {
-      return make_error(
-          ErrorKind::conflict,
-          "node {} is still connected, so it cannot be off; drain it to move its volumes, or wait "
-          "until it is marked down",
-          quote(found->name));
-    }
-    mark_node_down(edit, *record);
+  const Ref<Node> record = edit.state().find<Node>(found->id);
+  if (is_up(record) && is_connected(found->id)) {
+    return make_error(
+        ErrorKind::conflict,
+        "node {} is still connected, so it cannot be off; drain it to move its volumes, or wait "
+        "until it is marked down",
+        quote(found->name));
   }
+  if (record && record->status != NodeStatus::down) mark_node_down(edit, *record);
   std::set<std::string> disks;
   for (const Ref<CsiClaim>& claim : edit.state().csi_claims_by_node().list(found->id)) {
     if (revoke(edit, *claim)) disks.insert(store::disk_key(*claim));

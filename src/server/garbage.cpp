@@ -26,8 +26,9 @@ bool fills_a_slot(const store::State& state, const Allocation& alloc, const Ref<
   if (runs_on_every_node(*job)) {
     return alloc.desired_status == DesiredStatus::run && state.find<Node>(alloc.node_id) != nullptr;
   }
-  const bool awaits_replacement =
-      alloc.client_status == ClientStatus::lost || alloc.desired_transition.migrate == true;
+  const bool awaits_replacement = alloc.client_status == ClientStatus::lost ||
+                                  alloc.desired_status == DesiredStatus::evict ||
+                                  alloc.desired_transition.migrate == true;
   return alloc.desired_status == DesiredStatus::run ||
          (awaits_replacement && index_of(alloc) < *group->count);
 }
@@ -76,7 +77,7 @@ bool job_is_garbage(const store::State& state, const Job& job, Duration retentio
 DiskClaim disk_claim(const store::State& state, const Allocation& alloc) {
   const Ref<Node> node = state.find<Node>(alloc.node_id);
   return {.awaited = disk_is_awaited(state, alloc),
-          .node_is_down = !node || node->status == NodeStatus::down,
+          .node_is_down = !node || node->status != NodeStatus::ready,
           .fallback = has_started(alloc) ? "" : alloc.previous_allocation};
 }
 

@@ -17,7 +17,9 @@ Duration Heartbeats::ttl() const {
 void Heartbeats::expect_ready_nodes() {
   const HeartbeatSettings& settings = context_.settings.heartbeats;
   for (const auto& [id, node] : context_.state().table<Node>().rows()) {
-    if (node->status != NodeStatus::down && !timers_.contains(id)) {
+    if (node->status == NodeStatus::disconnected) {
+      absences_[id] = context_.executor.after(0s, [this, id] { await_return(id); });
+    } else if (node->status != NodeStatus::down && !timers_.contains(id)) {
       arm(id, std::max(ttl(), settings.ttl_after_restart));
     }
   }
@@ -40,9 +42,29 @@ void Heartbeats::expire(const std::string& node_id, Instant due) {
 
   const Ref<Node> node = context_.state().find<Node>(node_id);
   const auto timer = timers_.extract(node_id);
-  if (!node || node->status == NodeStatus::down) return;
-  log::warn("node {} ({}) missed its heartbeat and is marked down", quote(node->name), short_id(node->id));
+  if (!node || node->status != NodeStatus::ready) return;
   on_silence_(node->id);
+  Edit edit(context_);
+  mark_node_silent(edit, *node);
+  log::warn("node {} ({}) missed its heartbeat and is marked {}", quote(node->name), short_id(node->id),
+            to_string(edit.state().find<Node>(node->id)->status));
+  edit.commit();
+  await_return(node->id);
+}
+
+void Heartbeats::await_return(const std::string& node_id) {
+  const auto timer = absences_.extract(node_id);
+  const Ref<Node> node = context_.state().find<Node>(node_id);
+  if (!node || node->status != NodeStatus::disconnected) return;
+  const Duration left = down_time(context_.state(), *node) - context_.executor.wall_time();
+  if (left > 0s) {
+    // Looks again meanwhile, since the allocations that it waits for may be stopped.
+    constexpr Duration longest_sleep = 1min;
+    absences_[node_id] =
+        context_.executor.after(std::min(left, longest_sleep), [this, node_id] { await_return(node_id); });
+    return;
+  }
+  log::warn("node {} ({}) has not reconnected and is marked down", quote(node->name), short_id(node->id));
   Edit edit(context_);
   mark_node_down(edit, *node);
   edit.commit();

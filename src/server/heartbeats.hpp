@@ -16,6 +16,7 @@ class Heartbeats {
       : context_(context), on_silence_(std::move(on_silence)) {}
 
   // Starts the clock for each ready node that has none, with time to find this server again.
+  // That of a disconnected node goes on from where the state says it is.
   void expect_ready_nodes();
 
   void renew(const std::string& node_id);
@@ -25,10 +26,12 @@ class Heartbeats {
  private:
   void arm(const std::string& node_id, Duration patience);
   void expire(const std::string& node_id, Instant due);
+  void await_return(const std::string& node_id);
 
   const Context& context_;
   std::function<void(const std::string&)> on_silence_;
   std::map<std::string, Subscription> timers_;
+  std::map<std::string, Subscription> absences_;  // Of the nodes that are disconnected.
 };
 
 }  // namespace berth::server

@@ -5,8 +5,8 @@
 
 #include "model/job_defaults.hpp"
 #include "model/job_validation.hpp"
-#include "model/schedule.hpp"
 #include "model/scaling_policies.hpp"
+#include "model/schedule.hpp"
 #include "scheduler/scheduler.hpp"
 #include "server/bookkeeping.hpp"
 #include "server/deployments.hpp"
@@ -33,18 +33,6 @@ Status check_count(const Job& job, const Settings& settings) {
                  settings.job_max_count);
 }
 
-void warn_of_memory_max(const Job& job, JobFindings& findings) {
-  for (const TaskGroup& group : job.task_groups) {
-    for (const Task& task : group.tasks) {
-      if (task.resources->memory_max_mb.value_or(0) == 0) continue;
-      findings.push_back({.severity = Severity::warning,
-                          .message = fmt::format("memory_max of task {} has no effect, since this cluster's "
-                                                 "memory_oversubscription_enabled is off",
-                                                 quote(task.name))});
-    }
-  }
-}
-
 void check_against_settings(const Job& job, const Settings& settings, JobFindings& findings) {
   if (*job.region != settings.region) {
     findings.push_back({.path = "region",
@@ -56,7 +44,6 @@ void check_against_settings(const Job& job, const Settings& settings, JobFinding
                         .message = fmt::format("priority {} is above this cluster's job_max_priority of {}",
                                                *job.priority, settings.job_max_priority)});
   }
-  if (!settings.scheduler.memory_oversubscription_enabled) warn_of_memory_max(job, findings);
   check_time_zone(job, settings.time_zones.get(), Severity::error, findings);
   if (Status within = check_count(job, settings); !within)
     findings.push_back({.message = within.error().message});

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "model/disconnect_policy.hpp"
 #include "model/number_ranges.hpp"
 #include "server/drain_rules.hpp"
 #include "server/drainer.hpp"
 #include "server/evaluations.hpp"
+#include "server/node_pools.hpp"
 
 namespace berth::server {
 namespace {
@@ -108,6 +110,15 @@ void end_drain(Edit& edit, Node& node, DrainStatus status) {
   node.last_drain->updated_at = edit.now();
 }
 
+// The longest `lost_after` of what runs there.
+std::optional<Duration> longest_patience(const store::State& state, const Node& node) {
+  std::optional<Duration> longest;
+  for (const Ref<Allocation>& alloc : state.allocations_by_node().of(node.id)) {
+    if (!is_terminal(*alloc)) longest = std::max(longest, disconnect_policy_of(*alloc).lost_after);
+  }
+  return longest;
+}
+
 NodeWriteReply unchanged(const Node& node) {
   return {.node_modify_index = node.modify_index, .index = node.modify_index};
 }
@@ -124,17 +135,33 @@ Status register_node(Edit& edit, Node described) {
   }
   keep_server_fields(stored ? *stored : Node{}, described);
   if (described.status != NodeStatus::ready) {
-    set_status(edit, described, NodeStatus::ready, stored ? "Node re-registered" : "Node registered");
+    const char* again =
+        described.status == NodeStatus::disconnected ? "Node reconnected" : "Node re-registered";
+    set_status(edit, described, NodeStatus::ready, stored ? again : "Node registered");
   }
   if (stored && described == *stored) return {};
+  open_node_pool(edit, described.node_pool);
   evaluate_jobs_for(edit, edit.put(std::move(described))->id, false);
   return {};
 }
 
 void mark_node_down(Edit& edit, const Node& node) {
   Node silent = node;
-  set_status(edit, silent, NodeStatus::down, "Node heartbeat missed");
+  set_status(edit, silent, NodeStatus::down,
+             node.status == NodeStatus::disconnected ? "Node did not reconnect" : "Node heartbeat missed");
   evaluate_jobs_for(edit, edit.put(std::move(silent))->id, true);
+}
+
+void mark_node_silent(Edit& edit, const Node& node) {
+  if (!longest_patience(edit.state(), node)) return mark_node_down(edit, node);
+  Node silent = node;
+  set_status(edit, silent, NodeStatus::disconnected, "Node heartbeat missed");
+  evaluate_jobs_for(edit, edit.put(std::move(silent))->id, true);
+}
+
+Timestamp down_time(const store::State& state, const Node& disconnected) {
+  const Timestamp since(std::chrono::seconds(disconnected.status_updated_at + 1));  // It was rounded down.
+  return saturating_add(since, longest_patience(state, disconnected).value_or(0s));
 }
 
 Result<NodeWriteReply> set_eligibility(Edit& edit, const Node& node, Eligibility eligibility) {

@@ -12,6 +12,10 @@ namespace berth::server {
 Status register_node(Edit& edit, Node described);
 
 void mark_node_down(Edit& edit, const Node& node);
+
+// Down or, if one of its allocations has a `lost_after`, disconnected until down_time().
+void mark_node_silent(Edit& edit, const Node& node);
+Timestamp down_time(const store::State& state, const Node& disconnected);
 NodeWriteReply evaluate_node(Edit& edit, const Node& node);
 
 // A draining node cannot be made eligible.

@@ -16,7 +16,9 @@
 #include "server/heartbeats.hpp"
 #include "server/launches/gatekeeper.hpp"
 #include "server/launches/periodic_launcher.hpp"
+#include "server/node_pools.hpp"
 #include "server/provisioning/provisioner.hpp"
+#include "server/scheduler_config.hpp"
 #include "server/sessions.hpp"
 #include "server/volume_operations.hpp"
 
@@ -46,11 +48,15 @@ struct Controllers {
   Drainer drainer;
 };
 
-void found_cluster_if_new(const Context& context) {
-  if (context.state().table<store::Cluster>().size() > 0) return;
+// Stores what every cluster has, in a new one or in one from before it existed.
+void lay_foundations(const Context& context) {
   Edit edit(context);
-  edit.put(store::Cluster{edit.new_id()});
-  edit.put(Namespace{.name = std::string(default_namespace), .description = "Default shared namespace"});
+  if (context.state().table<store::Cluster>().size() == 0) {
+    edit.put(store::Cluster{edit.new_id()});
+    edit.put(Namespace{.name = std::string(default_namespace), .description = "Default shared namespace"});
+  }
+  seed_scheduler_config(edit);
+  open_missing_pools(edit);
   edit.commit();
 }
 
@@ -76,7 +82,7 @@ struct Server::Parts {
   }
 
   void resume() {
-    found_cluster_if_new(context);
+    lay_foundations(context);
     heartbeats.expect_ready_nodes();
     controllers.emplace(context, controller_calls);
     volumes.resume();

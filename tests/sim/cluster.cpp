@@ -12,6 +12,7 @@ namespace {
 
 std::string job_file(const JobPlan& plan) {
   std::string in_group = plan.type == "service" ? "update { max_parallel = 0 }\n" : "";
+  in_group += plan.in_group + "\n";
   std::string in_task = plan.in_task;
   if (!plan.machine.empty()) {
     in_group += fmt::format("constraint {{\n attribute = \"${{node.unique.name}}\"\n value = \"{}\"\n}}\n",

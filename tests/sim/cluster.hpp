@@ -20,6 +20,7 @@ struct JobPlan {
   std::string type = "service";
   int version = 1;
   std::string in_task;  // More HCL.
+  std::string in_group;
 };
 
 // A server, machines and a provider. After every callback of any of them it checks that no disk has two

@@ -27,6 +27,16 @@ const std::vector<JobPlan> all_plans = {
     {.id = "crowd", .volumes = {"shared", "logs"}, .mode = "multi-node-multi-writer", .count = 3},
 };
 
+const std::vector<std::string> disconnect_blocks = {
+    "",
+    "disconnect {\nlost_after = \"2m\"\nreconcile = \"keep_replacement\"\n}",
+    "",
+    "disconnect { stop_on_client_after = \"15s\" }",
+    "disconnect {\nlost_after = \"1h\"\nreconcile = \"keep_original\"\n}",
+    "",
+    "disconnect { replace = false }",
+};
+
 class Ordeal {
  public:
   explicit Ordeal(uint64_t seed) : dice_(~seed), cluster_(seed, 3, seed % 4 != 0, seed % 5 != 0) {
@@ -40,6 +50,9 @@ class Ordeal {
     while (plans_.size() < 4) {
       const JobPlan& plan = pick(candidates);
       if (std::ranges::count(plans_, plan.id, &JobPlan::id) == 0) plans_.push_back(plan);
+    }
+    for (size_t number = 0; number < plans_.size(); ++number) {
+      plans_[number].in_group = disconnect_blocks[(seed + number) % disconnect_blocks.size()];
     }
     for (Machine& machine : cluster_.machines) {
       machine.host.stubborn = {pick(plans_).id};

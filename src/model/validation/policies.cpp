@@ -135,6 +135,24 @@ void check_disconnect(const Report& report, const DisconnectStrategy& disconnect
     report.error("lost_after", "set lost_after or stop_on_client_after, not both");
 }
 
+void check_older_disconnect(const Report& report, const TaskGroup& group, const Job& job) {
+  const Duration lost_after = group.max_client_disconnect.value_or(0s);
+  const Duration stop_after = group.stop_after_client_disconnect.value_or(0s);
+  report.at_least("max_client_disconnect", lost_after, 0s);
+  report.at_least("stop_after_client_disconnect", stop_after, 0s);
+  const DisconnectStrategy block = group.disconnect.value_or(DisconnectStrategy());
+  if (lost_after > 0s && (stop_after > 0s || block.stop_on_client_after > 0s)) {
+    report.error("max_client_disconnect",
+                 "max_client_disconnect waits for tasks that this group has its client stop",
+                 "keep one of the two");
+  } else if (stop_after > 0s && block.lost_after > 0s) {
+    report.error("stop_after_client_disconnect", "set lost_after or stop_after_client_disconnect, not both");
+  } else if (stop_after > 0s && runs_on_every_node(job)) {
+    report.warn("stop_after_client_disconnect",
+                "stop_after_client_disconnect is ignored, since it is for service and batch jobs only");
+  }
+}
+
 void check_group_scaling(const Report& report, const ScalingPolicy& policy, int count) {
   report.one_of("type", policy.type, {"horizontal"});
   check_scaling_limits(report, policy);
@@ -195,6 +213,7 @@ void check_group_policies(const Report& report, const TaskGroup& group, const Jo
     if (is_allowed(block, kind_of(job) == JobKind::service, job)) check_migrate(block, *group.migrate, group);
   }
   if (group.disconnect) check_disconnect(report.in("disconnect", "disconnect"), *group.disconnect, job);
+  check_older_disconnect(report, group, job);
   if (group.scaling) check_group_scaling(report.in("scaling", "scaling"), *group.scaling, *group.count);
 }
 

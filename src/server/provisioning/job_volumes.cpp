@@ -14,6 +14,7 @@
 #include "server/provisioning/disks.hpp"
 #include "server/provisioning/homes.hpp"
 #include "server/provisioning/intents.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::server {
 namespace {
@@ -53,7 +54,7 @@ class GroupHomes {
         group_(group),
         bare_group_(without_csi_volumes(group)),
         feasibility_(job, bare_group_),
-        demand_(job, bare_group_, edit.settings().scheduler) {}
+        demand_(job, bare_group_, scheduler_config(state_)) {}
 
   // Empty if the group can run on none that the volume can be on.
   std::string choose(const CsiVolume& volume, int slot) const {

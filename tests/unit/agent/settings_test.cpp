@@ -21,7 +21,10 @@ Plan plan_of(const std::string& text, const std::vector<std::string>& words) {
 TEST(AgentSettings, ReachTheServer) {
   const server::Settings settings = server_settings(plan_of(
       R"(server { heartbeat_grace = "2s" job_gc_threshold = "1m" job_max_count = 0 job_max_source_size = "2KiB"
-                  default_scheduler_config { scheduler_algorithm = "spread" } })",
+                  default_scheduler_config {
+                    scheduler_algorithm = "spread"
+                    preemption_config { sysbatch_scheduler_enabled = true }
+                  } })",
       {"-dev", "-region", "north"}));
   EXPECT_EQ(settings.region, "north");
   EXPECT_EQ(settings.heartbeats.grace, 2s);
@@ -30,6 +33,8 @@ TEST(AgentSettings, ReachTheServer) {
   EXPECT_EQ(settings.job_max_count, 0);
   EXPECT_EQ(settings.job_max_source_bytes, 2048);
   EXPECT_EQ(settings.scheduler.scheduler_algorithm, SchedulerAlgorithm::spread);
+  EXPECT_EQ(settings.scheduler.preemption_config,
+            (PreemptionConfig{.system_scheduler_enabled = true, .sys_batch_scheduler_enabled = true}));
 }
 
 TEST(AgentSettings, EvenAnEmptyBlockDrainsOnShutdown) {

@@ -9,6 +9,7 @@
 #include "base/json_reader.hpp"
 #include "cli/layout.hpp"
 #include "cli/namespace_file.hpp"
+#include "cli/node_pool_file.hpp"
 #include "cli/output.hpp"
 #include "cli/streams.hpp"
 #include "fake_console.hpp"
@@ -145,6 +146,41 @@ TEST(NamespaceFile, ReadsHclAndJson) {
   for (const std::string& text : {hcl, to_json(expected)}) {
     Diagnostics diagnostics;
     EXPECT_TRUE(parse_namespace_file("ns", text, false, diagnostics) == expected) << render(diagnostics);
+  }
+}
+
+TEST(NodePoolFile, ReadsHclAndTheApisJson) {
+  const NodePool expected{.name = "gpu",
+                          .description = "Fast",
+                          .meta = {{"team", "ml"}},
+                          .scheduler_configuration = PoolSchedulerConfig{"spread", false}};
+  const std::string hcl = R"(node_pool "gpu" {
+    description = "Fast"
+    meta { team = "ml" }
+    scheduler_config {
+      scheduler_algorithm             = "spread"
+      memory_oversubscription_enabled = false
+    }
+  })";
+  for (const std::string& text : {hcl, to_json(expected)}) {
+    Diagnostics diagnostics;
+    EXPECT_TRUE(parse_node_pool_file("pool", text, false, diagnostics) == expected) << render(diagnostics);
+  }
+}
+
+TEST(NodePoolFile, LocatesFaults) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"node_pool \"a\" {\n  descripton = \"\"\n}", "pool:2:3"},
+      {"node_pool \"a\" {}\nnode_pool \"b\" {}", "pool:2:1"},
+      {"node_pool {}", "one label"},
+      {"node_pool \"a\" { scheduler_config { memory_oversubscription_enabled = \"often\" } }",
+       "true or false"},
+      {"", "names no node pool"},
+  };
+  for (const auto& [text, said] : cases) {
+    Diagnostics diagnostics;
+    EXPECT_FALSE(parse_node_pool_file("pool", text, false, diagnostics));
+    EXPECT_NE(render(diagnostics).find(said), std::string::npos) << render(diagnostics);
   }
 }
 

@@ -267,6 +267,28 @@ TEST_F(Recovery, OlderStateAndOtherClustersStopNothing) {
   EXPECT_NE(answer->response.body.find("belongs to cluster"), std::string::npos);
 }
 
+TEST_F(Recovery, OlderStateRevivesNothingEvenAfterTheRecordIsCollected) {
+  start_with("service");
+  const Allocation as_it_was = server.allocations.at("a1");
+  const uint64_t old_index = server.index;
+  server.stop("a1");
+  run();
+  server.remove("a1");
+  run(1min);
+  ASSERT_FALSE(client->find("a1"));
+
+  Allocation stale = as_it_was;
+  stale.client_status = ClientStatus::pending;
+  server.send(protocol::Assignments{.index = old_index, .allocations = {share(stale)}});
+  server.allocations["a1"] = stale;
+  server.index = old_index;
+  run();
+  crash_and_boot(*this);
+  run(1min);
+  EXPECT_FALSE(client->find("a1"));
+  EXPECT_EQ(host.starts(), Names{"main"});
+}
+
 TEST_F(Recovery, WhatTheServerForgetsIsStoppedAndDeleted) {
   start_with("service");
   host.removal_fault = failure("a mount");

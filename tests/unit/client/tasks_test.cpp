@@ -231,6 +231,25 @@ TEST_F(Tasks, ReplacementWaitsForEveryPredecessor) {
   EXPECT_EQ(status("a3"), ClientStatus::running);
 }
 
+TEST_F(Tasks, APreemptorWaitsForAllThatMakeRoomEvenOverARestart) {
+  host.stubborn = {"slow"};
+  place(make_alloc("a1", "service", {make_task("quick")}));
+  place(make_alloc("a2", "service", {make_task("slow")}));
+  Allocation preemptor = make_alloc("a3", "service", {make_task("vital")});
+  preemptor.awaited_allocations = {"a1", "a2", "never-came"};
+  server.stop("a1");
+  server.stop("a2");
+  place(preemptor);
+  crash();
+  ASSERT_TRUE(boot());
+  run(1s);
+  EXPECT_EQ(host.alive(), Names{"slow"});
+  EXPECT_EQ(task("vital", "a3").events.back().display_message,
+            "Waiting for the allocations that make room for this one to stop");
+  run(5s);
+  EXPECT_EQ(host.alive(), Names{"vital"});
+}
+
 TEST_F(Tasks, HealthNeedsAnUnbrokenRunAndIsJudgedAgainInPlace) {
   place(deployed("task_states"));
   run(4s);

@@ -20,7 +20,9 @@ std::string name_of(const Allocation& alloc) {
 std::string_view verb_for(const Allocation* before, const Allocation& after) {
   if (before == nullptr && is_canary(after)) return "canary";
   if (before == nullptr) return after.previous_allocation.empty() ? "place" : "replace";
-  if (after.client_status != before->client_status) return "lose";
+  if (after.client_status != before->client_status)
+    return after.client_status == ClientStatus::unknown ? "miss" : "lose";
+  if (before->disconnected_at && !after.disconnected_at) return "keep";
   if (after.next_allocation != before->next_allocation) return "";
   if (after.desired_status != before->desired_status) return "stop";
   return after.followup_eval_id != before->followup_eval_id ? "postpone" : "update";
@@ -35,7 +37,8 @@ std::string sum_up(const Plan& plan, const store::State& before) {
     if (queued > 0) names["queue"].insert(std::to_string(queued));
   }
   std::vector<std::string> parts;
-  for (const char* verb : {"lose", "stop", "update", "postpone", "replace", "canary", "place", "queue"}) {
+  for (const char* verb :
+       {"lose", "miss", "keep", "stop", "update", "postpone", "replace", "canary", "place", "queue"}) {
     if (names.contains(verb)) parts.push_back(fmt::format("{} {}", verb, join(names[verb], " ")));
   }
   return join(parts, ", ");
@@ -123,6 +126,9 @@ void World::commit() {
     if (alloc.create_index == 0) alloc.create_index = index_;
     alloc.modify_time = now;
     state.put(share(std::move(alloc)));
+  }
+  for (const Allocation& victim : plan.preempted) {
+    state.put(share(victim));
   }
   for (Deployment deployment : plan.deployments) {
     if (deployment.create_index == 0) deployment.create_index = index_;

@@ -50,7 +50,8 @@ class World {
   void purge();
 
   // Commits a plan and sums it up, as in "lose 0, replace 0, place 1 2, queue 1". Empty for no change.
-  // The verbs, in their order: lose, stop, update (in place), postpone, replace, canary, place, queue.
+  // The verbs, in their order: lose, miss (unknown), keep (back again), stop, update (in place), postpone,
+  // replace, canary, place, queue.
   std::string evaluate();
 
   std::string run(Job job);
