@@ -27,7 +27,6 @@ Routes forwarded_routes(server::Server& server);
 Routes node_routes(server::Server& server);
 Routes service_routes(server::Server& server);
 Routes volume_routes(server::Server& server);
-Routes unbuilt_routes();
 
 // Gives a handler the context that it works on.
 inline std::function<void(const Call&)> with(const server::Context& context,

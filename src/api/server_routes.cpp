@@ -45,8 +45,7 @@ Routes server_routes(server::Server& server) {
         node_pool_routes(context), scheduler_routes(context),  namespace_routes(context),
         search_routes(context),    action_routes(server),      forwarded_routes(server),
         volume_routes(server),     csi_volume_routes(server),  plugin_routes(context),
-        service_routes(server),    event_routes(server),       system_routes(server),
-        unbuilt_routes()}) {
+        service_routes(server),    event_routes(server),       system_routes(server)}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {
