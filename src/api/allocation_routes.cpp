@@ -10,13 +10,13 @@ using server::Context;
 using store::State;
 using store::topic;
 
-void list(const Context& context, const Call& call) {
+void list_allocations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>()}, [&context, call](const State& state) {
     return answer_allocation_stubs(context, call, select_by_prefix<Allocation>(state, call));
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_allocation(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>(call.id())}, [call](const State& state) {
     const auto alloc = find_by_id<Allocation>(state, call.id(), "alloc");
     if (!alloc) return refuse(index_of_table<Allocation>(state), alloc.error());
@@ -33,7 +33,7 @@ void disk(const Context& context, const Call& call) {
   });
 }
 
-void stop(const Context& context, const Call& call) {
+void stop_allocation(const Context& context, const Call& call) {
   serve_write(context, call, [&call](server::Edit& edit) -> Result<std::string> {
     const Result<bool> no_shutdown_delay = call.flag("no_shutdown_delay");
     if (!no_shutdown_delay) return no_shutdown_delay.error();
@@ -47,10 +47,10 @@ void stop(const Context& context, const Call& call) {
 
 Routes allocation_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/allocations", "read-job", with(context, list)},
-      {Verb::get, "/v1/allocation/{id}", "read-job", with(context, read)},
+      {Verb::get, "/v1/allocations", "read-job", with(context, list_allocations)},
+      {Verb::get, "/v1/allocation/{id}", "read-job", with(context, read_allocation)},
       {Verb::get, "/v1/allocation/{id}/disk", "read-job", with(context, disk)},
-      {Verb::put, "/v1/allocation/{id}/stop", "alloc-lifecycle", with(context, stop)},
+      {Verb::put, "/v1/allocation/{id}/stop", "alloc-lifecycle", with(context, stop_allocation)},
   };
 }
 

@@ -29,7 +29,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_deployment(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Deployment>(call.id())}, [call](const State& state) {
     const auto deployment = find_by_id<Deployment>(state, call.id(), "deployment");
     if (!deployment) return refuse(index_of_table<Deployment>(state), deployment.error());
@@ -37,7 +37,7 @@ void read(const Context& context, const Call& call) {
   });
 }
 
-void allocations(const Context& context, const Call& call) {
+void deployment_allocations(const Context& context, const Call& call) {
   const Ref<Deployment> deployment = context.state().find<Deployment>(call.id());
   const std::string job_key = deployment ? store::owner_key(*deployment) : call.id();
   serve_read(context, call, {topic<Allocation>(job_key)}, [&context, call, job_key](const State& state) {
@@ -87,8 +87,8 @@ auto take(const Context& context, Step step) {
 Routes deployment_routes(const Context& context) {
   return {
       {Verb::get, "/v1/deployments", "read-job", with(context, list)},
-      {Verb::get, "/v1/deployment/{id}", "read-job", with(context, read)},
-      {Verb::get, "/v1/deployment/allocations/{id}", "read-job", with(context, allocations)},
+      {Verb::get, "/v1/deployment/{id}", "read-job", with(context, read_deployment)},
+      {Verb::get, "/v1/deployment/allocations/{id}", "read-job", with(context, deployment_allocations)},
       {Verb::put, "/v1/deployment/promote/{id}", "submit-job", take(context, promote)},
       {Verb::put, "/v1/deployment/pause/{id}", "submit-job", take(context, pause)},
       {Verb::put, "/v1/deployment/fail/{id}", "submit-job", take(context, fail)},

@@ -11,8 +11,8 @@ namespace {
 
 using server::EventBatch;
 
-constexpr Duration heartbeat_interval = 10s;
-constexpr size_t piece_bytes = size_t{64} << 10;
+constexpr Duration event_heartbeat_interval = 10s;
+constexpr size_t event_piece_bytes = size_t{64} << 10;
 
 // How many events may wait for a reader that is taking them, and for one that has stalled.
 constexpr size_t most_waiting = 100'000;
@@ -73,14 +73,14 @@ class EventStream : public std::enable_shared_from_this<EventStream> {
       if (!self) return;
       if (is_last) return self->responder_->end();
       self->writing_since_.reset();
-      self->write_after(self->waiting_.empty() && !self->missed_from_ ? heartbeat_interval : 0s);
+      self->write_after(self->waiting_.empty() && !self->missed_from_ ? event_heartbeat_interval : 0s);
     });
   }
 
   std::string next_piece() {
     if (waiting_.empty()) return missed_from_ ? farewell(*missed_from_) : "{}\n";
     std::string piece;
-    while (!waiting_.empty() && piece.size() < piece_bytes) {
+    while (!waiting_.empty() && piece.size() < event_piece_bytes) {
       piece += next_event();
     }
     return piece;

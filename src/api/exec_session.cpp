@@ -17,7 +17,7 @@ using websocket::CloseCode;
 using websocket::Opcode;
 
 // Keeps proxies from closing a quiet session, and finds a caller that has left behind unread input.
-constexpr Duration heartbeat_interval = 5s;
+constexpr Duration exec_heartbeat_interval = 5s;
 constexpr size_t key_bytes = 16;
 
 std::string_view header(const Request& request, std::string_view name) {
@@ -147,7 +147,7 @@ class ExecSession : public std::enable_shared_from_this<ExecSession> {
   }
 
   void await_heartbeat() {
-    heartbeat_ = executor_.after(heartbeat_interval, [this] {
+    heartbeat_ = executor_.after(exec_heartbeat_interval, [this] {
       await_heartbeat();
       if (writing_) return;
       queue({});

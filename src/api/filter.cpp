@@ -29,7 +29,7 @@ struct Refusal {
   Error error;
 };
 
-[[noreturn]] void refuse(const Expression& where, std::string_view problem) {
+[[noreturn]] void reject(const Expression& where, std::string_view problem) {
   throw Refusal{filter_error(where.position, problem)};
 }
 
@@ -49,7 +49,7 @@ std::string_view type_name(JsonNode node) {
 }
 
 [[noreturn]] void refuse_type(const Expression& where, JsonNode node, std::string_view need) {
-  refuse(where, fmt::format("{} is {}, {}", quote(join(where.selector, ".")), type_name(node), need));
+  reject(where, fmt::format("{} is {}, {}", quote(join(where.selector, ".")), type_name(node), need));
 }
 
 std::vector<std::string_view> keys_of(JsonNode object) {
@@ -113,9 +113,9 @@ bool equals(const Expression& test, JsonNode node) {
 }
 
 // Throws Refusal.
-class Evaluation {
+class Matcher {
  public:
-  explicit Evaluation(JsonNode object) : object_(object) {}
+  explicit Matcher(JsonNode object) : object_(object) {}
 
   bool holds(const Expression& expression) {
     spend(expression);
@@ -223,16 +223,16 @@ class Evaluation {
 
     const std::string dotted = join(std::span(where.selector).subspan(step), ".");
     if (object.find(dotted))
-      refuse(where, fmt::format("a key with dots goes in brackets: [{}]", quote(dotted)));
+      reject(where, fmt::format("a key with dots goes in brackets: [{}]", quote(dotted)));
     if (step != 0 && !is_record(object, where.selector[step - 1])) return std::nullopt;
     const std::string hint = did_you_mean(name, keys_of(object));
-    refuse(where, fmt::format("there is no field {}{}{}", quote(name), hint.empty() ? "" : "; ", hint));
+    reject(where, fmt::format("there is no field {}{}{}", quote(name), hint.empty() ? "" : "; ", hint));
   }
 
   Found item(const Expression& where, JsonNode list, size_t step) {
     const int64_t index = parse_integer(where.selector[step]).value_or(-1);
     if (list.kind() != Type::array || index < 0) {
-      refuse(where, fmt::format("{} is {}, so it has no field {}{}",
+      reject(where, fmt::format("{} is {}, so it has no field {}{}",
                                 quote(join(std::span(where.selector).first(step), ".")), type_name(list),
                                 quote(where.selector[step]),
                                 list.kind() == Type::array ? "; use an index, any or all" : ""));
@@ -264,7 +264,7 @@ Result<Filter> Filter::parse(std::string_view expression) {
 
 Result<bool> Filter::matches(JsonNode object) const {
   try {
-    return Evaluation(object).holds(*root_);
+    return Matcher(object).holds(*root_);
   } catch (const Refusal& refusal) {
     return refusal.error;
   } catch (const JsonMismatch& mismatch) {

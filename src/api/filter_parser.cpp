@@ -23,7 +23,7 @@ constexpr int64_t max_pattern_memory = int64_t{1} << 20;
 constexpr std::array<std::string_view, 9> keywords{"and",      "or",      "not",   "is", "in",
                                                    "contains", "matches", "empty", "nil"};
 
-struct Refusal {
+struct BadSyntax {
   Error error;
 };
 
@@ -320,7 +320,7 @@ class Parser {
   }
 
   [[noreturn]] void refuse(size_t byte, std::string_view problem) const {
-    throw Refusal{filter_error(position_of(byte), problem)};
+    throw BadSyntax{filter_error(position_of(byte), problem)};
   }
 
   std::string_view text_;
@@ -336,7 +336,7 @@ Result<Expression> parse_filter(std::string_view text) {
     return invalid("the filter is longer than the limit of {} bytes", max_filter_bytes);
   try {
     return Parser(text).parse();
-  } catch (const Refusal& refusal) {
+  } catch (const BadSyntax& refusal) {
     return refusal.error;
   }
 }

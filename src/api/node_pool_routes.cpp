@@ -27,7 +27,7 @@ void read(const Context& context, const Call& call) {
   });
 }
 
-void apply(const Context& context, const Call& call) {
+void apply_pool(const Context& context, const Call& call) {
   serve_write(context, call, [&call](server::Edit& edit) -> Result<std::string> {
     Result<NodePool> pool = call.body<NodePool>();
     if (!pool) return pool.error();
@@ -40,7 +40,7 @@ void apply(const Context& context, const Call& call) {
   });
 }
 
-void remove(const Context& context, const Call& call) {
+void remove_pool(const Context& context, const Call& call) {
   serve_write(context, call, [&call](server::Edit& edit) -> Result<std::string> {
     if (Status deleted = server::delete_node_pool(edit, call.id()); !deleted) return deleted.error();
     return "";
@@ -52,10 +52,10 @@ void remove(const Context& context, const Call& call) {
 Routes node_pool_routes(const Context& context) {
   return {
       {Verb::get, "/v1/node/pools", "node_pool:read", with(context, list)},
-      {Verb::put, "/v1/node/pools", "node_pool:write", with(context, apply)},
+      {Verb::put, "/v1/node/pools", "node_pool:write", with(context, apply_pool)},
       {Verb::get, "/v1/node/pool/{id}", "node_pool:read", with(context, read)},
-      {Verb::put, "/v1/node/pool/{id}", "node_pool:write", with(context, apply)},
-      {Verb::remove, "/v1/node/pool/{id}", "node_pool:delete", with(context, remove)},
+      {Verb::put, "/v1/node/pool/{id}", "node_pool:write", with(context, apply_pool)},
+      {Verb::remove, "/v1/node/pool/{id}", "node_pool:delete", with(context, remove_pool)},
   };
 }
 

@@ -92,7 +92,7 @@ void drain(const Context& context, const Call& call) {
          [&](Edit& edit, const Node& node) { return server::update_drain(edit, node, *request); });
 }
 
-void evaluate(const Context& context, const Call& call) {
+void evaluate_node(const Context& context, const Call& call) {
   change(context, call, server::evaluate_node);
 }
 
@@ -120,7 +120,7 @@ Routes node_routes(server::Server& server) {
       {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, allocations)},
       {Verb::put, "/v1/node/{id}/drain", "node:write", with(context, drain)},
       {Verb::put, "/v1/node/{id}/eligibility", "node:write", with(context, eligibility)},
-      {Verb::put, "/v1/node/{id}/evaluate", "node:write", with(context, evaluate)},
+      {Verb::put, "/v1/node/{id}/evaluate", "node:write", with(context, evaluate_node)},
       {Verb::put, "/v1/node/{id}/fence", "node:write", [&server](const Call& call) { fence(server, call); }},
       {Verb::put, "/v1/node/{id}/purge", "node:write", with(context, purge)},
   };

@@ -76,7 +76,7 @@ void list(Server& server, const Call& call) {
              });
 }
 
-void read(Server& server, const Call& call) {
+void read_service(Server& server, const Call& call) {
   const Result<bool> ignore_case = call.flag("ignore_case");
   if (!ignore_case) return call.fail(ignore_case.error());
   const Selection selection = Selection::named(namespace_of(call), call.id());
@@ -107,7 +107,7 @@ void of_allocation(Server& server, const Call& call) {
   serve_instances(server, call, Selection::of_allocation(call.id()));
 }
 
-void remove(Server& server, const Call& call) {
+void remove_service(Server& server, const Call& call) {
   const size_t slash = call.id().find('/');
   if (slash == std::string::npos) return call.fail(invalid("the path must be /v1/service/NAME/ID"));
   const std::string name = call.id().substr(0, slash);
@@ -133,8 +133,8 @@ Routes service_routes(Server& server) {
   };
   return {
       {Verb::get, "/v1/services", "read-job", on(list)},
-      {Verb::get, "/v1/service/{id}", "read-job", on(read)},
-      {Verb::remove, "/v1/service/{id}", "submit-job", on(remove)},
+      {Verb::get, "/v1/service/{id}", "read-job", on(read_service)},
+      {Verb::remove, "/v1/service/{id}", "submit-job", on(remove_service)},
       {Verb::get, "/v1/job/{id}/services", "read-job", on(of_job)},
       {Verb::get, "/v1/allocation/{id}/services", "read-job", on(of_allocation)},
   };

@@ -8,8 +8,6 @@
 namespace berth::api {
 namespace {
 
-using Kind = client::DiskStanding::Kind;
-
 Error collected(const std::string& alloc_id) {
   return not_found("allocation {} is not on this node, or has been collected", quote(alloc_id));
 }
@@ -27,7 +25,8 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
  private:
   void deliver(Result<std::string> piece) {
     // What is read during a deletion would look whole, and lack files.
-    if (client_.disk_of(call_.id()).kind == Kind::absent) return fail(collected(call_.id()));
+    if (client_.disk_of(call_.id()).kind == client::DiskStanding::Kind::absent)
+      return fail(collected(call_.id()));
     if (!piece) return fail(piece.error());
     Responder& responder = *call_.responder();
     if (!std::exchange(begun_, true)) responder.begin({200, {{"Content-Type", "application/x-tar"}}, ""});
@@ -53,11 +52,11 @@ void send_snapshot(const client::Client& client, client::DiskTransfers& transfer
   const Result<bool> handover = call.flag("handover");
   if (!handover) return call.fail(handover.error());
   const client::DiskStanding disk = client.disk_of(call.id());
-  if (disk.kind == Kind::absent) return call.fail(collected(call.id()));
-  if (*handover && disk.kind == Kind::in_use) {
+  if (disk.kind == client::DiskStanding::Kind::absent) return call.fail(collected(call.id()));
+  if (*handover && disk.kind == client::DiskStanding::Kind::in_use) {
     return call.fail(make_error(ErrorKind::conflict, "allocation {} has not stopped", short_id(call.id())));
   }
-  if (*handover && disk.kind == Kind::never_used) {
+  if (*handover && disk.kind == client::DiskStanding::Kind::never_used) {
     return call.responder()->send({410, {{"Content-Type", "text/plain; charset=utf-8"}}, disk.predecessor});
   }
 

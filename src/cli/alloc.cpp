@@ -15,14 +15,14 @@
 namespace berth::cli {
 namespace {
 
-Result<int> status(Session& session) {
+Result<int> alloc_status(Session& session) {
   if (!session.arguments().positional().empty()) return show_allocation(session, session.operand(0));
   if (!session.arguments().on("json")) return invalid("name an allocation, or use -json to list them all");
   return print_table<AllocationStub>(session, Target("/v1/allocations"), Order::newest_first, "",
                                      allocation_table);
 }
 
-Result<int> stop(Session& session) {
+Result<int> stop_allocation(Session& session) {
   const auto found = find_allocation(session.api(), session.operand(0));
   if (!found) return found.error();
   const Allocation& alloc = found->value;
@@ -51,7 +51,7 @@ Result<int> act_on_tasks(Session& session, std::string_view verb, std::string bo
   return exit_success;
 }
 
-Result<int> restart(Session& session) {
+Result<int> restart_allocation(Session& session) {
   const AllocRestartRequest request{.task_name = named_task(session),
                                     .all_tasks = session.arguments().on("all-tasks")};
   if (request.all_tasks && !request.task_name.empty())
@@ -66,9 +66,9 @@ Result<int> send_signal(Session& session) {
   return act_on_tasks(session, "signal", to_json(request));
 }
 
-Command status_command() {
+Command alloc_status_command() {
   return with_session(
-      status,
+      alloc_status,
       {.name = "alloc status",
        .operands = "[allocation]",
        .max_operands = 1,
@@ -84,21 +84,22 @@ Command status_command() {
        .examples = {"berth alloc status 5f3a"}});
 }
 
-Command stop_command() {
+Command alloc_stop_command() {
   return with_session(
-      stop, {.name = "alloc stop",
-             .operands = "<allocation>",
-             .min_operands = 1,
-             .max_operands = 1,
-             .summary = "Stop an allocation and have it replaced",
-             .description = "Stops one allocation. The scheduler places another if the job needs it.",
-             .flags = {detach_flag, no_shutdown_delay_flag, verbose_flag},
-             .examples = {"berth alloc stop 5f3a"}});
+      stop_allocation,
+      {.name = "alloc stop",
+       .operands = "<allocation>",
+       .min_operands = 1,
+       .max_operands = 1,
+       .summary = "Stop an allocation and have it replaced",
+       .description = "Stops one allocation. The scheduler places another if the job needs it.",
+       .flags = {detach_flag, no_shutdown_delay_flag, verbose_flag},
+       .examples = {"berth alloc stop 5f3a"}});
 }
 
 Command restart_command() {
   return with_session(
-      restart,
+      restart_allocation,
       {.name = "alloc restart",
        .operands = "<allocation> [task]",
        .min_operands = 1,
@@ -146,7 +147,8 @@ Result<int> show_allocation(Session& session, const std::string& prefix) {
 }
 
 std::vector<Command> alloc_commands() {
-  return {status_command(), alloc_checks_command(), stop_command(), restart_command(), signal_command()};
+  return {alloc_status_command(), alloc_checks_command(), alloc_stop_command(), restart_command(),
+          signal_command()};
 }
 
 }  // namespace berth::cli

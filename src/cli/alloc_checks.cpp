@@ -10,10 +10,10 @@
 namespace berth::cli {
 namespace {
 
-constexpr Duration node_patience = 8s;
+constexpr Duration checks_patience = 8s;
 
 Result<Fetched<CheckResults>> fetch_checks(Session& session, const Allocation& alloc) {
-  return session.new_connection(node_patience)
+  return session.new_connection(checks_patience)
       .in_namespace(alloc.namespace_)
       .fetch<CheckResults>(Target("/v1/client/allocation") / alloc.id / "checks");
 }

@@ -50,16 +50,16 @@ Result<int> follow(Session& session, const Result<ChangeReply>& reply, Follow ho
   return exit_success;
 }
 
-Result<int> list(Session& session) {
+Result<int> list_deployments(Session& session) {
   return print_table<Deployment>(session, Target("/v1/deployments"), Order::newest_first,
                                  "No deployments found", deployment_table);
 }
 
-Result<int> status(Session& session) {
+Result<int> deployment_status(Session& session) {
   const Arguments& arguments = session.arguments();
   if (arguments.positional().empty()) {
     if (arguments.on("monitor")) return invalid("-monitor needs a deployment's ID");
-    return list(session);
+    return list_deployments(session);
   }
   if (!arguments.on("monitor")) return show_deployment(session, session.operand(0));
   if (arguments.on("json")) return invalid("-monitor and -json cannot be used together");
@@ -68,7 +68,7 @@ Result<int> status(Session& session) {
   return monitor_deployment(session, session.api().in_namespace(found->value.namespace_), found->value.id);
 }
 
-Result<int> promote(Session& session) {
+Result<int> promote_deployment(Session& session) {
   const std::vector<std::string> groups = session.arguments().all("group");
   const auto reply = change(session, "promote", {.all = groups.empty(), .groups = groups}, "promoted");
   // Other groups may go on waiting for their own promotion.
@@ -98,9 +98,9 @@ Command on_one_deployment(SessionAction handler, Command command) {
   return with_session(handler, std::move(command));
 }
 
-Command list_command() {
+Command deployment_list_command() {
   return with_session(
-      list,
+      list_deployments,
       {.name = "deployment list",
        .summary = "List deployments",
        .description = "A deployment is the rollout of one version of a job. The newest are listed first.",
@@ -108,9 +108,9 @@ Command list_command() {
        .examples = {"berth deployment list -filter 'Status == \"running\"'"}});
 }
 
-Command status_command() {
+Command deployment_status_command() {
   return with_session(
-      status,
+      deployment_status,
       {.name = "deployment status",
        .operands = "[deployment]",
        .max_operands = 1,
@@ -142,9 +142,9 @@ Result<int> show_deployment(Session& session, const std::string& prefix) {
 
 std::vector<Command> deployment_commands() {
   return {
-      list_command(),
-      status_command(),
-      on_one_deployment(promote,
+      deployment_list_command(),
+      deployment_status_command(),
+      on_one_deployment(promote_deployment,
                         {.name = "deployment promote",
                          .summary = "Accept a deployment's canaries",
                          .description = "Lets the rollout go on past its canaries, which must be healthy.",

@@ -11,14 +11,14 @@ namespace berth::cli {
 namespace {
 
 // A plugin may take a minute, and another to undo what it began.
-constexpr Duration plugin_patience = 3min;
+constexpr Duration host_plugin_patience = 3min;
 
 struct VolumeUsers {
   List<AllocationStub> allocations;
 };
 BOOST_DESCRIBE_STRUCT(VolumeUsers, (), (allocations))
 
-Target volume_list() {
+Target host_volume_list() {
   return Target("/v1/volumes").with("type", "host");
 }
 
@@ -47,7 +47,7 @@ Result<HostVolume> submit(Session& session, std::string_view verb, HostVolume vo
     volume.node_id = node->value.id;
   }
   const auto reply = decode<HostVolumeMessage>(
-      session.new_connection(plugin_patience)
+      session.new_connection(host_plugin_patience)
           .put(Target("/v1/volume/host") / verb, to_json(HostVolumeMessage{.volume = volume})));
   if (!reply) return reply.error();
   if (!reply->volume) return failure("the agent's answer has no volume");
@@ -57,11 +57,11 @@ Result<HostVolume> submit(Session& session, std::string_view verb, HostVolume vo
 }  // namespace
 
 Result<HostVolume> find_host_volume(const Session& session, const std::string& prefix) {
-  return find_one<HostVolume>(session.api(), volume_list(), "volume", prefix, volume_table);
+  return find_one<HostVolume>(session.api(), host_volume_list(), "volume", prefix, volume_table);
 }
 
 Result<Target> host_volume_list(const Session& session) {
-  Target list = volume_list().with("node_pool", session.arguments().text("node-pool"));
+  Target list = host_volume_list().with("node_pool", session.arguments().text("node-pool"));
   if (!session.arguments().given("node")) return list;
   const auto node = find_node(session.api(), session.arguments().text("node"));
   if (!node) return node.error();
@@ -102,7 +102,8 @@ Result<int> show_host_volume(Session& session, const HostVolume& row) {
 Result<int> delete_host_volume(Session& session, const HostVolume& volume) {
   const Target target =
       (Target("/v1/volume/host") / volume.id).with_flag("force", session.arguments().on("force"));
-  const auto reply = session.new_connection(plugin_patience).in_namespace(volume.namespace_).remove(target);
+  const auto reply =
+      session.new_connection(host_plugin_patience).in_namespace(volume.namespace_).remove(target);
   if (!reply) return reply.error();
   session.output().say(fmt::format("Successfully deleted volume {}", quote(volume.id)));
   return exit_success;

@@ -21,7 +21,7 @@ namespace {
 // A node answers a restart once the old process has ended, so each request has a thread and a connection.
 constexpr size_t most_requests_at_once = 64;
 
-Target path_of(const std::string& alloc_id) {
+Target allocation_path(const std::string& alloc_id) {
   return Target("/v1/allocation") / alloc_id;
 }
 
@@ -29,7 +29,7 @@ Target path_of(const std::string& alloc_id) {
 Result<std::string> send_request(const Api& api, const RestartOptions& options, const AllocationStub& alloc) {
   if (options.reschedule) {
     const Target stop =
-        (path_of(alloc.id) / "stop").with_flag("no_shutdown_delay", options.no_shutdown_delay);
+        (allocation_path(alloc.id) / "stop").with_flag("no_shutdown_delay", options.no_shutdown_delay);
     const auto reply = decode<AllocStopReply>(api.put(stop, ""));
     if (!reply) return reply.error();
     return reply->eval_id;
@@ -145,7 +145,8 @@ void Restart::send_requests(std::span<const AllocationStub> allocs, std::vector<
   std::vector<std::future<Attempt>> requests;
   for (const AllocationStub& listed : allocs) {
     // Much may have happened since the list was made.
-    const auto alloc = decode<AllocationStub>(get_despite_outages(output_, job_.api, path_of(listed.id)));
+    const auto alloc =
+        decode<AllocationStub>(get_despite_outages(output_, job_.api, allocation_path(listed.id)));
     if (!alloc) {
       note_error(listed, alloc.error());
     } else if (alloc->client_status != ClientStatus::running || alloc->desired_status != DesiredStatus::run) {
@@ -166,7 +167,7 @@ void Restart::send_requests(std::span<const AllocationStub> allocs, std::vector<
 }
 
 Status Restart::await_restart(const AllocationStub& before) {
-  const auto after = await<AllocationStub>(path_of(before.id), [&](const AllocationStub& now) {
+  const auto after = await<AllocationStub>(allocation_path(before.id), [&](const AllocationStub& now) {
     return has_ended(now.client_status) || is_back(options_, before, now);
   });
   if (!after) return after.error();
@@ -178,13 +179,14 @@ Status Restart::await_replacement(const AllocationStub& old, const std::string& 
   const auto eval = await<Evaluation>(Target("/v1/evaluation") / eval_id,
                                       [](const Evaluation& now) { return is_terminal(now); });
   if (!eval) return eval.error();
-  const auto stopped = decode<AllocationStub>(get_despite_outages(output_, job_.api, path_of(old.id)));
+  const auto stopped =
+      decode<AllocationStub>(get_despite_outages(output_, job_.api, allocation_path(old.id)));
   if (!stopped) return stopped.error();
   if (stopped->next_allocation.empty()) {
     return failure("it was stopped, but no replacement has been placed\n{}", placement_failures(*eval));
   }
   const auto replacement = await<AllocationStub>(
-      path_of(stopped->next_allocation),
+      allocation_path(stopped->next_allocation),
       [](const AllocationStub& now) { return now.client_status != ClientStatus::pending; });
   if (!replacement) return replacement.error();
   const ClientStatus status = replacement->client_status;

@@ -29,11 +29,11 @@ struct Collection {
   bool namespaced = true;
 };
 
-constexpr Collection jobs{"job", "/v1/jobs", "/v1/job"};
-constexpr Collection allocations{"allocation", "/v1/allocations", "/v1/allocation"};
-constexpr Collection evaluations{"evaluation", "/v1/evaluations", "/v1/evaluation"};
-constexpr Collection deployments{"deployment", "/v1/deployments", "/v1/deployment"};
-constexpr Collection nodes{"node", "/v1/nodes", "/v1/node", false};
+constexpr Collection all_jobs{"job", "/v1/jobs", "/v1/job"};
+constexpr Collection all_allocations{"allocation", "/v1/allocations", "/v1/allocation"};
+constexpr Collection all_evaluations{"evaluation", "/v1/evaluations", "/v1/evaluation"};
+constexpr Collection all_deployments{"deployment", "/v1/deployments", "/v1/deployment"};
+constexpr Collection all_nodes{"node", "/v1/nodes", "/v1/node", false};
 constexpr Collection namespaces{"namespace", "/v1/namespaces", "/v1/namespace", false};
 constexpr Collection node_pools{"node pool", "/v1/node/pools", "/v1/node/pool", false};
 
@@ -113,38 +113,38 @@ std::string where_searched(const Api& api) {
 }
 
 Result<Fetched<Job>> find_job(const Api& api, const std::string& prefix) {
-  if (prefix.empty()) return empty_prefix(jobs);
+  if (prefix.empty()) return empty_prefix(all_jobs);
   const bool everywhere = api.current_namespace() == all_namespaces;
   if (!everywhere) {
-    auto exact = api.fetch<Job>(Target(jobs.item_path) / prefix);
+    auto exact = api.fetch<Job>(Target(all_jobs.item_path) / prefix);
     if (!is_missing(exact)) return exact;
   }
-  auto matches = decode<std::vector<JobStub>>(api.get(Target(jobs.list_path).with("prefix", prefix)));
+  auto matches = decode<std::vector<JobStub>>(api.get(Target(all_jobs.list_path).with("prefix", prefix)));
   if (!matches) return matches.error();
   if (std::ranges::count(*matches, prefix, &JobStub::id) > 0) {
     std::erase_if(*matches, [&](const JobStub& job) { return job.id != prefix; });
   }
-  if (matches->empty()) return no_match(api, jobs, prefix);
-  if (matches->size() > 1) return several_match(jobs, prefix, job_table(*matches, everywhere));
+  if (matches->empty()) return no_match(api, all_jobs, prefix);
+  if (matches->size() > 1) return several_match(all_jobs, prefix, job_table(*matches, everywhere));
   const JobStub& match = matches->front();
-  return api.in_namespace(match.namespace_).fetch<Job>(Target(jobs.item_path) / match.id);
+  return api.in_namespace(match.namespace_).fetch<Job>(Target(all_jobs.item_path) / match.id);
 }
 
 Result<Fetched<Allocation>> find_allocation(const Api& api, const std::string& prefix) {
-  return find_by_uuid<Allocation, AllocationStub>(api, allocations, prefix, allocation_table);
+  return find_by_uuid<Allocation, AllocationStub>(api, all_allocations, prefix, allocation_table);
 }
 
 Result<Fetched<Node>> find_node(const Api& api, const std::string& prefix) {
   const auto to_table = [](const auto& matches, const View& view) { return node_table(matches, view, {}); };
-  return find_by_uuid<Node, NodeStub>(api, nodes, prefix, to_table);
+  return find_by_uuid<Node, NodeStub>(api, all_nodes, prefix, to_table);
 }
 
 Result<Fetched<Evaluation>> find_evaluation(const Api& api, const std::string& prefix) {
-  return find_by_uuid<Evaluation, Evaluation>(api, evaluations, prefix, evaluation_table);
+  return find_by_uuid<Evaluation, Evaluation>(api, all_evaluations, prefix, evaluation_table);
 }
 
 Result<Fetched<Deployment>> find_deployment(const Api& api, const std::string& prefix) {
-  return find_by_uuid<Deployment, Deployment>(api, deployments, prefix, deployment_table);
+  return find_by_uuid<Deployment, Deployment>(api, all_deployments, prefix, deployment_table);
 }
 
 Result<Fetched<Namespace>> find_namespace(const Api& api, const std::string& prefix) {

@@ -57,7 +57,7 @@ Result<Namespace> existing_or_new(const Api& api, const std::string& name) {
   return space;
 }
 
-Result<int> apply(Session& session) {
+Result<int> apply_namespace(Session& session) {
   const Arguments& arguments = session.arguments();
   Result<Namespace> space =
       names_a_file(session) ? from_file(session) : existing_or_new(session.api(), session.operand(0));
@@ -82,7 +82,7 @@ Result<int> status(Session& session) {
   return show_namespace(session, session.operand(0));
 }
 
-Result<int> inspect(Session& session) {
+Result<int> inspect_namespace(Session& session) {
   const auto space = find_namespace(session.api(), session.operand(0));
   if (!space) return space.error();
   session.output().json(space->json);
@@ -107,7 +107,7 @@ Command on_one_namespace(SessionAction handler, Command command) {
 
 Command apply_command() {
   return on_one_namespace(
-      apply,
+      apply_namespace,
       {.name = "namespace apply",
        .operands = "<name or file>",
        .summary = "Create or change a namespace",
@@ -149,7 +149,7 @@ std::vector<Command> namespace_commands() {
                         .description = "Shows a namespace's description, what it allows and its metadata.",
                         .flags = {json_flag, template_flag},
                         .examples = {"berth namespace status dev"}}),
-      on_one_namespace(inspect,
+      on_one_namespace(inspect_namespace,
                        {.name = "namespace inspect",
                         .summary = "Print a namespace as JSON",
                         .description = "Prints a namespace in a form that \"namespace apply\" accepts.",

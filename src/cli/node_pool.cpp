@@ -40,7 +40,7 @@ Target path_of(const std::string& name) {
   return Target("/v1/node/pool") / name;
 }
 
-Result<int> init(Session& session) {
+Result<int> init_pool(Session& session) {
   const std::string format = session.arguments().text("out", "hcl");
   if (format != "hcl" && format != "json") return invalid("-out must be hcl or json, not {}", quote(format));
   const std::string path = session.operand(0).empty() ? "pool.nomad." + format : session.operand(0);
@@ -70,7 +70,7 @@ Result<int> list(Session& session) {
                                to_table);
 }
 
-Result<int> info(Session& session) {
+Result<int> pool_info(Session& session) {
   const auto pool = find_node_pool(session.api(), session.operand(0));
   if (!pool) return pool.error();
   session.arguments().on("json") ? session.output().json(pool->json)
@@ -119,15 +119,16 @@ Command on_one(SessionAction handler, Command command) {
 
 std::vector<Command> node_pool_commands() {
   return {
-      with_session(init, {.name = "node pool init",
-                          .operands = "[file]",
-                          .max_operands = 1,
-                          .summary = "Write an example node pool file",
-                          .description = "Writes to pool.nomad.hcl or pool.nomad.json unless another name is "
-                                         "given. An existing file is never replaced.",
-                          .flags = {{"out", "format", "hcl, which is the default, or json."},
-                                    {"quiet", "", "Print nothing."}},
-                          .examples = {"berth node pool init"}}),
+      with_session(init_pool,
+                   {.name = "node pool init",
+                    .operands = "[file]",
+                    .max_operands = 1,
+                    .summary = "Write an example node pool file",
+                    .description = "Writes to pool.nomad.hcl or pool.nomad.json unless another name is "
+                                   "given. An existing file is never replaced.",
+                    .flags = {{"out", "format", "hcl, which is the default, or json."},
+                              {"quiet", "", "Print nothing."}},
+                    .examples = {"berth node pool init"}}),
       on_one(apply, {.name = "node pool apply",
                      .operands = "<file>",
                      .summary = "Create or change a node pool",
@@ -142,11 +143,11 @@ std::vector<Command> node_pool_commands() {
            .description = "A job runs only on the nodes of its node_pool. The pool \"all\" has every node.",
            .flags = {filter_flag, per_page_flag, page_token_flag, json_flag, template_flag},
            .examples = {"berth node pool list"}}),
-      on_one(info, {.name = "node pool info",
-                    .summary = "Show a node pool",
-                    .description = "Shows a pool's description, metadata and scheduler configuration.",
-                    .flags = {json_flag, template_flag},
-                    .examples = {"berth node pool info gpu"}}),
+      on_one(pool_info, {.name = "node pool info",
+                         .summary = "Show a node pool",
+                         .description = "Shows a pool's description, metadata and scheduler configuration.",
+                         .flags = {json_flag, template_flag},
+                         .examples = {"berth node pool info gpu"}}),
       on_one(remove_pool, {.name = "node pool delete",
                            .summary = "Delete a node pool",
                            .description = "Deletes a pool that has no nodes, and no jobs but dead ones. It "

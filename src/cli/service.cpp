@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view none_found = "No service registrations found";
 
 using Catalogue = std::vector<NamespaceServices>;
-using Instances = std::vector<ServiceRegistration>;
+using ServiceInstances = std::vector<ServiceRegistration>;
 
 std::string tag_list(const std::vector<std::string>& tags) {
   return "[" + join(tags, ",") + "]";
@@ -51,7 +51,7 @@ std::string instance_facts(const ServiceRegistration& instance) {
                      {"Healthy", true_or_false(instance.healthy)}});
 }
 
-std::string instance_table(Instances instances, const View& view) {
+std::string instance_table(ServiceInstances instances, const View& view) {
   std::ranges::sort(instances, {},
                     [](const ServiceRegistration& one) { return std::tie(one.job_id, one.id); });
   if (view.verbose) {
@@ -98,7 +98,7 @@ Result<int> info(Session& session) {
   return print_table<ServiceRegistration>(session, instances, Order::as_sent, none_found, instance_table);
 }
 
-Result<int> remove(Session& session) {
+Result<int> remove_service(Session& session) {
   const Result<Reply> deleted =
       session.api().remove(Target("/v1/service") / session.operand(0) / session.operand(1));
   if (!deleted) return deleted.error();
@@ -131,7 +131,7 @@ std::vector<Command> service_commands() {
                                     json_flag,
                                     template_flag},
                           .examples = {"berth service info -healthy web"}}),
-      with_session(remove,
+      with_session(remove_service,
                    {.name = "service delete",
                     .operands = "<service> <id>",
                     .min_operands = 2,

@@ -9,7 +9,7 @@ Target snapshot_route() {
   return Target("/v1/volumes/snapshot");
 }
 
-Result<int> create(Session& session) {
+Result<int> create_snapshot(Session& session) {
   const Result<StringMap> secrets = pairs_of(session.arguments(), secret_flag.name);
   const Result<StringMap> parameters = pairs_of(session.arguments(), "parameter");
   if (!secrets || !parameters) return secrets ? parameters.error() : secrets.error();
@@ -72,18 +72,19 @@ Result<int> remove(Session& session) {
 std::vector<Command> snapshot_commands() {
   return {
       with_session(
-          create, {.name = "volume snapshot create",
-                   .operands = "<volume> [name]",
-                   .min_operands = 1,
-                   .max_operands = 2,
-                   .summary = "Take a snapshot of a CSI volume",
-                   .description = "Has the plugin take a snapshot of the volume with this whole ID. The same "
-                                  "name gives the same snapshot again. To restore one, create a volume with "
-                                  "its ID as snapshot_id.",
-                   .flags = {{"parameter", "key=value", "A parameter for the plugin. May be repeated."},
-                             secret_flag,
-                             verbose_flag},
-                   .examples = {"berth volume snapshot create data nightly"}}),
+          create_snapshot,
+          {.name = "volume snapshot create",
+           .operands = "<volume> [name]",
+           .min_operands = 1,
+           .max_operands = 2,
+           .summary = "Take a snapshot of a CSI volume",
+           .description = "Has the plugin take a snapshot of the volume with this whole ID. The same "
+                          "name gives the same snapshot again. To restore one, create a volume with "
+                          "its ID as snapshot_id.",
+           .flags = {{"parameter", "key=value", "A parameter for the plugin. May be repeated."},
+                     secret_flag,
+                     verbose_flag},
+           .examples = {"berth volume snapshot create data nightly"}}),
       with_session(list,
                    {.name = "volume snapshot list",
                     .summary = "List a plugin's snapshots",

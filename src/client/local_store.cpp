@@ -20,7 +20,7 @@ constexpr const char* identity_key = "identity";
 constexpr const char* meta_key = "dynamic_meta";
 constexpr const char* contact_key = "last_contact";
 
-constexpr Duration retry_pause = 500ms;
+constexpr Duration save_retry_pause = 500ms;
 
 // A namespace's name has no slash.
 std::string job_key(const Allocation& alloc) {
@@ -263,7 +263,7 @@ void LocalStore::on_committed(Batch batch, Status status) {
   next_.writes.merge(batch.writes);  // A later value of a key stays.
   next_.waiting.insert(next_.waiting.begin(), std::make_move_iterator(batch.waiting.begin()),
                        std::make_move_iterator(batch.waiting.end()));
-  timer_ = executor_.after(retry_pause, [this] { commit(); });
+  timer_ = executor_.after(save_retry_pause, [this] { commit(); });
   if (on_failure_) on_failure_();
 }
 

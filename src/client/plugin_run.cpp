@@ -11,8 +11,8 @@
 namespace berth::client {
 namespace {
 
-constexpr Duration first_pause = 10ms;
-constexpr Duration longest_pause = 500ms;  // So a plugin that is ready is noticed within a second.
+constexpr Duration first_probe_pause = 10ms;
+constexpr Duration longest_probe_pause = 500ms;  // So a plugin that is ready is noticed within a second.
 constexpr Duration pause_while_ready = 5s;
 
 // A plugin that was ready may be busy, so it is given this many probes more.
@@ -109,8 +109,8 @@ void PluginRun::note_trouble(const PluginTrouble& trouble) {
 }
 
 Duration PluginRun::pause() const {
-  if (was_ever_ready() || info_.state == CsiPluginState::broken) return longest_pause;
-  return std::min(first_pause + setbacks_ * 2ms, longest_pause);
+  if (was_ever_ready() || info_.state == CsiPluginState::broken) return longest_probe_pause;
+  return std::min(first_probe_pause + setbacks_ * 2ms, longest_probe_pause);
 }
 
 void PluginRun::enter(CsiPluginState state) {

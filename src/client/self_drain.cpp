@@ -10,7 +10,7 @@
 namespace berth::client {
 namespace {
 
-constexpr Duration retry_pause = 500ms;
+constexpr Duration drain_retry_pause = 500ms;
 
 }  // namespace
 
@@ -43,7 +43,7 @@ void SelfDrain::hear(const Result<Response>& response) {
   if (!may_pass || executor_.now() - last_contact_ >= patience) {
     return done_(response ? failure("{}", trim(response->body)) : response.error());
   }
-  pause_ = executor_.after(retry_pause, [this] { ask(); });
+  pause_ = executor_.after(drain_retry_pause, [this] { ask(); });
 }
 
 void SelfDrain::follow(const std::string& node_json) {

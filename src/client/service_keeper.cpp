@@ -224,7 +224,7 @@ void ServiceKeeper::on_ran(const Entry& entry, const CheckMonitor& monitor) {
   if (take_result(entry, check, outcome)) owner_.advance();
 }
 
-void ServiceKeeper::on_observed(const Registrations& seen) {
+void ServiceKeeper::on_observed(const RegistryReport& seen) {
   bool has_changed = false;
   for (const Entry& entry : entries_) {
     if (const auto status = seen.services.find(entry.service.id); status != seen.services.end()) {

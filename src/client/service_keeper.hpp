@@ -14,7 +14,7 @@
 
 namespace berth::client {
 
-struct Registrations;
+struct RegistryReport;
 
 // Keeps one allocation's services in step with its state: tells Consul, runs the checks that Consul
 // does not, and gathers what they find. It stores nothing itself.
@@ -70,7 +70,7 @@ class ServiceKeeper {
 
   Subscription probe(const OfferedCheck& check, std::function<void(CheckOutcome)> done) const;
   void on_ran(const Entry& entry, const CheckMonitor& monitor);
-  void on_observed(const Registrations& seen);
+  void on_observed(const RegistryReport& seen);
   void advance_soon();
 
   // These two say whether the rules have news.

@@ -12,7 +12,7 @@
 namespace berth::client {
 
 // What a registry has just been seen to hold for one allocation. What is left out is not known yet.
-struct Registrations {
+struct RegistryReport {
   std::map<std::string, Status> services;      // By ID: it is registered, or why it could not be.
   std::map<std::string, CheckOutcome> checks;  // By ID, scripts among them.
 };
@@ -26,7 +26,7 @@ class ServiceRegistry {
     std::function<void()> withdrawn;
     // After each attempt to register, and after each fresh look at the checks, changed or not: at least
     // about once a second, since check_restart counts on it. Never with check statuses from memory.
-    std::function<void(const Registrations&)> observed;
+    std::function<void(const RegistryReport&)> observed;
   };
 
   virtual ~ServiceRegistry() = default;

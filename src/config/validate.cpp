@@ -14,7 +14,7 @@
 namespace berth::config {
 namespace {
 
-constexpr int64_t highest_port = 65535;
+constexpr int64_t max_port = 65535;
 constexpr int64_t highest_priority = 32766;
 constexpr int64_t highest_amount = INT32_MAX;
 constexpr size_t longest_pool_name = 128;
@@ -94,7 +94,7 @@ void check_addresses(const AgentConfig& config, const Checker& to_start) {
     to_start.address_template(path_to("advertise", field.name), config.advertise.*field.pointer);
   });
   for_each_field<Ports>([&](auto field) {
-    to_start.between(path_to("ports", field.name), config.ports.*field.pointer, 1, highest_port);
+    to_start.between(path_to("ports", field.name), config.ports.*field.pointer, 1, max_port);
   });
   to_start.between("limits.http_max_conns_per_client", config.limits.http_max_conns_per_client, 0,
                    highest_amount);
@@ -108,7 +108,7 @@ void check_addresses(const AgentConfig& config, const Checker& to_start) {
 
 void check_dns(const Dns& written, const Checker& must) {
   must.address_template("dns.address", written.address);
-  must.between("dns.port", written.port, 1, highest_port);
+  must.between("dns.port", written.port, 1, max_port);
   must.succeeds("dns.domain", dns::parse_domain(written.domain));
   const Duration ttl = written.ttl.value_or(0s);
   must.require(0s <= ttl && ttl <= 24h && ttl % 1s == 0s, "dns.ttl", "must be whole seconds, from 0s to 24h");
@@ -165,7 +165,7 @@ void check_server(const ServerConfig& server, const Checker& must, const Checker
 
 void check_client_network(const ClientConfig& client, const Checker& must, const Checker& to_start) {
   must.between("client.min_dynamic_port", client.min_dynamic_port, 0, client.max_dynamic_port);
-  must.between("client.max_dynamic_port", client.max_dynamic_port, 0, highest_port);
+  must.between("client.max_dynamic_port", client.max_dynamic_port, 0, max_port);
   must.ports("client.reserved.reserved_ports", client.reserved.reserved_ports);
   must.one_of("client.preferred_address_family", client.preferred_address_family, {"ipv4", "ipv6"});
   to_start.address_template("client.network_interface", client.network_interface);

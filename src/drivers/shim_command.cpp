@@ -169,7 +169,7 @@ class ShimCommand final : public CommandRun {
   bool pass_on(Output& output) {
     stop_awaiting_output();
     std::string piece(piece_bytes, '\0');
-    const ssize_t count = read(output.file.get(), piece.data(), piece.size());
+    const ssize_t count = ::read(output.file.get(), piece.data(), piece.size());
     if (count <= 0) {
       if (count == 0 || errno != EAGAIN) output.file = {};
       return false;

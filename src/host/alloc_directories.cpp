@@ -27,7 +27,6 @@ namespace {
 
 using drivers::Account;
 using drivers::os_error;
-using shim::Descriptor;
 
 constexpr mode_t passable = 0711;  // Tasks reach their own directories, and cannot list others'.
 constexpr mode_t readable = 0755;
@@ -50,10 +49,10 @@ bool is_plain_name(std::string_view name) {
 
 // What a task has put in a directory's place is replaced, never followed. The mode is set every time,
 // since a crash may have come between the two steps.
-Result<Descriptor> ensure(const Descriptor& parent, const Entry& entry) {
+Result<shim::Descriptor> ensure(const shim::Descriptor& parent, const Entry& entry) {
   const char* const name = entry.name.c_str();
   if (mkdirat(parent.get(), name, owner_only) != 0 && errno != EEXIST) return os_error("create", entry.name);
-  Descriptor directory = shim::open_subdirectory(parent, entry.name);
+  shim::Descriptor directory = shim::open_subdirectory(parent, entry.name);
   if (!directory && (errno == ENOTDIR || errno == ELOOP) && unlinkat(parent.get(), name, 0) == 0) {
     mkdirat(parent.get(), name, owner_only);
     directory = shim::open_subdirectory(parent, entry.name);
@@ -72,8 +71,8 @@ Result<Descriptor> ensure(const Descriptor& parent, const Entry& entry) {
   return directory;
 }
 
-Status ensure_with(const Descriptor& parent, const Entry& top, std::initializer_list<Entry> children) {
-  const Result<Descriptor> directory = ensure(parent, top);
+Status ensure_with(const shim::Descriptor& parent, const Entry& top, std::initializer_list<Entry> children) {
+  const Result<shim::Descriptor> directory = ensure(parent, top);
   if (!directory) return directory.error();
   for (const Entry& child : children) {
     if (const auto made = ensure(*directory, child); !made) return made.error();
@@ -103,9 +102,9 @@ struct Layout {
     if (!is_plain_name(task) || task == shared_name) {
       return invalid("{} cannot be the name of a task's directory", quote(task));
     }
-    const Descriptor base = shim::open_directory(alloc_dir);
+    const shim::Descriptor base = shim::open_directory(alloc_dir);
     if (!base) return os_error("open", alloc_dir);
-    const Result<Descriptor> root = ensure(base, {alloc_id, readable});
+    const Result<shim::Descriptor> root = ensure(base, {alloc_id, readable});
     if (!root) return root.error();
 
     const Account* const anyone = nobody ? &*nobody : nullptr;
@@ -134,18 +133,18 @@ struct Layout {
     const std::string name(steps.back());
     steps.pop_back();
 
-    Descriptor directory = shim::open_directory(alloc_dir);
+    shim::Descriptor directory = shim::open_directory(alloc_dir);
     if (!directory) return os_error("open", alloc_dir);
     for (const std::string_view step : steps) {
       const std::string part(step);
       const bool is_new = mkdirat(directory.get(), part.c_str(), owner_only) == 0;
-      Descriptor inner = shim::open_subdirectory(directory, part);
+      shim::Descriptor inner = shim::open_subdirectory(directory, part);
       if (!inner || (is_new && fchmod(inner.get(), writable) != 0)) return os_error("open", part);
       directory = std::move(inner);
     }
     // A new file, since the old name may be a link of either kind.
     unlinkat(directory.get(), name.c_str(), 0);
-    const Descriptor file(
+    const shim::Descriptor file(
         openat(directory.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, owner_only));
     if (!file || shim::write_all(file, content) != content.size() || fchmod(file.get(), writable) != 0)
       return os_error("write", path);

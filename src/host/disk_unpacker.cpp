@@ -21,7 +21,7 @@ using tar::Type;
 constexpr uint64_t max_path_bytes = max_disk_depth * 256;
 constexpr size_t hole_bytes = size_t{64} << 10;
 
-bool is_plain_name(std::string_view name) {
+bool is_entry_name(std::string_view name) {
   return !name.empty() && name != "." && name != "..";
 }
 
@@ -105,7 +105,7 @@ Status DiskUnpacker::take_header(std::string_view block) {
   while (levels_.size() > 1 && levels_.back().entry.path != parent) {
     if (Status left = leave_level(); !left) return left;
   }
-  if (slash == 0 || levels_.back().entry.path != parent || !is_plain_name(name) ||
+  if (slash == 0 || levels_.back().entry.path != parent || !is_entry_name(name) ||
       levels_.size() > max_disk_depth || (entry_.type != Type::file && entry_.size > 0)) {
     return invalid("the archive's entry {} is out of place", quote(entry_.path));
   }
@@ -143,7 +143,7 @@ Status DiskUnpacker::create(const std::string& name) {
 
 Status DiskUnpacker::link_to_earlier(const std::string& name) const {
   const std::vector<std::string_view> steps = split(entry_.link, '/');
-  if (!std::ranges::all_of(steps, is_plain_name)) {
+  if (!std::ranges::all_of(steps, is_entry_name)) {
     return invalid("the archive's link {} leads out of it", quote(entry_.path));
   }
   shim::Descriptor directory = shim::open_subdirectory(levels_.front().directory, ".");

@@ -54,7 +54,7 @@ double percent(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-DiskStats disk_use(const std::string& path) {
+DiskStats disk_stats(const std::string& path) {
   struct statvfs disk{};
   if (statvfs(path.c_str(), &disk) != 0) return {};
   const uint64_t used = disk.f_blocks - std::min(disk.f_bfree, disk.f_blocks);
@@ -77,7 +77,7 @@ std::vector<DiskStats> local_disks() {
     const std::string_view type = mount.mnt_type;
     const bool is_local = type == "zfs" || (device.starts_with("/dev/") && !type.starts_with("fuse"));
     if (!is_local || !seen.insert(device).second) continue;
-    DiskStats& disk = disks.emplace_back(disk_use(mount.mnt_dir));
+    DiskStats& disk = disks.emplace_back(disk_stats(mount.mnt_dir));
     disk.device = device;
     disk.mountpoint = mount.mnt_dir;
   }
@@ -114,7 +114,7 @@ HostStats measure_host(std::string_view earlier_cpu_times, double core_mhz, cons
   HostStats stats{.memory = memory_use(shim::read_file("/proc/meminfo")),
                   .cpu = cpu_use(earlier_cpu_times, read_cpu_times(), core_mhz),
                   .disk_stats = local_disks(),
-                  .alloc_dir_stats = disk_use(alloc_dir)};
+                  .alloc_dir_stats = disk_stats(alloc_dir)};
   for (const HostCpuStats& core : stats.cpu) {
     stats.cpu_ticks_consumed += core.total_ticks;
   }

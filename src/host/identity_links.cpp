@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "host/record_files.hpp"
 #include "runtime/descriptor.hpp"
 
 namespace berth::host {
@@ -26,11 +27,6 @@ constexpr const char* cluster_link = "cluster-id";
 constexpr const char* draft_link = "draft";
 
 // These two leave the cause in errno.
-bool sync_directory(const fs::path& path) {
-  const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return directory && ::fsync(directory.get()) == 0;
-}
-
 bool remove_link(const fs::path& path) {
   return ::unlink(path.c_str()) == 0 || errno == ENOENT;
 }

@@ -24,12 +24,12 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
-bool sync_directory(const std::filesystem::path& path) {
+}  // namespace
+
+bool sync_directory(const std::string& path) {
   const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   return directory && ::fsync(directory.get()) == 0;
 }
-
-}  // namespace
 
 Result<std::string> read_record(const std::string& path) {
   const auto problem = [&] {

@@ -19,6 +19,9 @@ enum class Survives : uint8_t { crash, power_cut };
 // Anybody who can reach the file may read it.
 Status write_record(const std::string& path, std::string_view content, Survives survives);
 
+// Makes the names in it last through a power cut. The reason for a failure is in errno.
+bool sync_directory(const std::string& path);
+
 // That it does not exist is no error.
 Status remove_record(const std::string& path);
 

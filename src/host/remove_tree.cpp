@@ -17,9 +17,8 @@ namespace berth::host {
 namespace {
 
 using drivers::os_error;
-using shim::Descriptor;
 
-ino_t inode_of(const Descriptor& file) {
+ino_t inode_of(const shim::Descriptor& file) {
   struct stat status{};
   return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
 }
@@ -27,7 +26,7 @@ ino_t inode_of(const Descriptor& file) {
 // Holds one directory open at a time and does not recurse, since a task can nest them without limit.
 class Removal {
  public:
-  Removal(Descriptor parent, int64_t mount, const std::string& name)
+  Removal(shim::Descriptor parent, int64_t mount, const std::string& name)
       : current_(std::move(parent)), mount_(mount), levels_{{"", inode_of(current_), {name}}} {}
 
   Status run() {
@@ -57,14 +56,14 @@ class Removal {
   }
 
   void descend(const std::string& name) {
-    const Descriptor pinned(
+    const shim::Descriptor pinned(
         openat(current_.get(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!pinned) return note_errno(name);
     if (mount_of(pinned) != mount_) return note_mount(name);
 
     // An agent without root must be allowed into what its tasks have made read-only.
     if (geteuid() != 0) chmod(fmt::format("/proc/self/fd/{}", pinned.get()).c_str(), S_IRWXU);
-    Descriptor directory = shim::open_subdirectory(pinned, ".");
+    shim::Descriptor directory = shim::open_subdirectory(pinned, ".");
     if (!directory) return note_errno(name);
     levels_.push_back({name, inode_of(directory), shim::list_directory(directory)});
     current_ = std::move(directory);
@@ -97,7 +96,7 @@ class Removal {
     if (status_) status_ = os_error("remove " + quote(path_to(name)), number);
   }
 
-  Descriptor current_;
+  shim::Descriptor current_;
   int64_t mount_;
   std::vector<Level> levels_;
   Status status_;  // The first problem; the later ones mostly follow from it.
@@ -105,7 +104,7 @@ class Removal {
 
 }  // namespace
 
-std::optional<int64_t> mount_of(const Descriptor& file) {
+std::optional<int64_t> mount_of(const shim::Descriptor& file) {
   constexpr std::string_view key = "mnt_id:";
   const std::string info = shim::read_file(fmt::format("/proc/self/fdinfo/{}", file.get()));
   for (const std::string_view line : split(info, '\n')) {
@@ -115,7 +114,7 @@ std::optional<int64_t> mount_of(const Descriptor& file) {
 }
 
 Status remove_tree(const std::string& parent, const std::string& name) {
-  Descriptor directory = shim::open_directory(parent);
+  shim::Descriptor directory = shim::open_directory(parent);
   if (!directory) return errno == ENOENT ? Status() : os_error("open", parent);
   const std::optional<int64_t> mount = mount_of(directory);
   if (!mount) return failure("cannot tell which mount {} is on; is /proc mounted?", quote(parent));

@@ -18,12 +18,11 @@ namespace berth::host {
 namespace {
 
 using drivers::os_error;
-using shim::Descriptor;
 
 constexpr const char* secrets_name = "secrets";
 
-bool is_mounted_in(const Descriptor& task_directory) {
-  const Descriptor secrets = shim::open_subdirectory(task_directory, secrets_name);
+bool is_mounted_in(const shim::Descriptor& task_directory) {
+  const shim::Descriptor secrets = shim::open_subdirectory(task_directory, secrets_name);
   struct stat outer{};
   struct stat inner{};
   struct statfs file_system{};
@@ -32,19 +31,19 @@ bool is_mounted_in(const Descriptor& task_directory) {
          file_system.f_type == TMPFS_MAGIC;
 }
 
-std::vector<Descriptor> tasks_with_mounts(const std::string& alloc_root) {
-  std::vector<Descriptor> tasks;
-  const Descriptor root = shim::open_directory(alloc_root);
+std::vector<shim::Descriptor> tasks_with_mounts(const std::string& alloc_root) {
+  std::vector<shim::Descriptor> tasks;
+  const shim::Descriptor root = shim::open_directory(alloc_root);
   if (!root) return tasks;
   for (const std::string& name : shim::list_directory(root)) {
-    Descriptor task = shim::open_subdirectory(root, name);
+    shim::Descriptor task = shim::open_subdirectory(root, name);
     if (task && is_mounted_in(task)) tasks.push_back(std::move(task));
   }
   return tasks;
 }
 
 // Tasks can put links in their directories, so the kernel is given what is already open, not its path.
-bool mount_tmpfs(const Descriptor& target, const std::string& options) {
+bool mount_tmpfs(const shim::Descriptor& target, const std::string& options) {
   constexpr unsigned long flags = MS_NOEXEC | MS_NOSUID | MS_NODEV;
   return mount("tmpfs", path_of(target).c_str(), "tmpfs", flags, options.c_str()) == 0;
 }
@@ -52,8 +51,8 @@ bool mount_tmpfs(const Descriptor& target, const std::string& options) {
 }  // namespace
 
 Status mount_secrets(const std::string& alloc_root, const std::string& task, int size_mb) {
-  const Descriptor task_directory = shim::open_subdirectory(shim::open_directory(alloc_root), task);
-  const Descriptor secrets = shim::open_subdirectory(task_directory, secrets_name);
+  const shim::Descriptor task_directory = shim::open_subdirectory(shim::open_directory(alloc_root), task);
+  const shim::Descriptor secrets = shim::open_subdirectory(task_directory, secrets_name);
   struct stat status{};
   if (!secrets || fstat(secrets.get(), &status) != 0) return os_error("open", secrets_name);
   // Files on disk are from an agent that could not mount, and the task still needs them.
@@ -75,7 +74,7 @@ bool has_secret_mounts(const std::string& alloc_root) {
 }
 
 Status unmount_secrets(const std::string& alloc_root) {
-  for (const Descriptor& task : tasks_with_mounts(alloc_root)) {
+  for (const shim::Descriptor& task : tasks_with_mounts(alloc_root)) {
     // Detached, so that an operator's shell in there does not keep the allocation.
     const std::string path = fmt::format("{}/{}", path_of(task), secrets_name);
     if (umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) != 0) return os_error("unmount", secrets_name);

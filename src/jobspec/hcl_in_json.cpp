@@ -17,14 +17,15 @@ using hcl::ExpressionRef;
 constexpr std::string_view embedded_prefix{"\0", 1};
 constexpr std::string_view comment_key = "//";
 
-bool is_object(const ExpressionRef& json) {
+bool is_json_object(const ExpressionRef& json) {
   return json->form == hcl::Form::object;
 }
 
 // The object, or the objects of a list that holds nothing else.
 std::vector<ExpressionRef> objects_in(const ExpressionRef& json) {
-  if (is_object(json)) return {json};
-  if (json->form == hcl::Form::tuple && std::ranges::all_of(json->operands, is_object)) return json->operands;
+  if (is_json_object(json)) return {json};
+  if (json->form == hcl::Form::tuple && std::ranges::all_of(json->operands, is_json_object))
+    return json->operands;
   return {};
 }
 
@@ -190,7 +191,7 @@ ExpressionRef HclInJson::with_templates(const ExpressionRef& json) {
     return is_plain ? json : parse_embedded(as_quoted_template(text), json->range);
   }
   Expression copy = *json;
-  const size_t step = is_object(json) ? 2 : 1;
+  const size_t step = is_json_object(json) ? 2 : 1;
   for (size_t i = step - 1; i < copy.operands.size(); i += step) {
     copy.operands[i] = with_templates(copy.operands[i]);
     copy.height = std::max(copy.height, copy.operands[i]->height + 1);

@@ -193,7 +193,9 @@ bool Cron::matches_day_of_week(calendar::year_month_day date) const {
 // Where both fields name days, either will do.
 bool Cron::matches(calendar::local_days day) const {
   if (any_day_of_month_ && any_day_of_week_) return true;
-  return (!any_day_of_month_ && matches_day_of_month(day)) || (!any_day_of_week_ && matches_day_of_week(day));
+  const calendar::year_month_day date(day);
+  return (!any_day_of_month_ && matches_day_of_month(date)) ||
+         (!any_day_of_week_ && matches_day_of_week(date));
 }
 
 std::optional<calendar::seconds> Cron::first_time_from(calendar::seconds earliest) const {

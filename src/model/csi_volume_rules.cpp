@@ -19,7 +19,7 @@ constexpr size_t most_map_bytes = size_t{4} << 10;
 constexpr size_t longest_provider_id = 1024;
 constexpr size_t most_provider_map_bytes = size_t{64} << 10;
 
-constexpr size_t most_blocks = 64;
+constexpr size_t most_csi_blocks = 64;
 
 void check_text(const Report& report, std::string_view field, std::string_view text, size_t longest) {
   if (text.size() > longest) report.error(field, fmt::format("{} is limited to {} bytes", field, longest));
@@ -75,8 +75,8 @@ void check_capacity(const Report& report, const CsiVolume& volume) {
 }
 
 void check_capabilities(const Report& report, const List<VolumeCapability>& capabilities) {
-  if (capabilities.empty() || capabilities.size() > most_blocks) {
-    return report.error("", fmt::format("a CSI volume needs 1 to {} capability blocks", most_blocks),
+  if (capabilities.empty() || capabilities.size() > most_csi_blocks) {
+    return report.error("", fmt::format("a CSI volume needs 1 to {} capability blocks", most_csi_blocks),
                         "each takes an access_mode and an attachment_mode");
   }
   for (const VolumeCapability& capability : capabilities) {
@@ -99,8 +99,8 @@ void check_mount_options(const Report& report, const CsiMountOptions& options) {
 }
 
 void check_topologies(const Report& report, const CsiTopologyRequest& request) {
-  if (request.required.size() > most_blocks || request.preferred.size() > most_blocks) {
-    return report.error("", fmt::format("topology_request takes at most {} of each kind", most_blocks));
+  if (request.required.size() > most_csi_blocks || request.preferred.size() > most_csi_blocks) {
+    return report.error("", fmt::format("topology_request takes at most {} of each kind", most_csi_blocks));
   }
   for (const List<CsiTopology>* topologies : {&request.required, &request.preferred}) {
     for (const CsiTopology& topology : *topologies) {

@@ -118,6 +118,20 @@ std::vector<Versions<Outline>> pair_blocks(Versions<Outline> owners) {
   return pairs;
 }
 
+// Namesakes stay together, where the first of them is.
+List<ObjectDiff> gather_namesakes(List<ObjectDiff> diffs) {
+  std::map<std::string, size_t> places;
+  std::multimap<size_t, ObjectDiff*> ordered;
+  for (ObjectDiff& diff : diffs) {
+    ordered.emplace(places.try_emplace(diff.name, places.size()).first->second, &diff);
+  }
+  List<ObjectDiff> gathered;
+  for (const auto& [place, diff] : ordered) {
+    gathered.push_back(std::move(*diff));
+  }
+  return gathered;
+}
+
 // With `context`, a list of strings that has not changed is kept too.
 List<ObjectDiff> diff_blocks(Versions<Outline> owners, bool context) {
   List<ObjectDiff> diffs;
@@ -130,13 +144,7 @@ List<ObjectDiff> diff_blocks(Versions<Outline> owners, bool context) {
     diffs.push_back(
         {type, block.name, is_list ? diff_items(pair) : diff_fields(pair), diff_blocks(pair, true)});
   }
-  // Namesakes stay together, where the first of them is.
-  std::map<std::string, size_t> places;
-  for (const ObjectDiff& diff : diffs) {
-    places.try_emplace(diff.name, places.size());
-  }
-  std::ranges::stable_sort(diffs, {}, [&](const ObjectDiff& diff) { return places.at(diff.name); });
-  return diffs;
+  return gather_namesakes(std::move(diffs));
 }
 
 // For a job, a group or a task, of which only the changes are listed.

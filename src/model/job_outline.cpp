@@ -42,78 +42,76 @@ constexpr Exception as(std::string_view name) {
   return as<Pointer>(Form::by_type, name);
 }
 
-using enum Form;
-
 constexpr auto exceptions = std::to_array<Exception>({
-    as<&Job::id>(hidden),
-    as<&Job::task_groups>(hidden),
-    as<&Job::update>(hidden),  // The groups have inherited it.
-    as<&Job::payload>(hidden),
-    as<&Job::nomad_token_id>(hidden),
-    as<&Job::status>(hidden),
-    as<&Job::status_description>(hidden),
-    as<&Job::stable>(hidden),
-    as<&Job::version>(hidden),
-    as<&Job::submit_time>(hidden),
-    as<&Job::create_index>(hidden),
-    as<&Job::modify_index>(hidden),
-    as<&Job::job_modify_index>(hidden),
-    as<&Job::version_tag>(hidden),
+    as<&Job::id>(Form::hidden),
+    as<&Job::task_groups>(Form::hidden),
+    as<&Job::update>(Form::hidden),  // The groups have inherited it.
+    as<&Job::payload>(Form::hidden),
+    as<&Job::nomad_token_id>(Form::hidden),
+    as<&Job::status>(Form::hidden),
+    as<&Job::status_description>(Form::hidden),
+    as<&Job::stable>(Form::hidden),
+    as<&Job::version>(Form::hidden),
+    as<&Job::submit_time>(Form::hidden),
+    as<&Job::create_index>(Form::hidden),
+    as<&Job::modify_index>(Form::hidden),
+    as<&Job::job_modify_index>(Form::hidden),
+    as<&Job::version_tag>(Form::hidden),
     as<&Job::constraints>("Constraint"),
     as<&Job::affinities>("Affinity"),
-    as<&Job::spreads>(minor, "Spread"),
+    as<&Job::spreads>(Form::minor, "Spread"),
     as<&JobUiConfig::links>("Link"),
     as<&JobUiLink::url>("Url"),
 
-    as<&TaskGroup::name>(hidden),
-    as<&TaskGroup::tasks>(hidden),
+    as<&TaskGroup::name>(Form::hidden),
+    as<&TaskGroup::tasks>(Form::hidden),
     as<&TaskGroup::constraints>("Constraint"),
     as<&TaskGroup::affinities>("Affinity"),
-    as<&TaskGroup::spreads>(minor, "Spread"),
+    as<&TaskGroup::spreads>(Form::minor, "Spread"),
     as<&TaskGroup::volumes>("Volume"),
     as<&TaskGroup::networks>("Network"),
     as<&TaskGroup::services>("Service"),
-    as<&TaskGroup::shutdown_delay>(minor),
-    as<&UpdateStrategy::stagger>(minor),
-    as<&ScalingPolicy::type>(minor),
-    as<&ScalingPolicy::id>(hidden),
-    as<&ScalingPolicy::namespace_>(hidden),
-    as<&ScalingPolicy::target>(hidden),
-    as<&ScalingPolicy::create_index>(hidden),
-    as<&ScalingPolicy::modify_index>(hidden),
-    as<&VolumeRequest::owner>(minor),
+    as<&TaskGroup::shutdown_delay>(Form::minor),
+    as<&UpdateStrategy::stagger>(Form::minor),
+    as<&ScalingPolicy::type>(Form::minor),
+    as<&ScalingPolicy::id>(Form::hidden),
+    as<&ScalingPolicy::namespace_>(Form::hidden),
+    as<&ScalingPolicy::target>(Form::hidden),
+    as<&ScalingPolicy::create_index>(Form::hidden),
+    as<&ScalingPolicy::modify_index>(Form::hidden),
+    as<&VolumeRequest::owner>(Form::minor),
 
     as<&NetworkResource::reserved_ports>("Static Port"),
     as<&NetworkResource::dynamic_ports>("Dynamic Port"),
     as<&NetworkResource::cni>("CNIConfig"),
-    as<&CniConfig::args>(spread),
-    as<&DnsConfig::servers>(joined),
-    as<&DnsConfig::searches>(joined),
-    as<&DnsConfig::options>(joined),
+    as<&CniConfig::args>(Form::spread),
+    as<&DnsConfig::servers>(Form::joined),
+    as<&DnsConfig::searches>(Form::joined),
+    as<&DnsConfig::options>(Form::joined),
 
     as<&Service::checks>("Check"),
-    as<&ServiceCheck::header>(block),
-    as<&ServiceCheck::args>(minor),
-    as<&ServiceCheck::advertise>(minor),
+    as<&ServiceCheck::header>(Form::block),
+    as<&ServiceCheck::args>(Form::minor),
+    as<&ServiceCheck::advertise>(Form::minor),
 
-    as<&Task::name>(hidden),
-    as<&Task::lifecycle>(minor),
+    as<&Task::name>(Form::hidden),
+    as<&Task::lifecycle>(Form::minor),
     as<&Task::constraints>("Constraint"),
     as<&Task::affinities>("Affinity"),
     as<&Task::services>("Service"),
-    as<&Task::restart_policy>(minor),
+    as<&Task::restart_policy>(Form::minor),
     as<&Task::artifacts>("Artifact"),
     as<&Task::templates>("Template"),
     as<&Task::volume_mounts>("VolumeMount"),
-    as<&Task::csi_plugin_config>(minor),
-    as<&Task::scaling_policies>(minor, "Scaling"),
+    as<&Task::csi_plugin_config>(Form::minor),
+    as<&Task::scaling_policies>(Form::minor, "Scaling"),
     as<&Task::secrets>("Secret"),
     as<&Task::identities>("Identity"),
     as<&Task::actions>("Action"),
     as<&Resources::networks>("Network"),
     as<&Resources::devices>("Device"),
-    as<&RequestedDevice::constraints>(minor, "Constraint"),
-    as<&RequestedDevice::affinities>(minor, "Affinity"),
+    as<&RequestedDevice::constraints>(Form::minor, "Constraint"),
+    as<&RequestedDevice::affinities>(Form::minor, "Affinity"),
     as<&Template::wait>("Template"),
 });
 
@@ -183,25 +181,26 @@ void add(Outline& owner, const std::string& name, const T& value) {
   if constexpr (detail::Indirect<T>) {
     if (value) add<How>(owner, name, *value);
   } else if constexpr (std::is_same_v<T, std::string>) {
-    owner.fields[name] = {.value = value, .is_minor = How == minor};
+    owner.fields[name] = {.value = value, .is_minor = How == Form::minor};
   } else if constexpr (Scalar<T>) {
     add<How>(owner, name, to_json(value));
   } else if constexpr (std::is_same_v<T, RawJson>) {
     add_free_form(owner, name, value.text);
-  } else if constexpr (How == block) {
+  } else if constexpr (How == Form::block) {
     add_free_form(owner, name, to_json(value));
-  } else if constexpr (How == joined) {
+  } else if constexpr (How == Form::joined) {
     add<How>(owner, name, join(value, ","));
   } else if constexpr (std::is_same_v<T, StringList>) {
-    if (!value.empty()) owner.blocks.push_back({.name = name, .is_minor = How == minor, .items = value});
+    if (!value.empty())
+      owner.blocks.push_back({.name = name, .is_minor = How == Form::minor, .items = value});
   } else if constexpr (std::is_same_v<T, StringMap>) {
     for (const auto& [entry, text] : value) {
-      add_entry(owner, How == spread ? entry : fmt::format("{}[{}]", name, entry), text);
+      add_entry(owner, How == Form::spread ? entry : fmt::format("{}[{}]", name, entry), text);
     }
   } else if constexpr (Described<T>) {
     Outline& added = owner.blocks.emplace_back(outline_block(value));
     added.name = name;
-    added.is_minor = How == minor;
+    added.is_minor = How == Form::minor;
   } else if constexpr (detail::Mapping<T>) {
     for (const auto& [label, item] : value) {
       add<How>(owner, name, item);
@@ -219,7 +218,7 @@ Outline outline_block(const T& object) {
   for_each_field<T>([&](auto field) {
     constexpr auto pointer = decltype(field)::pointer;
     constexpr Exception exception = exception_for<pointer>();
-    if constexpr (exception.form != hidden) {
+    if constexpr (exception.form != Form::hidden) {
       const std::string name =
           exception.name.empty() ? detail::json_name<T, pointer>(field.name) : std::string(exception.name);
       add<exception.form>(outline, name, object.*pointer);

@@ -7,7 +7,7 @@
 namespace berth {
 namespace {
 
-constexpr size_t longest_name = 255;
+constexpr size_t longest_file_name = 255;
 constexpr size_t longest_path = 1024;
 
 // The highest number tells chown to change nothing.
@@ -38,9 +38,9 @@ Result<std::vector<std::string>> parse_subdirectory(std::string_view path) {
   std::vector<std::string> names;
   for (const std::string_view name : split(path, '/')) {
     if (name == "..") return invalid(R"(subdirectory {} cannot contain "..")", quote(path));
-    if (name.size() > longest_name || name.find('\0') != std::string_view::npos) {
+    if (name.size() > longest_file_name || name.find('\0') != std::string_view::npos) {
       return invalid("subdirectory {} has a name of over {} bytes, or with a null byte", quote(path),
-                     longest_name);
+                     longest_file_name);
     }
     if (!name.empty() && name != ".") names.emplace_back(name);
   }

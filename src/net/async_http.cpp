@@ -14,11 +14,6 @@
 namespace berth::net {
 namespace {
 
-constexpr size_t max_reply_head_bytes = size_t{256} << 10;
-constexpr int max_interim_replies = 8;
-// Thousands of idle streams each hold the small one.
-constexpr size_t small_read_bytes = 1024;
-constexpr size_t large_read_bytes = size_t{64} << 10;
 constexpr uint16_t default_https_port = 443;
 
 Error unavailable(std::string message) {

@@ -13,9 +13,6 @@
 namespace berth::net {
 namespace {
 
-constexpr size_t max_reply_head_bytes = size_t{256} << 10;
-constexpr int max_interim_replies = 8;
-
 Instant from_now(Duration length) {
   return saturating_add<Instant>(std::chrono::steady_clock::now(), length);
 }

@@ -12,10 +12,6 @@
 namespace berth::net {
 namespace {
 
-// Thousands of blocking queries each hold the small one.
-constexpr size_t small_read_bytes = 1024;
-constexpr size_t large_read_bytes = size_t{64} << 10;
-
 // Some callers finish sending and then wait for the reply, which looks just like leaving.
 constexpr Duration half_close_grace = 1s;
 // For a refused caller to finish sending, so that it gets to read the refusal.

@@ -14,6 +14,12 @@
 // Reading and writing HTTP/1.1 messages, with no I/O.
 namespace berth::net {
 
+inline constexpr size_t max_reply_head_bytes = size_t{256} << 10;
+inline constexpr int max_interim_replies = 8;
+// Thousands of idle streams and blocking queries each hold the small one.
+inline constexpr size_t small_read_bytes = 1024;
+inline constexpr size_t large_read_bytes = size_t{64} << 10;
+
 struct MessageHead {
   std::string method;  // Of a request.
   std::string target;  // Of a request.

@@ -41,9 +41,9 @@ std::error_code take_error() {
 }
 
 // OpenSSL works between two buffers in memory, and this moves them over the stream beneath.
-class Session : public std::enable_shared_from_this<Session> {
+class TlsSession : public std::enable_shared_from_this<TlsSession> {
  public:
-  Session(EventLoop& loop, std::unique_ptr<Stream> beneath, Ssl ssl)
+  TlsSession(EventLoop& loop, std::unique_ptr<Stream> beneath, Ssl ssl)
       : loop_(loop), beneath_(std::move(beneath)), ssl_(std::move(ssl)) {}
 
   Stream& beneath() const { return *beneath_; }
@@ -104,7 +104,7 @@ class Session : public std::enable_shared_from_this<Session> {
                                        : SSL_read_ex(ssl_.get(), plain_.data(), plain_.size(), &bytes);
     const int need = SSL_get_error(ssl_.get(), outcome);
     if (need == SSL_ERROR_WANT_READ) {
-      beneath_->read_some(input_, std::bind_front(&Session::on_read, shared_from_this()));
+      beneath_->read_some(input_, std::bind_front(&TlsSession::on_read, shared_from_this()));
     } else {
       const bool ended = need == SSL_ERROR_ZERO_RETURN && !plain_.empty();
       if (need != SSL_ERROR_NONE && !ended) read_error_ = take_error();
@@ -137,7 +137,7 @@ class Session : public std::enable_shared_from_this<Session> {
       return complete(write_done_, write_error_, written_);
     }
     sending_ = true;
-    beneath_->write_some({output_}, std::bind_front(&Session::on_written, shared_from_this()));
+    beneath_->write_some({output_}, std::bind_front(&TlsSession::on_written, shared_from_this()));
   }
 
   void on_written(std::error_code error, size_t bytes) {
@@ -166,7 +166,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
 class TlsStream final : public Stream {
  public:
-  explicit TlsStream(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+  explicit TlsStream(std::shared_ptr<TlsSession> session) : session_(std::move(session)) {}
   ~TlsStream() override { close(); }
 
   void read_some(std::span<char> buffer, Done done) override { session_->read_some(buffer, std::move(done)); }
@@ -186,7 +186,7 @@ class TlsStream final : public Stream {
   const HostPort& peer() const override { return session_->beneath().peer(); }
 
  private:
-  std::shared_ptr<Session> session_;
+  std::shared_ptr<TlsSession> session_;
 };
 
 class OpenSslClient final : public TlsClient {
@@ -199,7 +199,7 @@ class OpenSslClient final : public TlsClient {
     Result<Ssl> ssl = connection_to(options_.server_name.empty() ? host : options_.server_name);
     if (!ssl) return loop.after(0s, [done = std::move(done), why = ssl.error()] { done(why); });
 
-    const auto session = std::make_shared<Session>(loop, std::move(stream), std::move(*ssl));
+    const auto session = std::make_shared<TlsSession>(loop, std::move(stream), std::move(*ssl));
     // Null once the caller has given up, or has the stream.
     const auto secured = std::make_shared<std::unique_ptr<Stream>>(std::make_unique<TlsStream>(session));
     session->shake_hands(

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "model/plugin_tasks.hpp"
 #include "model/takeover_rules.hpp"

@@ -144,7 +144,7 @@ void claim_sticky_volumes(Edit& edit, const Allocation& alloc) {
   }
 }
 
-void settle_claims(Edit& edit) {
+void settle_host_claims(Edit& edit) {
   const store::State& state = edit.state();
   for (const auto& [id, before, after] : edit.changes().of<Allocation>()) {
     if (!before && after->allocated_resources) claim_sticky_volumes(edit, *after);
@@ -226,7 +226,7 @@ void settle_volumes(Edit& edit) {
   for (const std::string& id : node_ids) {
     settle_node(edit, id);
   }
-  settle_claims(edit);
+  settle_host_claims(edit);
 }
 
 }  // namespace berth::server

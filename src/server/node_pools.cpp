@@ -9,8 +9,8 @@
 namespace berth::server {
 namespace {
 
-constexpr size_t max_name_length = 128;
-constexpr size_t max_description_length = 256;
+constexpr size_t max_pool_name_length = 128;
+constexpr size_t max_pool_description_length = 256;
 constexpr size_t max_meta_bytes = size_t{64} << 10;
 constexpr const char* default_identity_ttl = "24h0m0s";
 
@@ -20,13 +20,14 @@ bool is_built_in(std::string_view name) {
 
 Status validate(const NodePool& pool) {
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
-  if (pool.name.empty() || pool.name.size() > max_name_length || !std::ranges::all_of(pool.name, allowed)) {
+  if (pool.name.empty() || pool.name.size() > max_pool_name_length ||
+      !std::ranges::all_of(pool.name, allowed)) {
     return invalid("{} cannot name a node pool; use 1 to {} letters, digits, - and _", quote(pool.name),
-                   max_name_length);
+                   max_pool_name_length);
   }
   if (is_built_in(pool.name)) return invalid("the built-in node pool {} cannot be changed", quote(pool.name));
-  if (pool.description.size() > max_description_length) {
-    return invalid("a node pool's description is limited to {} bytes", max_description_length);
+  if (pool.description.size() > max_pool_description_length) {
+    return invalid("a node pool's description is limited to {} bytes", max_pool_description_length);
   }
   if (to_json(pool.meta).size() > max_meta_bytes) return invalid("a node pool's meta is limited to 64 KiB");
   const Result<Duration> ttl = parse_duration(pool.node_identity_ttl);

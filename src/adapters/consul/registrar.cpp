@@ -258,7 +258,7 @@ void Registrar::tell(const std::string& key, const CheckOutcomes& outcomes) {
   const Offer& offer = offers_.at(key);
   if (!offer.callbacks.observed) return;
   const std::string stem = id_stem(id_prefix_, key);
-  client::Registrations seen;
+  client::RegistryReport seen;
   for (const client::OfferedService& service : offer.services) {
     const std::string id = registration_id(stem, service.id);
     if (const std::optional<Status> standing = standing_of(id)) seen.services[service.id] = *standing;

@@ -123,7 +123,7 @@ Value add_time(Call& call) {
   return Value::string(format_zoned_time(time));
 }
 
-constexpr std::array functions{
+constexpr std::array time_table{
     Function{"formatdate", 2, 2, format_date},
     Function{"timeadd", 2, 2, add_time},
 };
@@ -158,7 +158,7 @@ std::string format_zoned_time(const ZonedTime& time) {
 }
 
 std::span<const Function> time_functions() {
-  return functions;
+  return time_table;
 }
 
 }  // namespace berth::hcl

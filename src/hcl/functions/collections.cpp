@@ -275,7 +275,7 @@ Value zip_map(Call& call) {
   return Value::map(call.value(1).type().element(), std::move(members));
 }
 
-constexpr std::array functions{
+constexpr std::array collection_table{
     Function{"chunklist", 2, 2, chunk_list},
     Function{"coalesce", 1, many, coalesce},
     Function{"coalescelist", 1, many, coalesce_list, true},
@@ -303,7 +303,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> collection_functions() {
-  return functions;
+  return collection_table;
 }
 
 }  // namespace berth::hcl

@@ -171,7 +171,7 @@ Value rsa_decrypt(Call& call) {
   return Value::string({plain.begin(), plain.end()});
 }
 
-constexpr std::array functions{
+constexpr std::array crypto_table{
     Function{"bcrypt", 1, 2, bcrypt},           Function{"md5", 1, 1, hash<EVP_md5>},
     Function{"rsadecrypt", 2, 2, rsa_decrypt},  Function{"sha1", 1, 1, hash<EVP_sha1>},
     Function{"sha256", 1, 1, hash<EVP_sha256>}, Function{"sha512", 1, 1, hash<EVP_sha512>},
@@ -181,7 +181,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> crypto_functions() {
-  return functions;
+  return crypto_table;
 }
 
 }  // namespace berth::hcl

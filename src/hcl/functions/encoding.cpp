@@ -106,7 +106,7 @@ Value decode_json(Call& call) {
   return Call::take(value_from_json(text), 0);
 }
 
-constexpr std::array functions{
+constexpr std::array encoding_table{
     Function{"base64decode", 1, 1, decode_base64},
     Function{"base64encode", 1, 1, [](Call& call) { return Value::string(base64_encode(call.text(0))); }},
     Function{"csvdecode", 1, 1, decode_csv},
@@ -121,7 +121,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> encoding_functions() {
-  return functions;
+  return encoding_table;
 }
 
 }  // namespace berth::hcl

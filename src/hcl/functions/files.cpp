@@ -164,7 +164,7 @@ Value file_set(Call& call) {
   return finder.result();
 }
 
-constexpr std::array functions{
+constexpr std::array file_table{
     Function{"abspath", 1, 1, absolute_path},
     Function{"basename", 1, 1, base_name},
     Function{"dirname", 1, 1, directory_name},
@@ -178,7 +178,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> file_functions() {
-  return functions;
+  return file_table;
 }
 
 }  // namespace berth::hcl

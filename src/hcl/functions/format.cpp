@@ -214,7 +214,7 @@ Value format_list(Call& call) {
   return list_of_strings(results);
 }
 
-constexpr std::array functions{
+constexpr std::array format_table{
     Function{"format", 1, many, format_one},
     Function{"formatlist", 1, many, format_list},
 };
@@ -222,7 +222,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> format_functions() {
-  return functions;
+  return format_table;
 }
 
 }  // namespace berth::hcl

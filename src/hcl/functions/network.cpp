@@ -130,7 +130,7 @@ Value subnets(Call& call) {
   return list_of_strings(parts);
 }
 
-constexpr std::array functions{
+constexpr std::array network_table{
     Function{"cidrhost", 2, 2, host},
     Function{"cidrnetmask", 1, 1, netmask},
     Function{"cidrsubnet", 3, 3, subnet},
@@ -140,7 +140,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> network_functions() {
-  return functions;
+  return network_table;
 }
 
 }  // namespace berth::hcl

@@ -69,7 +69,7 @@ Value parse_int(Call& call) {
   return Value::number(*number);
 }
 
-constexpr std::array functions{
+constexpr std::array number_table{
     Function{"abs", 1, 1, absolute},
     Function{"ceil", 1, 1, [](Call& call) { return Value::number(call.number(0).ceil()); }},
     Function{"floor", 1, 1, [](Call& call) { return Value::number(call.number(0).floor()); }},
@@ -84,7 +84,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> number_functions() {
-  return functions;
+  return number_table;
 }
 
 }  // namespace berth::hcl

@@ -119,12 +119,12 @@ Value regex_replace(Call& call) {
   return replace_matches(call, pattern, call.text(0), parse_replacement(pattern, replacement));
 }
 
-constexpr std::array functions{Function{"regex_replace", 3, 3, regex_replace}};
+constexpr std::array regex_table{Function{"regex_replace", 3, 3, regex_replace}};
 
 }  // namespace
 
 std::span<const Function> regex_functions() {
-  return functions;
+  return regex_table;
 }
 
 }  // namespace berth::hcl

@@ -191,7 +191,7 @@ Value length_of_text(Call& call) {
   return Value::integer(static_cast<int64_t>(count_graphemes(text_to_segment(call))));
 }
 
-constexpr std::array functions{
+constexpr std::array string_table{
     Function{"chomp", 1, 1, chomp},
     Function{"indent", 2, 2, indent},
     Function{"join", 2, many, join_lists},
@@ -213,7 +213,7 @@ constexpr std::array functions{
 }  // namespace
 
 std::span<const Function> string_functions() {
-  return functions;
+  return string_table;
 }
 
 }  // namespace berth::hcl

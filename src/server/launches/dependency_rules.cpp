@@ -17,16 +17,16 @@ using store::State;
 constexpr std::string_view healthy = "healthy";
 constexpr std::string_view complete = "complete";
 
-struct Obstacle {
+struct Shortfall {
   std::string_view text;  // Empty for none.
   bool needs_operator = false;
 };
 
-Obstacle for_now(std::string_view text) {
+Shortfall for_now(std::string_view text) {
   return {text, false};
 }
 
-Obstacle for_good(std::string_view text) {
+Shortfall for_good(std::string_view text) {
   return {text, true};
 }
 
@@ -70,7 +70,7 @@ bool is_fully(bool (*is_good)(const Allocation&), const State& state, const Job&
   return !good.empty() && (runs_on_every_node(job) || std::ranges::all_of(job.task_groups, is_full));
 }
 
-Obstacle obstacle_of_idle(const State& state, const Job& job) {
+Shortfall obstacle_of_idle(const State& state, const Job& job) {
   const auto has_failed = [&](const Ref<Allocation>& alloc) {
     return alloc->job_spec_index == job.job_modify_index && alloc->client_status == ClientStatus::failed;
   };
@@ -78,7 +78,7 @@ Obstacle obstacle_of_idle(const State& state, const Job& job) {
   return for_good(failed ? "it has failed" : "it has nothing left to run");
 }
 
-Obstacle obstacle_to_health(const State& state, const Job& job) {
+Shortfall obstacle_to_health(const State& state, const Job& job) {
   if (const Ref<Deployment> rollout = state.latest_deployment(job);
       rollout && rollout->job_version == job.version) {
     if (rollout->status == DeploymentStatus::failed) return for_good("its deployment has failed");
@@ -89,12 +89,12 @@ Obstacle obstacle_to_health(const State& state, const Job& job) {
   return for_now("not all of its allocations are running and healthy");
 }
 
-Obstacle obstacle_to_completion(const State& state, const Job& job) {
+Shortfall obstacle_to_completion(const State& state, const Job& job) {
   if (job.status != job_dead) return for_now("it has not finished");
-  return is_fully(has_succeeded, state, job) ? Obstacle() : obstacle_of_idle(state, job);
+  return is_fully(has_succeeded, state, job) ? Shortfall() : obstacle_of_idle(state, job);
 }
 
-Obstacle obstacle_to(std::string_view condition, const State& state, const Ref<Job>& job) {
+Shortfall obstacle_to(std::string_view condition, const State& state, const Ref<Job>& job) {
   if (!job) return for_good("there is no such job");
   if (const std::string_view why = misfit(*job, condition); !why.empty()) return for_good(why);
   if (is_stopped(*job)) return for_good("it is stopped");

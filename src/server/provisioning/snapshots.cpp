@@ -18,7 +18,7 @@ constexpr Duration longest_taking = 24h;
 constexpr Duration shortest_pause = 250ms;
 constexpr Duration longest_pause = 30s;
 
-int64_t unix_seconds(Timestamp time) {
+int64_t seconds_since_epoch(Timestamp time) {
   return std::chrono::duration_cast<std::chrono::seconds>(time.time_since_epoch()).count();
 }
 
@@ -26,7 +26,7 @@ void describe(CsiSnapshot& snapshot, const csi::Snapshot& said) {
   snapshot.id = said.id;
   if (!said.source.empty()) snapshot.external_source_volume_id = said.source;
   snapshot.size_bytes = said.size_bytes;
-  snapshot.create_time = unix_seconds(said.created);
+  snapshot.create_time = seconds_since_epoch(said.created);
   snapshot.is_ready = said.ready;
 }
 

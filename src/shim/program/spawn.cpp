@@ -77,6 +77,14 @@ RunRecord failed(RunRecord record, const Failure& failure, int error_number) {
 
 }  // namespace
 
+Descriptor open_log_directory(const std::string& alloc_root) {
+  Descriptor directory = open_directory(alloc_root);
+  for (const char* name : {"alloc", "logs"}) {
+    if (directory) directory = open_subdirectory(directory, name);
+  }
+  return directory;
+}
+
 int64_t wall_clock_nanos() {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);

@@ -14,6 +14,9 @@ namespace berth::shim {
 // Like fork(), but the child is in these cgroups. There, `joined` says whether that worked.
 pid_t fork_into(const std::string& unified, const std::vector<std::string>& legacy, bool& joined);
 
+// Follows no link below `alloc_root`.
+Descriptor open_log_directory(const std::string& alloc_root);
+
 struct TaskFiles {
   const Descriptor& output;
   const Descriptor& errors;

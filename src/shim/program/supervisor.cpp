@@ -47,14 +47,6 @@ Descriptor watch_child_signals() {
   return Descriptor(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
 }
 
-Descriptor open_log_directory(const std::string& alloc_root) {
-  Descriptor directory = open_directory(alloc_root);
-  for (const char* name : {"alloc", "logs"}) {
-    if (directory) directory = open_subdirectory(directory, name);
-  }
-  return directory;
-}
-
 // The task can write to the socket's directory, so a link in its place is not followed.
 Descriptor send_to_socket(const std::string& path, std::string_view text) {
   Descriptor connection = connect_to(path, O_NOFOLLOW);

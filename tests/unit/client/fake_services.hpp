@@ -48,7 +48,7 @@ struct FakeRegistry final : ServiceRegistry {
   }
 
   void observe(CheckStatus status, const Status& registration = {}) const {
-    Registrations seen;
+    RegistryReport seen;
     for (const OfferedService& service : offers.back()) {
       seen.services[service.id] = registration;
       for (const OfferedCheck& check : service.checks) {

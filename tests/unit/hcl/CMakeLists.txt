@@ -1,2 +1,2 @@
 berth_test(hcl USES hcl deps::rapidcheck deps::crypt OpenSSL::Crypto)
-set_source_files_properties(cases_test.cpp PROPERTIES COMPILE_DEFINITIONS CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+target_compile_definitions(hcl_test PRIVATE CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")

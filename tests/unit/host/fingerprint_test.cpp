@@ -11,11 +11,11 @@
 namespace berth::host {
 namespace {
 
-using testing::Contains;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsSupersetOf;
-using testing::Pair;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsSupersetOf;
+using ::testing::Pair;
 
 Machine example_machine() {
   const auto at = [](const char* name, const char* cidr, bool routed = false) {
@@ -94,7 +94,7 @@ TEST(Fingerprint, InspectsThisMachine) {
 }
 
 // A DMI directory, and a metadata service that is only a function.
-class Cloud : public testing::Test {
+class Cloud : public ::testing::Test {
  protected:
   void SetUp() override { ASSERT_NE(::mkdtemp(directory_.data()), nullptr); }
   void TearDown() override { std::filesystem::remove_all(directory_); }
@@ -117,7 +117,7 @@ class Cloud : public testing::Test {
     return node;
   }
 
-  std::string directory_ = testing::TempDir() + "dmi-XXXXXX";
+  std::string directory_ = ::testing::TempDir() + "dmi-XXXXXX";
   StringMap items_;
   std::vector<Request> asked_;
   bool down_ = false;

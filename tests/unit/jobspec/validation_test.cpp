@@ -34,14 +34,14 @@ std::string findings(std::string_view text) {
 }
 
 // A finding on that line which says that.
-struct Case {
+struct BadJob {
   std::string file;
   int line;
   std::string_view words;
 };
 
-void expect_findings(Severity severity, const std::vector<Case>& cases) {
-  for (const Case& each : cases) {
+void expect_findings(Severity severity, const std::vector<BadJob>& cases) {
+  for (const BadJob& each : cases) {
     const JobFile file = parse_job_file("j", each.file);
     ASSERT_TRUE(file.job) << render(file.diagnostics);
     const Diagnostics found = validate_job_file(file);

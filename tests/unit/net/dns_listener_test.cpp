@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::string_literals;
 
-class DnsSockets : public testing::Test {
+class DnsSockets : public ::testing::Test {
  protected:
   uint16_t listen(const std::string& host, DnsLimits limits = {}) {
     const auto echo = [this](std::string_view message, bool over_tcp,

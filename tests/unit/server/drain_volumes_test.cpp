@@ -10,12 +10,12 @@
 namespace berth::server {
 namespace {
 
-using testing::HasSubstr;
-using testing::IsEmpty;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using Names = std::set<std::string>;
 
 // The nodes "a" and "b", of which "a" is drained by force. The plugin is "ebs", and its one disk "data".
-class DrainWithVolumes : public testing::Test {
+class DrainWithVolumes : public ::testing::Test {
  protected:
   DrainWithVolumes() {
     put_node("a", DrainStrategy{.deadline = -1s});

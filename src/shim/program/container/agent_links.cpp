@@ -11,7 +11,7 @@
 namespace berth::shim {
 namespace {
 
-constexpr size_t max_agents = 8;
+constexpr size_t max_links = 8;
 
 void send_record(const Descriptor& agent, const RunRecord& record) {
   const std::string text = format_record(record);
@@ -46,7 +46,7 @@ std::vector<Command> AgentLinks::serve(const RunRecord& record) {
   }
   std::vector<Command> commands;
   std::erase_if(agents_, [&](const Descriptor& agent) { return !take_commands(agent, commands); });
-  if (agents_.size() > max_agents) agents_.erase(agents_.begin(), agents_.end() - max_agents);
+  if (agents_.size() > max_links) agents_.erase(agents_.begin(), agents_.end() - max_links);
   return commands;
 }
 

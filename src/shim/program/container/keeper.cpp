@@ -20,8 +20,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto start_time = 5min;
-constexpr auto inspect_time = 1min;
+constexpr auto start_limit = 5min;
+constexpr auto inspect_limit = 1min;
 constexpr auto engine_wait = 5min;
 constexpr auto retry_pause = 500ms;
 constexpr size_t max_answer_bytes = 4096;
@@ -117,8 +117,8 @@ void ContainerKeeper::ask(Phase phase, std::chrono::milliseconds pause) {
 
 void ContainerKeeper::send_question() {
   ask_at_ = never;
-  if (phase_ == Phase::starting) question_.emplace(spec_, "POST", "/start", Clock::now() + start_time);
-  if (phase_ == Phase::inspecting) question_.emplace(spec_, "GET", "/json", Clock::now() + inspect_time);
+  if (phase_ == Phase::starting) question_.emplace(spec_, "POST", "/start", Clock::now() + start_limit);
+  if (phase_ == Phase::inspecting) question_.emplace(spec_, "GET", "/json", Clock::now() + inspect_limit);
   if (phase_ == Phase::waiting) question_.emplace(spec_, "POST", "/wait", never);
 }
 

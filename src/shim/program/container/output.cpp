@@ -19,14 +19,6 @@ constexpr auto quiet_time = 1s;
 // How long the output of a container that has ended may pause.
 constexpr auto drain_time = 10s;
 
-Descriptor open_log_directory(const std::string& alloc_root) {
-  Descriptor directory = open_directory(alloc_root);
-  for (const char* name : {"alloc", "logs"}) {
-    if (directory) directory = open_subdirectory(directory, name);
-  }
-  return directory;
-}
-
 }  // namespace
 
 ContainerOutput::ContainerOutput(const Spec& spec)

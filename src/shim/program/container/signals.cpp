@@ -9,8 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto answer_time = 30s;
-constexpr auto retry_pause = 1s;
+constexpr auto signal_answer_time = 30s;
+constexpr auto signal_retry_pause = 1s;
 constexpr auto engine_allowance = 3s;
 constexpr std::chrono::milliseconds max_timeout = 24h * 365;
 
@@ -36,8 +36,8 @@ void ContainerSignals::advance() {
   if (!runs_) return;
   const Clock::time_point now = Clock::now();
   if (now >= kill_at_) {
-    kill_at_ = now + retry_pause;
-    if (now >= deadline_ + retry_pause && process_) kill_process(*process_);
+    kill_at_ = now + signal_retry_pause;
+    if (now >= deadline_ + signal_retry_pause && process_) kill_process(*process_);
     if (std::ranges::find(queue_, SIGKILL) == queue_.end()) queue_.push_back(SIGKILL);
   }
   if (call_) {
@@ -47,12 +47,12 @@ void ContainerSignals::advance() {
     if (call_->was_sent() || signal_directly(queue_.front())) {
       queue_.erase(queue_.begin());
     } else {
-      send_at_ = now + retry_pause;
+      send_at_ = now + signal_retry_pause;
     }
     call_.reset();
   }
   if (queue_.empty() || now < send_at_) return;
-  call_.emplace(spec_, "POST", "/kill?signal=" + std::to_string(queue_.front()), now + answer_time);
+  call_.emplace(spec_, "POST", "/kill?signal=" + std::to_string(queue_.front()), now + signal_answer_time);
 }
 
 Clock::time_point ContainerSignals::wake_at() const {

@@ -34,7 +34,7 @@ class Registering : public ::testing::Test {
     withdrawn = false;
     registrar->offer(alloc, std::move(services),
                      {.withdrawn = [this] { withdrawn = true; },
-                      .observed = [this](const client::Registrations& latest) { seen = latest; }});
+                      .observed = [this](const client::RegistryReport& latest) { seen = latest; }});
   }
 
   void establish(std::vector<OfferedService> services) {
@@ -50,7 +50,7 @@ class Registering : public ::testing::Test {
   testing::FakeExecutor executor;
   FakeConsul consul{executor};
   Api api = consul.api();
-  client::Registrations seen;
+  client::RegistryReport seen;
   bool withdrawn = false;
   std::optional<Registrar> registrar;
 };

@@ -79,7 +79,7 @@ TEST(EngineAnswers, OnlySomeFailedStartsMayHeal) {
   EXPECT_FALSE(may_heal(500, R"({"message":"crun: executable file `x` not found"})"));
 }
 
-struct StrayFate : testing::Test {
+struct StrayFate : ::testing::Test {
   Fate fate(Duration age, bool run_is_known = false) const {
     return fate_of(container, "me", run_is_known, policy, Timestamp(age));
   }
