@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""Runs clang-tidy on the project's units, except those that are unchanged since they last passed.
+"""Runs clang-tidy on the project's libraries and programs, except those unchanged since they last passed.
+
+Each is read as one unit, so that its headers are walked once. That also finds two files with the same
+local name, which would break the build as soon as they fell into one batch.
 
 A pass is remembered outside the checkout, in $XDG_CACHE_HOME/berth-tidy, with a digest of every file
 that the unit read. So it holds for any clone with the same sources, flags, config and clang-tidy.
@@ -18,23 +21,26 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TIDY = "clang-tidy-19"
+CONFIG = ROOT / ".clang-tidy"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "berth-tidy"
 CACHE_LIFETIME_S = 30 * 24 * 3600
 
-# Without the precompiled header, a file that does not include what it uses fails to parse.
+# Without the precompiled header, a library that does not include what it uses fails to parse.
 UNWANTED_FLAGS = {"-o": 1, "-c": 1, "-Winvalid-pch": 0, "-Werror": 0}
 UNWANTED_CLANG_FLAGS = {"-include-pch": 3, "-include": 3, "-fno-pch-timestamp": 1}
 
 
 @dataclass(frozen=True)
 class Unit:
-    source: Path
+    target: str
+    sources: tuple[Path, ...]
     flags: tuple[str, ...]
 
 
@@ -51,13 +57,24 @@ def lint_flags(command: str) -> tuple[str, ...]:
     return tuple(kept)
 
 
+def written_sources(compiled: Path, build: Path) -> list[Path]:
+    """The files of a batch, or the file itself. None that were generated."""
+    names = re.findall(r'#include "(.+)"', compiled.read_text()) if compiled.parent.name == "Unity" else [compiled]
+    return [source for name in names if not (source := Path(name).resolve()).is_relative_to(build)]
+
+
 def find_units(build: Path, paths: list[Path]) -> list[Unit]:
-    units: dict[Path, Unit] = {}
+    """Largest first, so that no core is left alone with one at the end."""
+    sources: dict[str, list[Path]] = defaultdict(list)
+    flags: dict[str, tuple[str, ...]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if not source.is_relative_to(build) and any(source.is_relative_to(path) for path in paths):
-            units.setdefault(source, Unit(source, lint_flags(entry["command"])))
-    return list(units.values())
+        (target,) = re.findall(r" -o \S*CMakeFiles/([^/]+)\.dir/", entry["command"])
+        if written := written_sources(Path(entry["file"]), build):
+            sources[target] += written
+            flags.setdefault(target, lint_flags(entry["command"]))
+    units = [Unit(target, tuple(sorted(files)), flags[target]) for target, files in sources.items()
+             if any(file.is_relative_to(path) for file in files for path in paths)]
+    return sorted(units, key=lambda unit: len(unit.sources), reverse=True)
 
 
 def portable(text: str) -> str:
@@ -79,10 +96,9 @@ def tidy_version() -> str:
 
 
 def record_of(unit: Unit) -> Path:
-    """Where a pass of this very source, with these flags and checks, is remembered."""
-    files = [str(unit.source), __file__, *(str(folder / ".clang-tidy") for folder in unit.source.parents)]
-    contents = [found for name in files if (found := digest(name))]
-    key = json.dumps([tidy_version(), portable(str(unit.source)), portable(" ".join(unit.flags)), contents])
+    """Where a pass of these very sources, with these flags and checks, is remembered."""
+    contents = [digest(str(file)) for file in (*unit.sources, __file__, CONFIG)]
+    key = json.dumps([tidy_version(), unit.target, portable(" ".join(unit.flags)), contents])
     return CACHE / hashlib.sha256(key.encode()).hexdigest()
 
 
@@ -98,7 +114,7 @@ def has_passed(unit: Unit) -> bool:
 
 def remember_pass(unit: Unit, make_rule: str, started: float) -> None:
     words = re.findall(r"(?:\\ |[^\s\\])+", make_rule.partition(": ")[2])
-    files = [Path(word.replace("\\ ", " ")).resolve() for word in words]
+    files = [Path(word.replace("\\ ", " ")).resolve() for word in words[1:]]  # The first is the unit itself.
     # What was edited meanwhile may not be what passed.
     if not files or any(not file.exists() or file.stat().st_mtime >= started for file in files):
         return
@@ -107,15 +123,17 @@ def remember_pass(unit: Unit, make_rule: str, started: float) -> None:
 
 
 def lint(unit: Unit, started: float) -> bool:
-    with tempfile.NamedTemporaryFile("r", suffix=".d") as rule:
+    with tempfile.TemporaryDirectory() as scratch:
+        whole, rule = Path(scratch, "whole.cpp"), Path(scratch, "whole.d")
+        whole.write_text("".join(f'#include "{source}"\n' for source in unit.sources))
         # clang-tidy drops -MD unless it comes by way of the preprocessor.
-        command = [TIDY, "--quiet", str(unit.source), "--", *unit.flags, f"-Wp,-MD,{rule.name}"]
+        command = [TIDY, "--quiet", f"--config-file={CONFIG}", str(whole), "--", *unit.flags, f"-Wp,-MD,{rule}"]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
         if done.returncode == 0:
-            remember_pass(unit, Path(rule.name).read_text(), started)
+            remember_pass(unit, rule.read_text(), started)
             return True
     findings = re.sub(r"^\d+ warnings? .*generated\.\n", "", done.stdout, flags=re.MULTILINE)
-    print(portable(f"FAIL {unit.source}\n{findings}"), end="", flush=True)
+    print(portable(f"FAIL {unit.target}\n{findings}"), end="", flush=True)
     return False
 
 
@@ -127,7 +145,7 @@ def forget_old_passes() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="*", type=Path, help="only the units in these files and folders")
+    parser.add_argument("paths", nargs="*", type=Path, help="only the libraries with files in these paths")
     parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="a configured build folder")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
