@@ -22,7 +22,7 @@ struct DeploymentRequest {
 BOOST_DESCRIBE_STRUCT(DeploymentRequest, (),
                       (all, groups, pause, healthy_allocation_ids, unhealthy_allocation_ids))
 
-void list(const Context& context, const Call& call) {
+void list_deployments(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Deployment>()}, [&context, call](const State& state) {
     return answer_list(context.executor, index_of_table<Deployment>(state),
                        select_by_prefix<Deployment>(state, call), whole_objects<Deployment>());
@@ -86,7 +86,7 @@ auto take(const Context& context, Step step) {
 
 Routes deployment_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/deployments", "read-job", with(context, list)},
+      {Verb::get, "/v1/deployments", "read-job", with(context, list_deployments)},
       {Verb::get, "/v1/deployment/{id}", "read-job", with(context, read_deployment)},
       {Verb::get, "/v1/deployment/allocations/{id}", "read-job", with(context, deployment_allocations)},
       {Verb::put, "/v1/deployment/promote/{id}", "submit-job", take(context, promote)},

@@ -25,7 +25,7 @@ std::vector<Ref<Evaluation>> related_to(const State& state, const Ref<Evaluation
   return found;
 }
 
-void list(const Context& context, const Call& call) {
+void list_evaluations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Evaluation>()}, [&context, call](const State& state) {
     std::vector<Ref<Evaluation>> evals = select_by_prefix<Evaluation>(state, call);
     std::erase_if(evals, [job = call.text("job"), status = call.text("status")](const Ref<Evaluation>& eval) {
@@ -36,7 +36,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_evaluation(const Context& context, const Call& call) {
   const Result<bool> related = call.flag("related");
   if (!related) return call.fail(related.error());
   serve_read(context, call, {topic<Evaluation>(call.id())}, [call, related = *related](const State& state) {
@@ -53,7 +53,7 @@ void read(const Context& context, const Call& call) {
   });
 }
 
-void allocations(const Context& context, const Call& call) {
+void evaluation_allocations(const Context& context, const Call& call) {
   const Ref<Evaluation> eval = context.state().find<Evaluation>(call.id());
   const std::string job_key = eval ? store::owner_key(*eval) : call.id();
   serve_read(context, call, {topic<Allocation>(job_key)}, [&context, call, job_key](const State& state) {
@@ -67,9 +67,9 @@ void allocations(const Context& context, const Call& call) {
 
 Routes evaluation_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/evaluations", "read-job", with(context, list)},
-      {Verb::get, "/v1/evaluation/{id}", "read-job", with(context, read)},
-      {Verb::get, "/v1/evaluation/{id}/allocations", "read-job", with(context, allocations)},
+      {Verb::get, "/v1/evaluations", "read-job", with(context, list_evaluations)},
+      {Verb::get, "/v1/evaluation/{id}", "read-job", with(context, read_evaluation)},
+      {Verb::get, "/v1/evaluation/{id}/allocations", "read-job", with(context, evaluation_allocations)},
   };
 }
 

@@ -39,7 +39,7 @@ std::vector<JobRow> select_jobs(const State& state, const std::string& namespace
   return rows;
 }
 
-void list(const Context& context, const Call& call) {
+void list_jobs(const Context& context, const Call& call) {
   const Result<bool> meta = call.flag("meta");
   if (!meta) return call.fail(meta.error());
   const RowForm<JobRow> form{
@@ -70,7 +70,7 @@ void read_job(const Context& context, const Call& call,
              });
 }
 
-void read(const Context& context, const Call& call) {
+void read_whole_job(const Context& context, const Call& call) {
   read_job(context, call,
            [](const State&, const Ref<Job>& job) { return answer_with(*job->modify_index, job); });
 }
@@ -114,7 +114,7 @@ auto is_of_namesake(const State& state, const Call& call, bool all) {
   };
 }
 
-void allocations(const Context& context, const Call& call) {
+void job_allocations(const Context& context, const Call& call) {
   const Result<bool> all = call.flag("all");
   if (!all) return call.fail(all.error());
   serve_read(context, call, {topic<Allocation>(job_key_of(call))},
@@ -159,12 +159,12 @@ void latest_deployment(const Context& context, const Call& call) {
 
 Routes job_read_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/jobs", "list-jobs", with(context, list)},
-      {Verb::get, "/v1/node/pool/{id}/jobs", "read-job", with(context, list)},
-      {Verb::get, "/v1/job/{id}", "read-job", with(context, read)},
+      {Verb::get, "/v1/jobs", "list-jobs", with(context, list_jobs)},
+      {Verb::get, "/v1/node/pool/{id}/jobs", "read-job", with(context, list_jobs)},
+      {Verb::get, "/v1/job/{id}", "read-job", with(context, read_whole_job)},
       {Verb::get, "/v1/job/{id}/submission", "read-job", with(context, submission)},
       {Verb::get, "/v1/job/{id}/summary", "read-job", with(context, summary)},
-      {Verb::get, "/v1/job/{id}/allocations", "read-job", with(context, allocations)},
+      {Verb::get, "/v1/job/{id}/allocations", "read-job", with(context, job_allocations)},
       {Verb::get, "/v1/job/{id}/evaluations", "read-job", with(context, evaluations)},
       {Verb::get, "/v1/job/{id}/deployments", "read-job", with(context, deployments)},
       {Verb::get, "/v1/job/{id}/deployment", "read-job", with(context, latest_deployment)},

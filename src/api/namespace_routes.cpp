@@ -9,7 +9,7 @@ using server::Context;
 using store::State;
 using store::topic;
 
-void list(const Context& context, const Call& call) {
+void list_namespaces(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Namespace>()}, [&context, call](const State& state) {
     const auto by_name = [](const Ref<Namespace>& space) { return space->name; };
     return answer_list(context.executor, index_of_table<Namespace>(state),
@@ -18,7 +18,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_namespace(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Namespace>(call.id())}, [call](const State& state) {
     const auto space = find_by_id<Namespace>(state, call.id(), "namespace");
     if (!space) return refuse(index_of_table<Namespace>(state), space.error());
@@ -50,8 +50,8 @@ void remove(const Context& context, const Call& call) {
 
 Routes namespace_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/namespaces", "namespace:any", with(context, list)},
-      {Verb::get, "/v1/namespace/{id}", "namespace:any", with(context, read)},
+      {Verb::get, "/v1/namespaces", "namespace:any", with(context, list_namespaces)},
+      {Verb::get, "/v1/namespace/{id}", "namespace:any", with(context, read_namespace)},
       {Verb::put, "/v1/namespace", "management", with(context, apply)},
       {Verb::put, "/v1/namespace/{id}", "management", with(context, apply)},
       {Verb::remove, "/v1/namespace/{id}", "management", with(context, remove)},

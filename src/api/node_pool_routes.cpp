@@ -10,7 +10,7 @@ using server::Context;
 using store::State;
 using store::topic;
 
-void list(const Context& context, const Call& call) {
+void list_pools(const Context& context, const Call& call) {
   serve_read(context, call, {topic<NodePool>()}, [&context, call](const State& state) {
     const auto by_name = [](const Ref<NodePool>& pool) { return pool->name; };
     return answer_list(context.executor, index_of_table<NodePool>(state),
@@ -19,7 +19,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_pool(const Context& context, const Call& call) {
   serve_read(context, call, {topic<NodePool>(call.id())}, [call](const State& state) {
     const auto pool = find_by_id<NodePool>(state, call.id(), "node pool");
     if (!pool) return refuse(index_of_table<NodePool>(state), pool.error());
@@ -51,9 +51,9 @@ void remove_pool(const Context& context, const Call& call) {
 
 Routes node_pool_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/node/pools", "node_pool:read", with(context, list)},
+      {Verb::get, "/v1/node/pools", "node_pool:read", with(context, list_pools)},
       {Verb::put, "/v1/node/pools", "node_pool:write", with(context, apply_pool)},
-      {Verb::get, "/v1/node/pool/{id}", "node_pool:read", with(context, read)},
+      {Verb::get, "/v1/node/pool/{id}", "node_pool:read", with(context, read_pool)},
       {Verb::put, "/v1/node/pool/{id}", "node_pool:write", with(context, apply_pool)},
       {Verb::remove, "/v1/node/pool/{id}", "node_pool:delete", with(context, remove_pool)},
   };

@@ -34,7 +34,7 @@ NodeStub stub_of(const Node& node, bool with_resources, bool with_os) {
   return stub;
 }
 
-void list(const Context& context, const Call& call) {
+void list_nodes(const Context& context, const Call& call) {
   const Result<bool> resources = call.flag("resources");
   const Result<bool> os = call.flag("os");
   if (!resources || !os) return call.fail(resources ? os.error() : resources.error());
@@ -51,7 +51,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_node(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Node>(call.id())}, [call](const State& state) {
     const auto node = find_by_id<Node>(state, call.id(), "node");
     if (!node) return refuse(index_of_table<Node>(state), node.error());
@@ -59,7 +59,7 @@ void read(const Context& context, const Call& call) {
   });
 }
 
-void allocations(const Context& context, const Call& call) {
+void node_allocations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>(call.id())}, [&context, call](const State& state) {
     return answer_list(context.executor, index_of_table<Allocation>(state),
                        state.allocations_by_node().list(call.id()),
@@ -114,10 +114,10 @@ void purge(const Context& context, const Call& call) {
 Routes node_routes(server::Server& server) {
   const Context& context = server.context();
   return {
-      {Verb::get, "/v1/nodes", "node:read", with(context, list)},
-      {Verb::get, "/v1/node/pool/{id}/nodes", "node:read", with(context, list)},
-      {Verb::get, "/v1/node/{id}", "node:read", with(context, read)},
-      {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, allocations)},
+      {Verb::get, "/v1/nodes", "node:read", with(context, list_nodes)},
+      {Verb::get, "/v1/node/pool/{id}/nodes", "node:read", with(context, list_nodes)},
+      {Verb::get, "/v1/node/{id}", "node:read", with(context, read_node)},
+      {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, node_allocations)},
       {Verb::put, "/v1/node/{id}/drain", "node:write", with(context, drain)},
       {Verb::put, "/v1/node/{id}/eligibility", "node:write", with(context, eligibility)},
       {Verb::put, "/v1/node/{id}/evaluate", "node:write", with(context, evaluate_node)},

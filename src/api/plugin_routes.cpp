@@ -46,7 +46,7 @@ CsiPluginInstances instances_of(const State& state, const std::string& id) {
   return instances;
 }
 
-void list(const Context& context, const Call& call) {
+void list_plugins(const Context& context, const Call& call) {
   if (const std::string type = call.text("type"); !type.empty() && type != "csi") {
     return call.fail(invalid("the parameter type must be csi"));
   }
@@ -60,7 +60,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_plugin(const Context& context, const Call& call) {
   serve_read(context, call, topics(), [id = call.id()](const State& state) {
     const Result<Ref<CsiPlugin>> plugin = find_by_id<CsiPlugin>(state, id, "plugin");
     if (!plugin) return refuse(index_of_plugins(state), plugin.error());
@@ -86,8 +86,8 @@ void read(const Context& context, const Call& call) {
 
 Routes plugin_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/plugins", "plugin:list", with(context, list)},
-      {Verb::get, "/v1/plugin/csi/{id}", "plugin:read", with(context, read)},
+      {Verb::get, "/v1/plugins", "plugin:list", with(context, list_plugins)},
+      {Verb::get, "/v1/plugin/csi/{id}", "plugin:read", with(context, read_plugin)},
   };
 }
 

@@ -54,7 +54,7 @@ std::vector<ScalingPolicy> select_policies(const State& state, const Call& call)
   return policies;
 }
 
-void list(const Context& context, const Call& call) {
+void list_policies(const Context& context, const Call& call) {
   const RowForm<ScalingPolicy> form{
       .position = [](const ScalingPolicy& policy) { return policy.id; },
       .write = [](JsonWriter& out,
@@ -65,7 +65,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_policy(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Job>()}, [call](const State& state) {
     for (const auto& [key, job] : state.table<Job>().rows()) {
       for (const ScalingPolicy& policy : scaling_policies_of(*job)) {
@@ -82,8 +82,8 @@ Routes scaling_routes(const Context& context) {
   return {
       {Verb::put, "/v1/job/{id}/scale", "scale-job", with(context, scale)},
       {Verb::get, "/v1/job/{id}/scale", "read-job-scaling", with(context, status)},
-      {Verb::get, "/v1/scaling/policies", "list-scaling-policies", with(context, list)},
-      {Verb::get, "/v1/scaling/policy/{id}", "read-scaling-policy", with(context, read)},
+      {Verb::get, "/v1/scaling/policies", "list-scaling-policies", with(context, list_policies)},
+      {Verb::get, "/v1/scaling/policy/{id}", "read-scaling-policy", with(context, read_policy)},
   };
 }
 

@@ -6,7 +6,7 @@ namespace {
 
 using server::Context;
 
-void read(const Context& context, const Call& call) {
+void read_scheduler_config(const Context& context, const Call& call) {
   serve_read(context, call, {store::topic<SchedulerConfig>()}, [](const store::State& state) {
     const SchedulerConfig& config = server::scheduler_config(state);
     return answer_json(config.modify_index, [config](JsonWriter& out) {
@@ -43,7 +43,8 @@ void update(const Context& context, const Call& call) {
 
 Routes scheduler_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/operator/scheduler/configuration", "operator:read", with(context, read)},
+      {Verb::get, "/v1/operator/scheduler/configuration", "operator:read",
+       with(context, read_scheduler_config)},
       {Verb::put, "/v1/operator/scheduler/configuration", "operator:write", with(context, update)},
   };
 }

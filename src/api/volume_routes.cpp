@@ -34,7 +34,7 @@ void write_row(JsonWriter& out, const Ref<HostVolume>& volume) {
   out.end_object();
 }
 
-void list(const Context& context, const Call& call) {
+void list_host_volumes(const Context& context, const Call& call) {
   const std::string type = call.text("type");
   if (type != "host" && type != "csi") return call.fail(invalid("the parameter type must be host or csi"));
   if (type == "csi") {
@@ -51,7 +51,7 @@ void list(const Context& context, const Call& call) {
   });
 }
 
-void read(const Context& context, const Call& call) {
+void read_host_volume(const Context& context, const Call& call) {
   serve_read(context, call, {topic<HostVolume>(call.id())}, [call](const State& state) {
     const auto volume = server::find_host_volume(state, call.id(), namespace_of(call));
     if (!volume) return refuse(index_of_table<HostVolume>(state), volume.error());
@@ -123,8 +123,8 @@ Routes volume_routes(server::Server& server) {
     return [&server, origin](const Call& call) { apply(server, origin, call); };
   };
   return {
-      {Verb::get, "/v1/volumes", "host-volume-read", with(context, list)},
-      {Verb::get, "/v1/volume/host/{id}", "host-volume-read", with(context, read)},
+      {Verb::get, "/v1/volumes", "host-volume-read", with(context, list_host_volumes)},
+      {Verb::get, "/v1/volume/host/{id}", "host-volume-read", with(context, read_host_volume)},
       {Verb::put, "/v1/volume/host/create", "host-volume-create", applying(server::VolumeOrigin::created)},
       {Verb::put, "/v1/volume/host/register", "host-volume-register",
        applying(server::VolumeOrigin::registered)},

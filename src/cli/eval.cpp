@@ -15,17 +15,17 @@ struct Relations {
 };
 BOOST_DESCRIBE_STRUCT(Relations, (), (related_evals))
 
-Result<int> list(Session& session) {
-  const std::string status = session.arguments().text("status");
-  if (!status.empty() && !parse_enum<EvalStatus>(status)) {
-    return invalid("-status must be pending, blocked, complete, failed or canceled, not {}", quote(status));
+Result<int> list_evaluations(Session& session) {
+  const std::string wanted = session.arguments().text("status");
+  if (!wanted.empty() && !parse_enum<EvalStatus>(wanted)) {
+    return invalid("-status must be pending, blocked, complete, failed or canceled, not {}", quote(wanted));
   }
   const Target target =
-      Target("/v1/evaluations").with("job", session.arguments().text("job")).with("status", status);
+      Target("/v1/evaluations").with("job", session.arguments().text("job")).with("status", wanted);
   return print_table<Evaluation>(session, target, Order::newest_first, "No evals found", evaluation_table);
 }
 
-Result<int> status(Session& session) {
+Result<int> eval_status(Session& session) {
   if (!session.arguments().on("monitor")) return show_evaluation(session, session.operand(0));
   if (session.arguments().on("json")) return invalid("-monitor and -json cannot be used together");
   const auto eval = find_evaluation(session.api(), session.operand(0));
@@ -35,7 +35,7 @@ Result<int> status(Session& session) {
 
 Command list_command() {
   return with_session(
-      list,
+      list_evaluations,
       {.name = "eval list",
        .summary = "List evaluations",
        .description = "An evaluation is one pass of the scheduler over one job. The newest are listed first.",
@@ -51,21 +51,22 @@ Command list_command() {
        .examples = {"berth eval list -status=blocked", "berth eval list -job=web"}});
 }
 
-Command status_command() {
+Command eval_status_command() {
   return with_session(
-      status, {.name = "eval status",
-               .operands = "<evaluation>",
-               .min_operands = 1,
-               .max_operands = 1,
-               .summary = "Show an evaluation",
-               .description = "Shows what an evaluation placed, and why it could not place the rest.",
-               .flags = {{"monitor", "",
-                          "Follow it and its deployment to the end, with the exit codes of \"job run\"."},
-                         verbose_flag,
-                         json_flag,
-                         template_flag,
-                         ui_flag},
-               .examples = {"berth eval status 9b13", "berth eval status -monitor 9b13"}});
+      eval_status,
+      {.name = "eval status",
+       .operands = "<evaluation>",
+       .min_operands = 1,
+       .max_operands = 1,
+       .summary = "Show an evaluation",
+       .description = "Shows what an evaluation placed, and why it could not place the rest.",
+       .flags = {{"monitor", "",
+                  "Follow it and its deployment to the end, with the exit codes of \"job run\"."},
+                 verbose_flag,
+                 json_flag,
+                 template_flag,
+                 ui_flag},
+       .examples = {"berth eval status 9b13", "berth eval status -monitor 9b13"}});
 }
 
 }  // namespace
@@ -88,7 +89,7 @@ Result<int> show_evaluation(Session& session, const std::string& prefix) {
 }
 
 std::vector<Command> eval_commands() {
-  return {list_command(), status_command()};
+  return {list_command(), eval_status_command()};
 }
 
 }  // namespace berth::cli

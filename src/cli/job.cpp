@@ -81,7 +81,7 @@ Result<int> print_activities(Session& session, std::span<const JobStub> jobs) {
   return exit_success;
 }
 
-Result<int> status(Session& session) {
+Result<int> job_status(Session& session) {
   if (!session.arguments().positional().empty()) return show_job(session, session.operand(0));
   if (!session.arguments().on("json")) return list_jobs(session);
   const auto jobs = decode<std::vector<JobStub>>(session.api().get(Target("/v1/jobs")));
@@ -216,9 +216,9 @@ Result<int> stop(Session& session) {
   return code;
 }
 
-Command status_command() {
+Command job_status_command() {
   return with_session(
-      status,
+      job_status,
       {.name = "job status",
        .operands = "[job]",
        .max_operands = 1,
@@ -304,7 +304,7 @@ Result<int> show_job(Session& session, const std::string& prefix) {
 }
 
 std::vector<Command> job_commands() {
-  return {status_command(), inspect_command(), stop_command()};
+  return {job_status_command(), inspect_command(), stop_command()};
 }
 
 }  // namespace berth::cli

@@ -12,7 +12,7 @@
 namespace berth::cli {
 namespace {
 
-Target path_of(const std::string& name) {
+Target namespace_path(const std::string& name) {
   return Target("/v1/namespace") / name;
 }
 
@@ -52,7 +52,7 @@ Result<Namespace> from_file(const Session& session) {
 
 Result<Namespace> existing_or_new(const Api& api, const std::string& name) {
   if (name.empty()) return invalid("the namespace's name is empty");
-  Result<Namespace> space = decode<Namespace>(api.get(path_of(name)));
+  Result<Namespace> space = decode<Namespace>(api.get(namespace_path(name)));
   if (!space && space.error().kind == ErrorKind::not_found) return Namespace{.name = name};
   return space;
 }
@@ -64,13 +64,13 @@ Result<int> apply_namespace(Session& session) {
   if (!space) return space.error();
   space->description = arguments.text("description", space->description);
   space->quota = arguments.text("quota", space->quota);
-  const auto reply = session.api().put(path_of(space->name), to_json(*space));
+  const auto reply = session.api().put(namespace_path(space->name), to_json(*space));
   if (!reply) return reply.error();
   session.output().say(fmt::format("Successfully applied namespace {}", quote(space->name)));
   return exit_success;
 }
 
-Result<int> list(Session& session) {
+Result<int> list_namespaces(Session& session) {
   const auto to_table = [](std::span<const Namespace> spaces, const View&) {
     return namespace_table(spaces);
   };
@@ -78,7 +78,7 @@ Result<int> list(Session& session) {
                                 to_table);
 }
 
-Result<int> status(Session& session) {
+Result<int> namespace_status(Session& session) {
   return show_namespace(session, session.operand(0));
 }
 
@@ -92,7 +92,7 @@ Result<int> inspect_namespace(Session& session) {
 Result<int> remove_namespace(Session& session) {
   const std::string name = session.operand(0);
   if (name.empty()) return invalid("the namespace's name is empty");
-  const auto reply = session.api().remove(path_of(name));
+  const auto reply = session.api().remove(namespace_path(name));
   if (!reply) return reply.error();
   session.output().say(fmt::format("Successfully deleted namespace {}", quote(name)));
   return exit_success;
@@ -138,12 +138,13 @@ Result<int> show_namespace(Session& session, const std::string& prefix) {
 std::vector<Command> namespace_commands() {
   return {
       apply_command(),
-      with_session(list, {.name = "namespace list",
-                          .summary = "List namespaces",
-                          .description = "Namespaces keep jobs apart: the same job ID may be used in each.",
-                          .flags = {json_flag, template_flag},
-                          .examples = {"berth namespace list"}}),
-      on_one_namespace(status,
+      with_session(list_namespaces,
+                   {.name = "namespace list",
+                    .summary = "List namespaces",
+                    .description = "Namespaces keep jobs apart: the same job ID may be used in each.",
+                    .flags = {json_flag, template_flag},
+                    .examples = {"berth namespace list"}}),
+      on_one_namespace(namespace_status,
                        {.name = "namespace status",
                         .summary = "Show a namespace",
                         .description = "Shows a namespace's description, what it allows and its metadata.",

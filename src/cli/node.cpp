@@ -51,7 +51,7 @@ Result<int> list_nodes(Session& session) {
   return print_table<NodeStub>(session, list, Order::newest_first, "No nodes registered", to_table);
 }
 
-Result<int> status(Session& session) {
+Result<int> node_status(Session& session) {
   if (!names_a_node(session)) return list_nodes(session);
   if (const Status fitting = refuse_list_flags(session.arguments()); !fitting) return fitting.error();
   const Result<std::string> prefix = node_prefix(session);
@@ -83,9 +83,9 @@ Result<int> set_eligibility(Session& session) {
   return exit_success;
 }
 
-Command status_command() {
+Command node_status_command() {
   return with_session(
-      status,
+      node_status,
       {.name = "node status",
        .operands = "[node]",
        .max_operands = 1,
@@ -146,7 +146,7 @@ Result<int> show_node(Session& session, const std::string& prefix) {
 }
 
 std::vector<Command> node_commands() {
-  return {status_command(), eligibility_command()};
+  return {node_status_command(), eligibility_command()};
 }
 
 }  // namespace berth::cli

@@ -35,7 +35,7 @@ Result<MetaChanges> changes_in(const Arguments& arguments) {
   return changes;
 }
 
-Result<int> apply(Session& session) {
+Result<int> apply_meta(Session& session) {
   const Result<MetaChanges> changes = changes_in(session.arguments());
   if (!changes) return changes.error();
   const Result<Target> target = meta_of_chosen_node(session);
@@ -69,7 +69,7 @@ Result<int> read(Session& session) {
 
 std::vector<Command> node_meta_commands() {
   return {
-      with_session(apply,
+      with_session(apply_meta,
                    {.name = "node meta apply",
                     .operands = "[key=value]...",
                     .max_operands = any_number,

@@ -36,7 +36,7 @@ constexpr std::string_view example_json = R"({
 }
 )";
 
-Target path_of(const std::string& name) {
+Target pool_path(const std::string& name) {
   return Target("/v1/node/pool") / name;
 }
 
@@ -51,7 +51,7 @@ Result<int> init_pool(Session& session) {
   return exit_success;
 }
 
-Result<int> apply(Session& session) {
+Result<int> apply_pool(Session& session) {
   const Result<InputFile> input = read_input(session.operand(0));
   if (!input) return input.error();
   Diagnostics diagnostics;
@@ -64,7 +64,7 @@ Result<int> apply(Session& session) {
   return exit_success;
 }
 
-Result<int> list(Session& session) {
+Result<int> list_pools(Session& session) {
   const auto to_table = [](std::span<const NodePool> pools, const View&) { return node_pool_table(pools); };
   return print_table<NodePool>(session, Target("/v1/node/pools"), Order::as_sent, "No node pools found",
                                to_table);
@@ -81,7 +81,7 @@ Result<int> pool_info(Session& session) {
 Result<int> remove_pool(Session& session) {
   const std::string name = session.operand(0);
   if (name.empty()) return invalid("the node pool's name is empty");
-  const auto reply = session.api().remove(path_of(name));
+  const auto reply = session.api().remove(pool_path(name));
   if (!reply) return reply.error();
   session.output().say(fmt::format("Successfully deleted node pool {}", quote(name)));
   return exit_success;
@@ -93,7 +93,7 @@ Result<int> nodes(Session& session) {
   const auto to_table = [](std::span<const NodeStub> members, const View& view) {
     return node_table(members, view, {});
   };
-  return print_table<NodeStub>(session, path_of(pool->value.name) / "nodes", Order::as_sent, "No nodes",
+  return print_table<NodeStub>(session, pool_path(pool->value.name) / "nodes", Order::as_sent, "No nodes",
                                to_table);
 }
 
@@ -104,7 +104,7 @@ Result<int> jobs(Session& session) {
   const auto to_table = [&](std::span<const JobStub> members, const View&) {
     return job_table(members, everywhere);
   };
-  return print_table<JobStub>(session, path_of(pool->value.name) / "jobs", Order::as_sent, "No jobs",
+  return print_table<JobStub>(session, pool_path(pool->value.name) / "jobs", Order::as_sent, "No jobs",
                               to_table);
 }
 
@@ -129,15 +129,16 @@ std::vector<Command> node_pool_commands() {
                     .flags = {{"out", "format", "hcl, which is the default, or json."},
                               {"quiet", "", "Print nothing."}},
                     .examples = {"berth node pool init"}}),
-      on_one(apply, {.name = "node pool apply",
-                     .operands = "<file>",
-                     .summary = "Create or change a node pool",
-                     .description = "Replaces the pool with what the file, or \"-\" for standard input, "
-                                    "says. A node joins a pool by the node_pool in its client block.",
-                     .flags = {{"json", "", "The file is JSON, such as \"node pool info -json\" prints."}},
-                     .examples = {"berth node pool apply pool.nomad.hcl"}}),
+      on_one(apply_pool,
+             {.name = "node pool apply",
+              .operands = "<file>",
+              .summary = "Create or change a node pool",
+              .description = "Replaces the pool with what the file, or \"-\" for standard input, "
+                             "says. A node joins a pool by the node_pool in its client block.",
+              .flags = {{"json", "", "The file is JSON, such as \"node pool info -json\" prints."}},
+              .examples = {"berth node pool apply pool.nomad.hcl"}}),
       with_session(
-          list,
+          list_pools,
           {.name = "node pool list",
            .summary = "List node pools",
            .description = "A job runs only on the nodes of its node_pool. The pool \"all\" has every node.",

@@ -47,7 +47,7 @@ Result<int> show_plugin(Session& session) {
   return exit_success;
 }
 
-Result<int> status(Session& session) {
+Result<int> plugin_status(Session& session) {
   if (const std::string type = session.arguments().text("type", "csi"); type != "csi") {
     return invalid("-type must be csi, not {}", quote(type));
   }
@@ -59,7 +59,7 @@ Result<int> status(Session& session) {
 
 std::vector<Command> plugin_commands() {
   return {with_session(
-      status,
+      plugin_status,
       {.name = "plugin status",
        .operands = "[plugin]",
        .max_operands = 1,

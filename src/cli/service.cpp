@@ -67,7 +67,7 @@ std::string instance_table(ServiceInstances instances, const View& view) {
   return table(rows);
 }
 
-Result<int> list(Session& session) {
+Result<int> list_services(Session& session) {
   const bool with_namespaces = session.api().current_namespace() == all_namespaces;
   return print_table<NamespaceServices>(
       session, Target("/v1/services"), Order::as_sent, none_found,
@@ -110,12 +110,13 @@ Result<int> remove_service(Session& session) {
 
 std::vector<Command> service_commands() {
   return {
-      with_session(list, {.name = "service list",
-                          .summary = "List built-in services",
-                          .description = "Lists the services with provider = \"nomad\" that live allocations "
-                                         "offer, each with the tags of all its instances.",
-                          .flags = {json_flag, template_flag},
-                          .examples = {"berth service list", "berth service list -namespace '*'"}}),
+      with_session(list_services,
+                   {.name = "service list",
+                    .summary = "List built-in services",
+                    .description = "Lists the services with provider = \"nomad\" that live allocations "
+                                   "offer, each with the tags of all its instances.",
+                    .flags = {json_flag, template_flag},
+                    .examples = {"berth service list", "berth service list -namespace '*'"}}),
       with_session(info, {.name = "service info",
                           .operands = "<service>",
                           .min_operands = 1,

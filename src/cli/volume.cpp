@@ -144,7 +144,7 @@ Result<int> list_both(Session& session) {
   return exit_success;
 }
 
-Result<int> status(Session& session) {
+Result<int> volume_status(Session& session) {
   const Arguments& arguments = session.arguments();
   const Result<Kinds> kinds = kinds_of(arguments);
   if (!kinds) return kinds.error();
@@ -231,9 +231,9 @@ std::vector<Command> submitting_commands() {
   };
 }
 
-Command status_command() {
+Command volume_status_command() {
   return on_one(
-      "[volume]", status,
+      "[volume]", volume_status,
       {.name = "volume status",
        .summary = "List volumes, or show one",
        .description =
@@ -320,7 +320,7 @@ std::vector<Command> claim_commands() {
 }  // namespace
 
 std::vector<Command> volume_commands() {
-  std::vector<Command> all = {status_command()};
+  std::vector<Command> all = {volume_status_command()};
   for (const auto part : {submitting_commands, removing_commands, claim_commands}) {
     std::ranges::move(part(), std::back_inserter(all));
   }

@@ -34,7 +34,7 @@ Result<int> create_snapshot(Session& session) {
   return exit_success;
 }
 
-Result<int> list(Session& session) {
+Result<int> list_snapshots(Session& session) {
   const Arguments& arguments = session.arguments();
   const std::string plugin_id = arguments.text("plugin");
   if (plugin_id.empty()) return invalid("name the plugin with -plugin; `berth plugin status` lists them");
@@ -85,7 +85,7 @@ std::vector<Command> snapshot_commands() {
                      secret_flag,
                      verbose_flag},
            .examples = {"berth volume snapshot create data nightly"}}),
-      with_session(list,
+      with_session(list_snapshots,
                    {.name = "volume snapshot list",
                     .summary = "List a plugin's snapshots",
                     .description = "Asks the plugin, since only the provider keeps a record of snapshots.",
