@@ -51,7 +51,7 @@ std::string instance_facts(const ServiceRegistration& instance) {
                      {"Healthy", true_or_false(instance.healthy)}});
 }
 
-std::string instance_table(ServiceInstances instances, const View& view) {
+std::string service_instance_table(ServiceInstances instances, const View& view) {
   std::ranges::sort(instances, {},
                     [](const ServiceRegistration& one) { return std::tie(one.job_id, one.id); });
   if (view.verbose) {
@@ -95,7 +95,8 @@ Result<int> info(Session& session) {
   if (!name) return name.error();
   const Target instances =
       (Target("/v1/service") / *name).with_flag("healthy", session.arguments().on("healthy"));
-  return print_table<ServiceRegistration>(session, instances, Order::as_sent, none_found, instance_table);
+  return print_table<ServiceRegistration>(session, instances, Order::as_sent, none_found,
+                                          service_instance_table);
 }
 
 Result<int> remove_service(Session& session) {
