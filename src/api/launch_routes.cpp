@@ -2,6 +2,7 @@
 
 #include "api/resource_routes.hpp"
 #include "server/launches/children.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::api {
 namespace {
@@ -11,6 +12,7 @@ using server::Edit;
 
 void dispatch_with(const Context& context, const Call& call, DispatchRequest request) {
   serve_write(context, call, [&](Edit& edit) -> Result<std::string> {
+    if (Status open = server::accepts_jobs(edit.state()); !open) return open.error();
     const Ref<Job> job = edit.state().find<Job>(job_key_of(call));
     if (!job) return job_not_found(call);
     return as_reply(server::dispatch_job(edit, *job, std::move(request), call.text("idempotency_token")));

@@ -8,6 +8,7 @@
 #include "base/projection.hpp"
 #include "model/scaling_policies.hpp"
 #include "server/scaling.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::api {
 namespace {
@@ -18,6 +19,7 @@ using store::topic;
 
 void scale(const Context& context, const Call& call) {
   serve_write(context, call, [&call](server::Edit& edit) -> Result<std::string> {
+    if (Status open = server::accepts_jobs(edit.state()); !open) return open.error();
     const Result<ScalingRequest> request = call.body<ScalingRequest>();
     if (!request) return request.error();
     const Ref<Job> job = edit.state().find<Job>(job_key_of(call));

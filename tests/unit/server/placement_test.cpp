@@ -70,7 +70,11 @@ TEST_F(Placement, APausedBrokerPlacesNothingEvenOverARestart) {
 TEST_F(Placement, RejectingRegistrationsStillLetsJobsStop) {
   submit(job_file("web"));
   submit(job_file("web", 2));
+  submit(job_with("work", "parameterized {}", 1, "batch"));
   configure(R"({"RejectJobRegistration":true})");
+  EXPECT_EQ(call("PUT /v1/job/work/dispatch", "{}").status, 403);
+  EXPECT_EQ(call("PUT /v1/job/work/dispatch/payload", "x").status, 403);
+  EXPECT_EQ(call("PUT /v1/job/work/scale", R"({"Target":{"Group":"app"},"Count":2})").status, 403);
   EXPECT_EQ(call("PUT /v1/jobs", request_for(job_file("other"))).status, 403);
   EXPECT_EQ(call("PUT /v1/job/web/revert", R"({"JobVersion":0})").status, 403);
   EXPECT_EQ(call("DELETE /v1/job/web").status, 200);
