@@ -17,6 +17,7 @@ void blank_client_fields(Task& task) {
   task.meta.clear();
   task.templates.clear();
   task.artifacts.clear();
+  task.scaling_policies.clear();
 }
 
 std::string demand_of(const Job& job) {
@@ -31,6 +32,7 @@ std::string demand_of(const Job& job) {
   for (TaskGroup& group : asked.task_groups) {
     group.name.reset();
     group.meta.clear();
+    group.scaling.reset();  // Each job's policy has an ID of its own.
     for (Task& task : group.tasks) {
       blank_client_fields(task);
     }

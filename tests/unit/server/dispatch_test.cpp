@@ -215,6 +215,15 @@ TEST_F(Backlog, UnplaceableJobsCostNoMoreAsTheyPileUpAndAreServedInOrderAfterARe
   EXPECT_EQ(counts("work"), (ChildrenSummary{.pending = 800, .running = 10, .dead = 10}));
 }
 
+TEST_F(Backlog, ChildrenWithAScalingBlockStandInOneLine) {
+  add_node();
+  submit(replace_all(job_with("work", "parameterized {}"), "count = 1", "count = 1\nscaling { max = 2 }"));
+  dispatch(12);
+  const int with_few = cost_of_a_round();
+  dispatch(800);
+  EXPECT_EQ(cost_of_a_round(), with_few);
+}
+
 TEST_F(Backlog, AJobThatCannotBePlacedWholeHoldsUpNeitherItsLikeNorOthers) {
   const auto sized = [](const std::string& id, int count, const std::string& memory) {
     return replace_all(job_file(id, count, "constraint { distinct_hosts = true }", "batch"), "memory = 100",
