@@ -85,7 +85,10 @@ Shortfall obstacle_to_health(const State& state, const Job& job) {
     if (is_active(*rollout)) return for_now("its deployment is under way");
   }
   if (is_fully(is_serving, state, job)) return {};
-  if (job.status == job_dead) return obstacle_of_idle(state, job);
+  // A system job is "running" even then.
+  const bool is_switched_off =
+      std::ranges::all_of(job.task_groups, [](const TaskGroup& group) { return *group.count == 0; });
+  if (job.status == job_dead || is_switched_off) return obstacle_of_idle(state, job);
   return for_now("not all of its allocations are running and healthy");
 }
 

@@ -138,6 +138,13 @@ TEST_F(Dependencies, SystemJobsWaitAndAreWaitedForOnEveryNode) {
   EXPECT_THAT(live("web"), SizeIs(1));
 }
 
+TEST_F(Dependencies, ASystemJobWithACountOfZeroNeedsAnOperator) {
+  submit(job_file("agent", 0, "", "system"));
+  submit(service("web", "agent"));
+  expect_wait("web", "it has nothing left to run");
+  EXPECT_TRUE(needs_operator("web"));
+}
+
 TEST_F(Dependencies, EachChildWaitsWhenItsTurnComes) {
   submit(job_file("db"));
   act(node);
