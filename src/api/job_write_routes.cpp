@@ -118,9 +118,7 @@ void register_prepared(const Context& context, const Call& call, PreparedJob pre
   if (Status valid = check_prepared(call, prepared); !valid) return call.fail(valid.error());
   serve_write(context, call, [&prepared](Edit& edit) -> Result<std::string> {
     if (Status open = server::accepts_jobs(edit.state()); !open) return open.error();
-    server::warn_of_memory_max(edit.state(), *prepared.request.job, prepared.findings);
-    server::warn_of_missing_nodes(edit.state(), *prepared.request.job, prepared.findings);
-    server::warn_of_unheeded_dependencies(edit.state(), *prepared.request.job, prepared.findings);
+    server::warn_of_cluster(edit.state(), *prepared.request.job, prepared.findings);
     Result<JobWriteReply> reply = server::register_job(edit, std::move(prepared.request));
     if (reply) reply->warnings = warnings_text(prepared.findings);
     return as_reply(reply);
@@ -132,12 +130,10 @@ void plan_prepared(const Context& context, const Call& call, PreparedJob prepare
   const Result<PlanOptions> options = call.body<PlanOptions>();
   if (!options) return call.fail(options.error());
   serve_read(context, call, {},
-             [&context, prepared = std::move(prepared), diff = options->diff](const store::State& state) {
-               Result<JobPlanReply> reply = server::plan_job(context, prepared.request, diff);
+             [&context, prepared = std::move(prepared), diff = options->diff](const store::State&) {
+               Result<JobPlanReply> reply =
+                   server::plan_job(context, prepared.request, prepared.findings, diff);
                if (!reply) return refuse(context.store.index(), reply.error());
-               JobFindings findings = prepared.findings;
-               server::warn_of_missing_nodes(state, *prepared.request.job, findings);
-               reply->warnings = warnings_text(findings);
                return answer_with(context.store.index(), *std::move(reply));
              });
 }

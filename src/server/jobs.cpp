@@ -15,6 +15,7 @@
 #include "server/launches/dependency_rules.hpp"
 #include "server/namespaces.hpp"
 #include "server/provisioning/job_volumes.hpp"
+#include "server/scheduler_config.hpp"
 
 namespace berth::server {
 namespace {
@@ -96,6 +97,31 @@ JobWriteReply start_evaluation(Edit& edit, const Job& job, Trigger trigger, int6
           .index = edit.index()};
 }
 
+// For what no placement failure would explain: an empty node pool, or a system job that suits no node.
+void warn_of_missing_nodes(const store::State& state, const Job& job, JobFindings& findings) {
+  const std::string& pool = *job.node_pool;
+  const auto& nodes = state.table<Node>().rows();
+  const auto in_pool = [&pool](const auto& row) { return row.second->node_pool == pool; };
+  const auto suits = [&job](const auto& row) { return scheduler::could_run_on(job, *row.second); };
+  if (pool != "default" && pool != "all" && std::ranges::none_of(nodes, in_pool)) {
+    findings.push_back(
+        {.severity = Severity::warning,
+         .message = fmt::format("no node is in the pool {}, so the job waits for one", quote(pool))});
+  } else if (runs_on_every_node(job) && std::ranges::none_of(nodes, suits)) {
+    findings.push_back({.severity = Severity::warning,
+                        .message = "no node suits the job's datacenters, drivers and constraints, so it runs "
+                                   "nowhere until one does"});
+  }
+}
+
+// What a version must pass, whether it is submitted, scaled or reverted to.
+Status check_against_cluster(const Edit& edit, const Job& job) {
+  Status allowed = check_dependencies(edit.state(), job);
+  if (allowed) allowed = check_count(job, edit.settings());
+  if (allowed) allowed = check_job_can_create(edit.state(), job);
+  return allowed;
+}
+
 }  // namespace
 
 JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespace_,
@@ -116,20 +142,10 @@ JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespac
   return findings;
 }
 
-void warn_of_missing_nodes(const store::State& state, const Job& job, JobFindings& findings) {
-  const std::string& pool = *job.node_pool;
-  const auto& nodes = state.table<Node>().rows();
-  const auto in_pool = [&pool](const auto& row) { return row.second->node_pool == pool; };
-  const auto suits = [&job](const auto& row) { return scheduler::could_run_on(job, *row.second); };
-  if (pool != "default" && pool != "all" && std::ranges::none_of(nodes, in_pool)) {
-    findings.push_back(
-        {.severity = Severity::warning,
-         .message = fmt::format("no node is in the pool {}, so the job waits for one", quote(pool))});
-  } else if (runs_on_every_node(job) && std::ranges::none_of(nodes, suits)) {
-    findings.push_back({.severity = Severity::warning,
-                        .message = "no node suits the job's datacenters, drivers and constraints, so it runs "
-                                   "nowhere until one does"});
-  }
+void warn_of_cluster(const store::State& state, const Job& job, JobFindings& findings) {
+  warn_of_memory_max(state, job, findings);
+  warn_of_missing_nodes(state, job, findings);
+  warn_of_unheeded_dependencies(state, job, findings);
 }
 
 Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request, Trigger trigger) {
@@ -145,11 +161,8 @@ Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request, Trigg
   }
 
   if (Status kept = keep_lineage(job, spec); !kept) return kept.error();
-  if (Status sound = check_dependencies(edit.state(), spec); !sound) return sound.error();
-
   if (job) carry_over(*job, request, spec);
-  if (Status within = check_count(spec, edit.settings()); !within) return within.error();
-  if (Status able = check_job_can_create(edit.state(), spec); !able) return able.error();
+  if (Status sound = check_against_cluster(edit, spec); !sound) return sound.error();
   if (!job || !same_spec(*job, spec)) {
     job = add_version(edit, std::move(spec),
                       request.submission ? share(std::move(*request.submission)) : nullptr);
@@ -228,7 +241,7 @@ Result<JobWriteReply> revert_job(Edit& edit, const Job& job, uint64_t number,
   const auto version = find_version(edit.state(), job, number, edit.settings());
   if (!version) return version.error();
   if (Status allowed = namespace_admits(edit.state(), *(*version)->job); !allowed) return allowed.error();
-  if (Status sound = check_dependencies(edit.state(), *(*version)->job); !sound) return sound.error();
+  if (Status sound = check_against_cluster(edit, *(*version)->job); !sound) return sound.error();
   const Ref<Job> reverted = add_version(edit, *(*version)->job, (*version)->submission);
   return start_evaluation(edit, *reverted, Trigger::job_register, 0);
 }

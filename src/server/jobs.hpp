@@ -13,8 +13,8 @@ namespace berth::server {
 // on the state. `namespace_`, if given, overrides the job's own. Pure, so any thread may call it.
 JobFindings prepare_job(JobRegisterRequest& request, const std::string& namespace_, const Settings& settings);
 
-// For what no placement failure would explain: an empty node pool, or a system job that suits no node.
-void warn_of_missing_nodes(const store::State& state, const Job& job, JobFindings& findings);
+// For what the cluster, as it is, will make of the job otherwise than its author may think.
+void warn_of_cluster(const store::State& state, const Job& job, JobFindings& findings);
 
 // The request's job must have been prepared without errors.
 Result<JobWriteReply> register_job(Edit& edit, JobRegisterRequest request,

@@ -1,4 +1,4 @@
-#include "harness.hpp"
+#include "launch_harness.hpp"
 #include "model/job_plan.hpp"
 
 namespace berth::server {
@@ -6,7 +6,7 @@ namespace {
 
 using ::testing::Pair;
 
-class Plans : public ServerTest {
+class Plans : public LaunchTest {
  protected:
   JobPlanReply plan(const std::string& job_hcl) {
     const std::string body = R"({"Diff":true,)" + request_for(job_hcl).substr(1);
@@ -71,6 +71,41 @@ TEST_F(Plans, AChangeThatNeedNotRestartATaskIsMadeInPlace) {
   }
   EXPECT_THAT(plan(with_in_task("env { A = \"b\" }")).diff->task_groups.at(0).tasks.at(0).annotations,
               ElementsAre("forces create/destroy update"));
+}
+
+TEST_F(Plans, APeriodicJobIsPlannedAsOneLaunchWithItsTime) {
+  const JobPlanReply reply = plan(job_with("web", R"(periodic { crons = ["30 9 * * *"] })"));
+  EXPECT_EQ(reply.next_periodic_launch, Timestamp(1'800'000'000s + 90min));
+  EXPECT_EQ(reply.annotations.desired_tg_updates.at("app").place, 1);
+  EXPECT_EQ(
+      plan(job_with("web", R"(periodic {; crons = ["@daily"]; enabled = false; })")).next_periodic_launch,
+      std::nullopt);
+}
+
+TEST_F(Plans, AJobThatWouldWaitIsPlannedAsItWouldStart) {
+  const std::string dependent = job_with("web", R"(depends_on "db" {})", "service");
+  EXPECT_THAT(plan(dependent).warnings, HasSubstr(R"(would first wait for job "db")"));
+  submit(dependent);
+  EXPECT_THAT(fates(dependent), ElementsAre(Pair("create", 1)));
+  EXPECT_THAT(fates(job_file("web")), ElementsAre(Pair("create", 1)));
+  EXPECT_EQ(plan(job_file("web")).warnings, "");
+  EXPECT_TRUE(state().is_held_back(store::job_key("default", "web")));
+
+  submit(job_file("web"));
+  EXPECT_THAT(plan(dependent).warnings, HasSubstr("does not wait for"));
+}
+
+TEST_F(Plans, PreemptionGoesByTheStoredConfiguration) {
+  submit(job_file("low", 10));
+  act(node);
+  const std::string urgent = job_with("web", "priority = 80", "service");
+  EXPECT_THAT(plan(urgent).failed_tg_allocs, SizeIs(1));
+  call("PUT /v1/operator/scheduler/configuration",
+       R"({"PreemptionConfig":{"ServiceSchedulerEnabled":true}})");
+  const JobPlanReply reply = plan(urgent);
+  EXPECT_THAT(reply.failed_tg_allocs, IsEmpty());
+  ASSERT_THAT(reply.annotations.preempted_allocs, SizeIs(1));
+  EXPECT_EQ(reply.annotations.preempted_allocs[0].job_type, "service");
 }
 
 TEST_F(Plans, WhatSubmissionWouldRefuseIsRefused) {

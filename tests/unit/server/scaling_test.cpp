@@ -71,6 +71,15 @@ TEST_F(Scaling, ACountThatAVolumeCannotServeIsRefused) {
               HasSubstr("cannot share"));
 }
 
+TEST_F(Scaling, ARevertCannotBringBackACountAboveTheClustersLimit) {
+  scale(R"("Count":4)");
+  submit(job_file("web"));
+  settings.job_max_count = 3;
+  restart();
+  EXPECT_THAT(call("PUT /v1/job/web/revert", R"({"JobVersion":1})").body, HasSubstr("job_max_count of 3"));
+  EXPECT_EQ(job("web")->version, 2U);
+}
+
 TEST_F(Scaling, TheLatestEventsAreKeptUntilTheJobIsPurged) {
   for (int number = 1; number <= 25; ++number) {
     scale(fmt::format(R"("Error":true,"Message":"{}")", number));
