@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/text.hpp"
 #include "cli/lookup.hpp"
 #include "cli/monitor.hpp"
 #include "model/requests.hpp"
@@ -21,6 +22,10 @@ Result<int> follow_job_write(Session& session, const ChosenJob& chosen, const Re
   const Result<JobWriteReply> written = decode<JobWriteReply>(reply);
   if (!written) return written.error();
   if (!written->warnings.empty()) session.output().say(written->warnings, Tone::warning);
+  if (is_template(chosen.job)) {
+    session.output().say(fmt::format(
+        "Job {} is submitted. It runs nothing itself, so there is nothing to follow", quote(chosen.id)));
+  }
   if (written->eval_id.empty()) return exit_success;
   if (!session.arguments().on("detach"))
     return monitor_evaluation(session, chosen.api, written->eval_id, Follow::through_deployment);

@@ -107,9 +107,7 @@ Result<int> start(Session& session) {
                              .enforce_index = true,
                              .job_modify_index = job.job_modify_index.value_or(0)};
   request.job->stop = false;
-  const Result<Reply> reply = chosen->api.put(Target("/v1/jobs"), to_json(request));
-  if (reply && is_template(job)) session.output().say(fmt::format("Job {} is started", quote(chosen->id)));
-  return follow_job_write(session, *chosen, reply);
+  return follow_job_write(session, *chosen, chosen->api.put(Target("/v1/jobs"), to_json(request)));
 }
 
 }  // namespace

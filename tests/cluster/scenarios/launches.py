@@ -32,6 +32,31 @@ def scenario_cap_holds_through_a_crash(c: Cluster) -> None:
     assert lines(log) == [line for number in range(4) for line in (f"start {number}", "end")]
 
 
+def scenario_parents_and_children_take_the_job_commands(c: Cluster) -> None:
+    boot(c)
+    berth, log = own_cli(c), c.home / "log"
+    nightly = job("nightly", task("true"), kind="batch", top=block("periodic", crons=["0 0 1 1 *"]))
+    planned = c.run("job", "plan", "-", stdin=nightly, check=False)
+    assert planned.returncode == 1 and "next periodic launch would be at" in planned.stdout, planned
+    c.submit(nightly)
+    for command in (["scale", "nightly", "2"], ["revert", "nightly", "0"]):
+        assert "nothing to follow" in berth.run("job", *command).stdout
+    c.run("job", "stop", "nightly")
+    c.run("job", "start", "nightly")
+    assert c.api("/v1/job/nightly")["Status"] == "running"
+
+    main = task(f"echo $(cat local/n) >> {log}; {IDLE}", block("dispatch_payload", file="n"))
+    c.submit(job("work", main, kind="batch", top=block("parameterized")))
+    c.run("job", "dispatch", "work", "-", stdin="order")
+    (child,) = (stub["ID"] for stub in c.api("/v1/jobs") if stub["ParentID"] == "work")
+    wait_for("the first start", lambda: lines(log) == ["order"])
+    c.run("job", "stop", child)
+    c.run("job", "start", child)
+    wait_for("the second start", lambda: lines(log) == ["order"] * 2)
+    c.run("job", "restart", "-reschedule", "-on-error", "fail", child)
+    wait_for("the third start", lambda: lines(log) == ["order"] * 3)
+
+
 def scenario_job_run_follows_a_dependency(c: Cluster) -> None:
     boot(c)
     berth, gate = own_cli(c), c.home / "gate"
