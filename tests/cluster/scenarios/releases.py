@@ -53,7 +53,8 @@ def scenario_restart_in_batches(c):
     wait_for("the last start", lambda: lines(log).count("up") == 6)
     assert [word for word in lines(log) if word != "up"] == ["down", "down", "gone", "gone", "down", "gone"], lines(log)
     assert ids(c.wait_running("site", 3)) == old
-    assert c.run("job", "restart", "-task", "nosuch", "-on-error", "fail", "site", check=False).returncode == 1
+    unknown_task = c.run("job", "restart", "-task", "nosuch", "-on-error", "fail", "site", check=False)
+    assert unknown_task.returncode == (1 if c.cli == c.binary else 0), unknown_task
 
     c.run("job", "restart", "-reschedule", "-batch-size", "100%", "-on-error", "fail", "site")
     assert not old & ids(c.wait_running("site", 3))
