@@ -1,5 +1,6 @@
 #include "probes/http_probe.hpp"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -25,6 +26,18 @@ struct Answer {
   std::string location;
   std::string body;
 };
+
+// Removes the first line of a head, and gives it in the form that the parser insists on. Servers written in
+// a few lines of shell end theirs with a bare line feed, or leave the reason out of the status line.
+std::optional<std::string> take_head_line(std::string& bytes) {
+  const size_t end = bytes.find('\n');
+  if (end == std::string::npos && bytes.size() <= max_head_bytes) return std::nullopt;
+  std::string line = bytes.substr(0, end);
+  bytes.erase(0, line.size() + 1);
+  if (line.ends_with('\r')) line.pop_back();
+  if (line.starts_with("HTTP/") && std::ranges::count(line, ' ') == 1) line += ' ';
+  return line + "\r\n";
+}
 
 // One request and its answer. The stream's operations keep it alive, since they use its buffers.
 class Exchange : public std::enable_shared_from_this<Exchange> {
@@ -78,8 +91,11 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   Status parse() {
     while (answer_.status == 0) {
-      if (Status status = parser_->consume(input_, answer_.body); !status || !parser_->has_head())
-        return status;
+      const std::optional<std::string> line = take_head_line(input_);
+      if (!line) return {};
+      head_ += *line;
+      if (Status status = parser_->consume(head_, answer_.body); !status) return status;
+      if (!parser_->has_head()) continue;
       net::MessageHead& head = parser_->head();
       if (head.status / 100 == 1) {
         expect_head();
@@ -106,6 +122,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Done done_;
   std::array<char, 4096> buffer_{};
   std::string input_;
+  std::string head_;  // The lines that the parser has not taken yet.
   std::optional<net::HttpParser> parser_;
   Answer answer_;
   Subscription patience_;

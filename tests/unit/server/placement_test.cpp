@@ -107,7 +107,7 @@ TEST_F(Placement, APortThatTheNodeReservesIsRefusedOnceWithItsReasonAndGivenWhen
   auto& networks = node.hello.node.node_resources.networks;
   networks.push_back({.ip = networks.front().ip, .host_network = "public", .reserved_ports = "8080"});
   node.connect(*server);
-  submit(job_file("web", 1, R"(network { port "http" { static = 8080 } })"));
+  submit(job_file("web", 1, "network {\n port \"http\" { static = 8080 }\n}"));
   const int commits = storage->commits;
   executor.advance(4min);
   EXPECT_EQ(storage->commits, commits);

@@ -95,6 +95,14 @@ TEST_F(Probes, EveryKindFailsWhereNothingListens) {
   }
 }
 
+TEST_F(Probes, AServerOfAFewLinesOfShellIsUnderstood) {
+  for (const char* answer : {"HTTP/1.1 200 OK\n\nhello", "HTTP/1.1 200 OK\r\n\n", "HTTP/1.0 200\r\n\r\n",
+                             "HTTP/1.1 200\nContent-Length: 2\n\nhi"}) {
+    EXPECT_EQ(get(answer), (CheckOutcome{CheckStatus::passing, "http ok", 200})) << answer;
+  }
+  EXPECT_EQ(get("HTTP/1.1 503 Busy\nContent-Length: 3\n\na\nb").output, "status 503: a\nb");
+}
+
 TEST_F(Probes, TheRequestIsAsWrittenAndTextStaysText) {
   answers["/a%20b?c=%41"] = answers["/"];
   const CheckOutcome outcome = probe({.type = "http",
