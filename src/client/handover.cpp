@@ -68,7 +68,9 @@ void Handover::advance() {
   if (phase_ == Phase::working || phase_ == Phase::finished) return;
   if (!committed_to_.empty()) return commit(committed_to_);
   if (!runner_.has_ended()) {
-    if (phase_ == Phase::waiting) look_for_source();
+    // Until it has taken over it may be dropped, and the next replacement would not look for the data here.
+    const bool is_heir = !awaits(runner_.allocation(), TakeoverCue::images);
+    if (phase_ == Phase::waiting && is_heir) look_for_source();
     return;
   }
   if (fetch_) return fetch_->cancel();

@@ -213,5 +213,23 @@ TEST(Handover, AWantedDiskOutlastsTheNeedForRoom) {
   EXPECT_TRUE(world.host.directories.empty());
 }
 
+TEST(Handover, AReplacementThatHasYetToTakeOverLeavesTheDataWhereItIs) {
+  DiskWorld world;
+  world.start_predecessor();
+  Allocation successor =
+      make_alloc("a2", "service", {.tasks = {make_task()}, .ephemeral_disk = EphemeralDisk{.sticky = true}});
+  successor.previous_allocation = "a1";
+  successor.takeover = share(Takeover{.from = "a1"});
+  world.server.assign(successor);
+  world.server.stop("a1");
+  world.run(10s);
+  EXPECT_EQ(world.transfers.disks["a1"], "near data");
+
+  successor.takeover.reset();
+  world.server.assign(successor);
+  world.run(10s);
+  EXPECT_EQ(world.transfers.disks["a2"], "near data");
+}
+
 }  // namespace
 }  // namespace berth::client::testing
