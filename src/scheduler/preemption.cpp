@@ -1,6 +1,8 @@
 #include "scheduler/preemption.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -64,6 +66,42 @@ auto claim_to_stay(const Candidate& candidate) {
                     std::string_view(candidate.alloc->id));
 }
 
+// A replacement that pulls its images beside its incumbent never runs together with it, though the node's
+// usage has both. So while both stay, the smaller one's amounts are free without any eviction.
+class Overlaps {
+ public:
+  // `residents` are the node's allocations that are not leaving, in the order of their IDs.
+  explicit Overlaps(const Allocations& residents) {
+    for (const Ref<Allocation>& alloc : residents) {
+      if (!awaits(*alloc, TakeoverCue::images)) continue;
+      const auto incumbent = std::ranges::lower_bound(residents, alloc->takeover->from, {}, &Allocation::id);
+      if (incumbent == residents.end() || (*incumbent)->id != alloc->takeover->from) continue;
+      partners_.emplace(alloc.get(), incumbent->get());
+      partners_.emplace(incumbent->get(), alloc.get());
+    }
+  }
+
+  // Call it when an allocation is to stay, and again with `stays` false if that is taken back.
+  void note(const Allocation& alloc, bool stays, store::NodeUsage& vacated) {
+    const auto partner = partners_.find(&alloc);
+    if (partner == partners_.end()) return;
+    if (stays) staying_.insert(&alloc);
+    if (!stays) staying_.erase(&alloc);
+    if (!staying_.contains(partner->second)) return;
+    const AllocatedResources& one = *alloc.allocated_resources;
+    const AllocatedResources& other = *partner->second->allocated_resources;
+    AllocatedResources overlap;
+    overlap.peak_cpu_shares = std::min(one.peak_cpu_shares, other.peak_cpu_shares);
+    overlap.peak_memory_mb = std::min(one.peak_memory_mb, other.peak_memory_mb);
+    overlap.shared.disk_mb = std::min(one.shared.disk_mb, other.shared.disk_mb);
+    stays ? vacated.add(overlap) : vacated.remove(overlap);
+  }
+
+ private:
+  std::map<const Allocation*, const Allocation*> partners_;
+  std::set<const Allocation*> staying_;
+};
+
 }  // namespace
 
 Preemptor::Preemptor(const Context& context, const Job& job, const Draft& draft)
@@ -85,27 +123,37 @@ std::optional<Clearance> Preemptor::clear(const NodeRoom& room, const Demand& de
   if (!is_enabled_) return std::nullopt;
   std::vector<Candidate> candidates;
   Clearance clearance;
+  Allocations residents;
   for (const Ref<Allocation>& alloc : context_.state.allocations_by_node().of(room.node().id)) {
     const bool is_previous = previous != nullptr && alloc->id == previous->id;
-    if (!store::holds_resources(*alloc) || is_previous || !is_leaving(*alloc)) continue;
-    if (draft_.hands_over(alloc->id)) continue;
-    candidates.push_back({alloc});
-    clearance.vacated.add(*alloc->allocated_resources);
+    if (!store::holds_resources(*alloc) || is_previous) continue;
+    if (!is_leaving(*alloc)) {
+      residents.push_back(alloc);
+    } else if (!draft_.hands_over(alloc->id)) {
+      candidates.push_back({alloc});
+      clearance.vacated.add(*alloc->allocated_resources);
+    }
   }
+  Overlaps overlaps(residents);
   const AllocatedResources* inherited = inheritance(previous, room.node());
   const NodeRoom::Amounts free = room.free_after(demand, inherited, clearance.vacated);
-  for (const Ref<Allocation>& alloc : context_.state.allocations_by_node().of(room.node().id)) {
-    if (is_leaving(*alloc) || !may_evict(*alloc)) continue;
+  for (const Ref<Allocation>& alloc : residents) {
+    if (!may_evict(*alloc)) {
+      overlaps.note(*alloc, true, clearance.vacated);
+      continue;
+    }
     weigh(candidates.emplace_back(Candidate{alloc, *alloc->job->priority}), free);
     clearance.vacated.add(*alloc->allocated_resources);
   }
 
   const auto fits = [&] { return room.fit(demand, inherited, clearance.vacated, context_.random).ok(); };
-  if (candidates.empty() || !fits()) return std::nullopt;
+  if (clearance.vacated.allocations == 0 || !fits()) return std::nullopt;
   std::ranges::sort(candidates, {}, claim_to_stay);
   for (Candidate& candidate : candidates) {
     clearance.vacated.remove(*candidate.alloc->allocated_resources);
+    overlaps.note(*candidate.alloc, true, clearance.vacated);
     if (fits()) continue;
+    overlaps.note(*candidate.alloc, false, clearance.vacated);
     clearance.vacated.add(*candidate.alloc->allocated_resources);
     clearance.displaced.push_back(std::move(candidate.alloc));
     clearance.harm.highest_priority = std::max(clearance.harm.highest_priority, candidate.priority);

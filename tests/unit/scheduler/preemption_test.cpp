@@ -232,5 +232,23 @@ TEST(PreemptionProperty, NoNodeIsEverOverfull) {
   }
 }
 
+TEST_F(Preemption, AReplacementThatPullsAndItsIncumbentNeedTheirRoomOnlyOnce) {
+  change_node("a", [](Node& node) { node.drivers["docker"] = node.drivers.at("raw_exec"); });
+  establish(sized("bystander", 10, 1000));
+  Job job = sized("web", 20, 2000);
+  app(job).tasks.front().driver = "docker";
+  app(job).tasks.front().config = {R"({"image":"app"})"};
+  establish(job);
+  run(with_new_release(job));
+  ASSERT_TRUE(alloc("0").takeover);
+
+  EXPECT_EQ(run(sized("fitting", 90, 1000)), "place 0");
+  EXPECT_EQ(victims(), "");
+  EXPECT_EQ(run(sized("small", 90, 1000)), "place 0");
+  EXPECT_EQ(victims(), "bystander");
+  EXPECT_EQ(run(sized("large", 90, 1000)), "place 0");
+  EXPECT_EQ(victims(), "web web");
+}
+
 }  // namespace
 }  // namespace berth::scheduler
