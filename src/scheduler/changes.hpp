@@ -23,6 +23,7 @@ inline constexpr std::string_view node_silent = "its node is silent, so it may o
 inline constexpr std::string_view reconciled = "a silent node came back, and the other of the two was kept";
 inline constexpr std::string_view node_unsuited = "its node no longer suits the job";
 inline constexpr std::string_view migrating = "it is being moved";
+inline constexpr std::string_view stranded = "it is being moved to the node where its volume is in use";
 inline constexpr std::string_view canary_dropped = "its deployment ended before it was promoted";
 inline constexpr std::string_view updated = "it was replaced by a newer version of the job";
 inline constexpr std::string_view takeover_dropped = "the allocation that it was to replace stays";

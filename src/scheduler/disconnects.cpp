@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <string_view>
 #include <utility>
 
 #include "model/disconnect_policy.hpp"
 #include "model/job_change.hpp"
+#include "scheduler/reconcile.hpp"
 #include "scheduler/rollout.hpp"
 
 namespace berth::scheduler {
@@ -17,6 +19,12 @@ namespace {
 bool is_fenced(const store::State& state, const Allocation& alloc) {
   return std::ranges::any_of(state.csi_claims_by_alloc().of(alloc.id),
                              [](const Ref<CsiClaim>& claim) { return claim->step == ClaimStep::revoked; });
+}
+
+// Then it cannot have started, and its claims only keep others from their volumes.
+bool lacks_a_grant(const store::State& state, const Allocation& alloc) {
+  return std::ranges::any_of(state.csi_claims_by_alloc().of(alloc.id),
+                             [](const Ref<CsiClaim>& claim) { return claim->generation == 0; });
 }
 
 // Leaders, main tasks and sidecars stop in turn.
@@ -39,7 +47,8 @@ bool is_finished_work(const Allocation& alloc) {
 }
 
 bool is_contender(const Allocation& alloc) {
-  return alloc.desired_status == DesiredStatus::run && (!has_ended(alloc) || is_finished_work(alloc));
+  if (alloc.takeover || alloc.desired_status != DesiredStatus::run) return false;
+  return !has_ended(alloc) || is_finished_work(alloc);
 }
 
 bool is_unpromoted(const store::State& state, const Allocation& alloc) {
@@ -80,8 +89,7 @@ bool keeps_original(const store::State& state, const Allocation& original, const
   if (is_finished_work(replacement)) return false;
   if (is_finished_work(original)) return original.job_spec_index == replacement.job_spec_index;
   if (waits_for_disk_of(state, replacement, original)) return true;
-  // A deployment goes by the canary that was placed last.
-  if (is_obsolete || is_unpromoted(state, replacement)) return false;
+  if (is_obsolete) return false;
 
   const auto standing = [](const Allocation& alloc) {
     return std::pair(alloc.client_status == ClientStatus::running, score_of(alloc));
@@ -99,19 +107,43 @@ bool keeps_original(const store::State& state, const Allocation& original, const
   return standing(original) >= standing(replacement);
 }
 
-// `line` is an allocation and its stand-ins, oldest first. One that is older than the winner and still
+// `members` are all the allocations of one slot, oldest first. One that is older than the winner and still
 // unknown may yet return, and is judged then.
-Reunion judge(const store::State& state, const Allocations& line) {
+Reunion judge(const store::State& state, const Allocations& members) {
   Reunion reunion;
-  for (const Ref<Allocation>& alloc : line) {
-    if (is_unknown(*alloc)) continue;
+  for (const Ref<Allocation>& alloc : members) {
+    if (!is_contender(*alloc) || is_unknown(*alloc)) continue;
     if (!reunion.kept || !keeps_original(state, *reunion.kept, *alloc)) reunion.kept = alloc;
   }
-  for (const Ref<Allocation>& alloc : line) {
+  std::set<std::string_view> losers;
+  for (const Ref<Allocation>& alloc : members) {
+    if (alloc->takeover) {
+      // It would take the slot from the winner before it is ready to.
+      if (losers.contains(alloc->takeover->from)) reunion.dismissed.push_back(alloc);
+      continue;
+    }
     const bool may_return = is_unknown(*alloc) && alloc->create_index < reunion.kept->create_index;
-    if (alloc != reunion.kept && !may_return) reunion.dismissed.push_back(alloc);
+    if (alloc == reunion.kept || may_return || !(is_contender(*alloc) || awaits_replacement(*alloc)))
+      continue;
+    reunion.dismissed.push_back(alloc);
+    losers.insert(alloc->id);
   }
   return reunion;
+}
+
+// Not while any of its users is unknown: what becomes of that one may settle the matter.
+bool is_kept_elsewhere(const store::State& state, const CsiClaim& claim,
+                       const CsiRoom::IsStopping& is_stopping) {
+  bool is_kept = false;
+  for (const Ref<CsiClaim>& other : state.csi_claims_by_disk().of(store::disk_key(claim))) {
+    if (other->step != ClaimStep::granted || other->node_id == claim.node_id) continue;
+    const Ref<Allocation> user = state.find<Allocation>(other->alloc_id);
+    const Ref<Node> node = state.find<Node>(other->node_id);
+    if (!user || is_terminal(*user) || is_stopping(user->id)) continue;
+    if (is_unknown(*user) || !node || node->status != NodeStatus::ready || node->drain) return false;
+    is_kept = is_kept || ties_disk_to_node(*other);
+  }
+  return is_kept;
 }
 
 }  // namespace
@@ -121,7 +153,7 @@ Contact contact_with(const store::State& state, const Allocation& alloc, Timesta
   if (!node) return Contact::lost;
   const bool is_silent = node->status == NodeStatus::down || node->status == NodeStatus::disconnected;
   if (!is_silent && !is_unknown(alloc)) return Contact::kept;
-  if (is_terminal(alloc) || is_fenced(state, alloc)) return Contact::lost;
+  if (is_terminal(alloc) || is_fenced(state, alloc) || lacks_a_grant(state, alloc)) return Contact::lost;
 
   const DisconnectPolicy policy = disconnect_policy_of(alloc);
   if (!policy.replace) return Contact::unknown;
@@ -157,24 +189,37 @@ std::optional<Timestamp> self_stop_time(const store::State& state, const Allocat
 std::vector<Reunion> find_reunions(const store::State& state, const Allocations& allocations) {
   using Place = std::pair<std::string_view, bool>;
   const auto place_of = [&](const Allocation& alloc) {
-    const bool runs_beside_another = is_unpromoted(state, alloc) || alloc.takeover;
-    return Place(runs_on_every_node(*alloc.job) ? alloc.node_id : alloc.name, runs_beside_another);
+    // A system job's canary runs instead of the old allocation, and any other beside it.
+    if (runs_on_every_node(*alloc.job)) return Place(alloc.node_id, false);
+    return Place(alloc.name, is_unpromoted(state, alloc));
   };
-  std::map<Place, Allocations> lines;
+  std::map<Place, Allocations> members;
   for (const Ref<Allocation>& alloc : allocations) {
-    if (alloc->disconnected_at && !is_unknown(*alloc) && is_contender(*alloc)) lines[place_of(*alloc)];
+    if (alloc->disconnected_at && !is_unknown(*alloc) && is_contender(*alloc)) members[place_of(*alloc)];
   }
-  if (lines.empty()) return {};
+  if (members.empty()) return {};
   for (const Ref<Allocation>& alloc : allocations) {
-    const auto line = is_contender(*alloc) ? lines.find(place_of(*alloc)) : lines.end();
-    if (line != lines.end()) line->second.push_back(alloc);
+    const auto place = members.find(place_of(*alloc));
+    if (place != members.end()) place->second.push_back(alloc);
   }
   std::vector<Reunion> reunions;
-  for (auto& [place, line] : lines) {
-    std::ranges::sort(line, {}, [](const Ref<Allocation>& alloc) { return alloc->create_index; });
-    reunions.push_back(judge(state, line));
+  for (auto& [place, rivals] : members) {
+    std::ranges::sort(rivals, {}, [](const Ref<Allocation>& alloc) { return alloc->create_index; });
+    reunions.push_back(judge(state, rivals));
   }
   return reunions;
+}
+
+bool is_stranded(const store::State& state, const Allocation& alloc, const CsiRoom::IsStopping& is_stopping) {
+  if (is_terminal(alloc) || alloc.client_status != ClientStatus::pending || alloc.takeover) return false;
+  return std::ranges::any_of(state.csi_claims_by_alloc().of(alloc.id), [&](const Ref<CsiClaim>& claim) {
+    return claim->step == ClaimStep::waiting && ties_disk_to_node(*claim) &&
+           is_kept_elsewhere(state, *claim, is_stopping);
+  });
+}
+
+bool ties_disk_to_node(const CsiClaim& claim) {
+  return claim.capability.access_mode == "single-node-multi-writer";
 }
 
 }  // namespace berth::scheduler

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "scheduler/changes.hpp"
+#include "scheduler/csi_room.hpp"
 #include "store/state.hpp"
 
 // What the `disconnect` block makes of allocations whose node is silent, and of their return.
@@ -29,10 +30,17 @@ std::optional<Timestamp> self_stop_time(const store::State& state, const Allocat
 // An allocation that has come back, among those that stood in for it.
 struct Reunion {
   Ref<Allocation> kept;
-  Allocations dismissed;
+  Allocations dismissed;  // With their successors, and those that had left and were not replaced.
 };
 
 // `allocations` are those of one group.
 std::vector<Reunion> find_reunions(const store::State& state, const Allocations& allocations);
+
+// Whether it waits for a disk that it could share, but only on the node where others have it and are staying.
+// That comes of being placed while their node was silent.
+bool is_stranded(const store::State& state, const Allocation& alloc, const CsiRoom::IsStopping& is_stopping);
+
+// Whether it shares its disk, with those on its own node alone.
+bool ties_disk_to_node(const CsiClaim& claim);
 
 }  // namespace berth::scheduler

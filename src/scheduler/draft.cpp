@@ -6,6 +6,7 @@
 #include "model/disconnect_policy.hpp"
 #include "model/takeover_rules.hpp"
 #include "scheduler/disconnects.hpp"
+#include "scheduler/reconcile.hpp"
 #include "scheduler/reschedule.hpp"
 
 namespace berth::scheduler {
@@ -55,10 +56,9 @@ const Allocation& Draft::lose(const Allocation& alloc) {
 }
 
 const Allocation& Draft::relieve(const Allocation& incumbent, const Allocation& successor) {
-  const bool is_moving = awaits(successor, TakeoverCue::health);
   edit(incumbent).next_allocation = successor.id;
-  if (is_moving) edit(incumbent).desired_transition.migrate = true;
-  return stop(incumbent, is_moving ? reason::migrating : reason::updated);
+  const bool is_moving = awaits(successor, TakeoverCue::health);
+  return is_moving ? move_away(incumbent, reason::migrating) : stop(incumbent, reason::updated);
 }
 
 const Allocation& Draft::release(const Allocation& successor) {
@@ -81,6 +81,17 @@ const Allocation& Draft::reinstate(const Allocation& alloc) {
   back.disconnected_at.reset();
   back.next_allocation.clear();
   return back;
+}
+
+const Allocation& Draft::dismiss(const Allocation& alloc, const Allocation& kept) {
+  // Or it would pass for the predecessor of whatever replaces `kept`.
+  if (awaits_replacement(stop(alloc, reason::reconciled))) edit(alloc).next_allocation = kept.id;
+  return edit(alloc);
+}
+
+const Allocation& Draft::move_away(const Allocation& alloc, std::string_view reason) {
+  edit(alloc).desired_transition.migrate = true;
+  return stop(alloc, reason);
 }
 
 void Draft::displace(const Allocations& displaced, Allocation& newcomer) {
@@ -155,7 +166,7 @@ void Draft::place(const Placement& placement, std::string_view group, Spot spot)
   DeploymentState* part = join_deployment(alloc);
   if (part != nullptr && placement.is_canary) {
     alloc.deployment_status = AllocDeploymentStatus{.canary = true};
-    if (previous) std::erase(part->placed_canaries, previous->id);
+    if (previous && !placement.is_stand_in) std::erase(part->placed_canaries, previous->id);
     part->placed_canaries.push_back(alloc.id);
   }
   plan_.allocations.push_back(std::move(alloc));

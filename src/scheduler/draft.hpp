@@ -22,11 +22,14 @@ class Draft {
   // These return the new value, valid until the next change.
   const Allocation& stop(const Allocation& alloc, std::string_view reason);
   const Allocation& lose(const Allocation& alloc);
+  const Allocation& move_away(const Allocation& alloc, std::string_view reason);
   // The two halves of a takeover.
   const Allocation& relieve(const Allocation& incumbent, const Allocation& successor);
   const Allocation& release(const Allocation& successor);
   const Allocation& mark_unknown(const Allocation& alloc);
+  // The two halves of a reunion.
   const Allocation& reinstate(const Allocation& alloc);
+  const Allocation& dismiss(const Allocation& alloc, const Allocation& kept);
 
   // Whether the plan so far stops or evicts it.
   bool stops(const std::string& alloc_id) const;

@@ -11,14 +11,6 @@
 namespace berth::scheduler {
 namespace {
 
-bool awaits_replacement(const Allocation& alloc) {
-  const bool was_moved =
-      alloc.desired_status != DesiredStatus::run && alloc.desired_transition.migrate.value_or(false);
-  const bool is_missing = alloc.client_status == ClientStatus::lost || is_unknown(alloc);
-  return alloc.next_allocation.empty() &&
-         (was_moved || is_missing || alloc.desired_status == DesiredStatus::evict);
-}
-
 // The greater keeps a slot that two hold, as a promoted canary and the allocation beside it do.
 auto merit(const Allocation& alloc) {
   return std::tuple(!has_ended(alloc), alloc.job_spec_index, alloc.create_index);
@@ -31,6 +23,14 @@ bool needs_retry(const Allocation& holder, JobKind kind) {
 }
 
 }  // namespace
+
+bool awaits_replacement(const Allocation& alloc) {
+  const bool was_moved =
+      alloc.desired_status != DesiredStatus::run && alloc.desired_transition.migrate.value_or(false);
+  const bool is_missing = alloc.client_status == ClientStatus::lost || is_unknown(alloc);
+  return alloc.next_allocation.empty() &&
+         (was_moved || is_missing || alloc.desired_status == DesiredStatus::evict);
+}
 
 SlotRules::SlotRules(const Situation& situation, const TaskGroup& group)
     : situation_(situation), group_(group), rollout_(*situation.job, group, situation.deployment) {}

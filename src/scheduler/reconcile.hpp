@@ -35,6 +35,9 @@ struct Slot {
   bool is_given_up = false;     // A drain has stopped this version's batch work, which is not run again.
 };
 
+// Whether it could be a slot's predecessor.
+bool awaits_replacement(const Allocation& alloc);
+
 // The rules that both reconcilers share.
 class SlotRules {
  public:

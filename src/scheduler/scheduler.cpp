@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -44,6 +45,7 @@ class Pass {
     triage();
     if (should_run()) {
       reunite();
+      recall_stranded();
       reconcile();
       roll_out();
       apply_without_placing();
@@ -104,11 +106,25 @@ class Pass {
       for (const auto& [kept, dismissed] : find_reunions(state_, group.allocations)) {
         if (kept->disconnected_at) changed[kept] = share(draft_.reinstate(*kept));
         for (const Ref<Allocation>& alloc : dismissed) {
-          changed[alloc] = share(draft_.stop(*alloc, reason::reconciled));
+          changed[alloc] = share(draft_.dismiss(*alloc, *kept));
         }
       }
       for (Ref<Allocation>& alloc : group.allocations) {
         if (const auto found = changed.find(alloc); found != changed.end()) alloc = found->second;
+      }
+    }
+  }
+
+  CsiRoom::IsStopping is_stopping() const {
+    return [this](const std::string& alloc_id) { return draft_.stops(alloc_id); };
+  }
+
+  void recall_stranded() {
+    for (auto& [name, group] : groups_) {
+      if (runs_on_every_node(*job_) || !uses_csi(*group.spec)) continue;
+      for (Ref<Allocation>& alloc : group.allocations) {
+        if (is_stranded(state_, *alloc, is_stopping()))
+          alloc = share(draft_.move_away(*alloc, reason::stranded));
       }
     }
   }
@@ -179,11 +195,16 @@ class Pass {
     Census census;
     for (const auto& [name, group] : groups_) {
       auto& residents = census[name];
+      // One that has had a stand-in or a surge must not keep the next attempt from its own rack.
+      const std::set<std::string_view> outgoing = outgoing_among(group.allocations);
+      const auto counts = [&](const Allocation& alloc) {
+        return !is_terminal(alloc) && alloc.next_allocation.empty() && !outgoing.contains(alloc.id);
+      };
       for (const Ref<Allocation>& alloc : group.allocations) {
-        if (!is_terminal(*alloc)) ++residents[&node_of(*alloc)];
+        if (counts(*alloc)) ++residents[&node_of(*alloc)];
       }
       for (const Stop& stop : group.changes.stops) {
-        if (!is_terminal(*stop.alloc)) --residents[&node_of(*stop.alloc)];
+        if (counts(*stop.alloc)) --residents[&node_of(*stop.alloc)];
       }
     }
     return census;
@@ -191,7 +212,7 @@ class Pass {
 
   // Groups get room in the order in which the job lists them.
   void place() {
-    ClusterRoom room(state_, [this](const std::string& alloc_id) { return draft_.stops(alloc_id); });
+    ClusterRoom room(state_, is_stopping());
     std::optional<Census> census;
     for (const TaskGroup& group : job_->task_groups) {
       if (!groups_.contains(*group.name)) continue;

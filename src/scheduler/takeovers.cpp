@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/takeover_rules.hpp"
+#include "scheduler/disconnects.hpp"
 
 namespace berth::scheduler {
 namespace {
@@ -38,18 +39,28 @@ auto find_by_id(auto& allocations, const std::string& id) {
   return found != allocations.end() && (*found)->id == id ? found : allocations.end();
 }
 
+// No retry would come there, and the incumbent must be seen to be stopped.
+bool has_failed_on_unsuited_node(const Situation& situation, const Allocation& successor) {
+  if (!runs_on_every_node(*situation.job) || !has_ended(successor)) return false;
+  const Ref<Node> node = situation.state.find<Node>(successor.node_id);
+  return !node || !in_scope(*situation.job, *node) ||
+         Feasibility(*situation.job, group_of(successor)).to_staying_on(*node);
+}
+
 enum class Step { wait, take_over, give_up };
 
 // `incumbent` is null if it has been collected.
 Step next_step(const Situation& situation, const Rollout& rollout, const Allocation& successor,
                const Allocation* incumbent) {
-  // What follows when a node falls silent is for the group's `disconnect` block to say.
-  if (successor.disconnected_at || (incumbent != nullptr && incumbent->disconnected_at)) return Step::give_up;
+  if (successor.disconnected_at || successor.client_status == ClientStatus::lost) return Step::give_up;
   if (awaits(successor, TakeoverCue::images)) {
+    // Whether a second copy may start while a node is silent is for the group's `disconnect` block to say.
+    if (incumbent != nullptr && incumbent->disconnected_at) return Step::give_up;
     const bool is_current = successor.job_spec_index == situation.job->job_modify_index;
-    if (!is_current || rollout.has_failed()) return Step::give_up;
+    if (!is_current || rollout.has_failed() || has_failed_on_unsuited_node(situation, successor))
+      return Step::give_up;
   }
-  if (incumbent == nullptr || is_terminal(*incumbent))
+  if (incumbent == nullptr || is_terminal(*incumbent) || is_unknown(*incumbent))
     return has_ended(successor) ? Step::give_up : Step::take_over;
   if (is_ready_to_take_over(successor)) return Step::take_over;
   const bool is_called_off = awaits(successor, TakeoverCue::health) && !is_asked_to_surge(*incumbent);
@@ -58,12 +69,14 @@ Step next_step(const Situation& situation, const Rollout& rollout, const Allocat
 
 // The next attempt may need the ports and the room of one that was given up, so it waits for that one's end.
 void hold_back_retries(const Allocations& allocations, std::vector<Placement>& updates) {
+  std::set<std::pair<std::string_view, std::string_view>> in_the_way;  // Whose successor, on which node.
   for (const Ref<Allocation>& alloc : allocations) {
-    if (!alloc->takeover || is_successor(*alloc) || has_ended(*alloc)) continue;
-    std::erase_if(updates, [&](const Placement& update) {
-      return update.previous->id == alloc->takeover->from && update.previous->node_id == alloc->node_id;
-    });
+    if (alloc->takeover && !is_successor(*alloc) && !has_ended(*alloc))
+      in_the_way.emplace(alloc->takeover->from, alloc->node_id);
   }
+  std::erase_if(updates, [&](const Placement& update) {
+    return in_the_way.contains({update.previous->id, update.previous->node_id});
+  });
 }
 
 }  // namespace
@@ -98,6 +111,14 @@ Allocations contenders_among(const Allocations& allocations) {
     contenders.back() = share(std::move(moved));
   }
   return contenders;
+}
+
+std::set<std::string_view> outgoing_among(const Allocations& allocations) {
+  std::set<std::string_view> ids;
+  for (const Ref<Allocation>& alloc : allocations) {
+    if (is_successor(*alloc) && awaits(*alloc, TakeoverCue::health)) ids.insert(alloc->takeover->from);
+  }
+  return ids;
 }
 
 void arrange_takeovers(const Situation& situation, const TaskGroup& group, const Allocations& allocations,

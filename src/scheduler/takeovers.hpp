@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string_view>
+
 #include "scheduler/changes.hpp"
 #include "scheduler/draft.hpp"
 #include "scheduler/reconcile.hpp"
@@ -15,6 +18,9 @@ Allocations advance_takeovers(const Situation& situation, const TaskGroup& group
 
 // Those to reconcile. One that a drain wants to surge is shown as if it had been moved away already.
 Allocations contenders_among(const Allocations& allocations);
+
+// The IDs of those that a surge has given a successor.
+std::set<std::string_view> outgoing_among(const Allocations& allocations);
 
 // Turns what reconciling made of the contenders into changes to the real allocations.
 void arrange_takeovers(const Situation& situation, const TaskGroup& group, const Allocations& allocations,

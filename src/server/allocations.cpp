@@ -1,6 +1,7 @@
 #include "server/allocations.hpp"
 
 #include "model/takeover_rules.hpp"
+#include "scheduler/disconnects.hpp"
 #include "server/evaluations.hpp"
 #include "server/services.hpp"
 
@@ -25,6 +26,19 @@ void evaluate_job_of(Edit& edit, const Allocation& alloc, Trigger trigger) {
   if (job && !is_stopped(*job)) ensure_evaluation(edit, draft_evaluation(edit, *job, trigger));
 }
 
+// What was placed elsewhere while its node was silent would wait for its disk for good.
+void recall_those_it_strands(Edit& edit, const Allocation& returned) {
+  const store::State& state = edit.state();
+  for (const Ref<CsiClaim>& held : state.csi_claims_by_alloc().of(returned.id)) {
+    if (!scheduler::ties_disk_to_node(*held)) continue;
+    for (const Ref<CsiClaim>& claim : state.csi_claims_by_disk().of(store::disk_key(*held))) {
+      if (claim->step != ClaimStep::waiting || claim->node_id == returned.node_id) continue;
+      if (const Ref<Allocation> waiter = state.find<Allocation>(claim->alloc_id))
+        evaluate_job_of(edit, *waiter, Trigger::reconnect);
+    }
+  }
+}
+
 }  // namespace
 
 void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport report) {
@@ -45,7 +59,9 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
     alloc.network_status = share(*std::move(report.network_status));
   }
   alloc.services = services_as_reported(alloc, std::move(report.services), edit.index());
-  if (report.has_images && awaits(alloc, TakeoverCue::images) && !alloc.takeover->has_images) {
+  // A client from before takeovers just starts it, and its incumbent must not run beside it for good.
+  const bool has_images = report.has_images || alloc.client_status == ClientStatus::running;
+  if (has_images && awaits(alloc, TakeoverCue::images) && !alloc.takeover->has_images) {
     alloc.takeover = share(Takeover{.from = alloc.takeover->from, .has_images = true});
   }
   // Outside a deployment, a service's health sets the pace of drains.
@@ -64,6 +80,7 @@ void apply_report(Edit& edit, const std::string& node_id, protocol::AllocReport 
   const bool is_back =
       stored->client_status == ClientStatus::unknown || alloc.disconnected_at != stored->disconnected_at;
   if (is_back) evaluate_job_of(edit, alloc, Trigger::reconnect);
+  if (is_back) recall_those_it_strands(edit, alloc);
 
   const bool unchanged =
       !is_back && alloc.takeover == stored->takeover && alloc.client_status == stored->client_status &&

@@ -183,7 +183,8 @@ void release_failed_allocations(Edit& edit, const Deployment& deployment) {
 Deployment counting_only_canaries(const store::State& state, Deployment deployment) {
   const auto is_healthy = [&state](const std::string& id) {
     const Ref<Allocation> alloc = state.find<Allocation>(id);
-    return alloc && counts_as_healthy(*alloc);
+    // One that has come back may yet lose to its stand-in, which is listed too.
+    return alloc && counts_as_healthy(*alloc) && !alloc->disconnected_at;
   };
   for (auto& [name, group] : deployment.task_groups) {
     if (!awaits_promotion(group)) continue;

@@ -110,5 +110,32 @@ TEST_F(Disconnect, NoTwoCopiesOverlapThoughBothSidesRestartAndTheKillIsSlow) {
   EXPECT_TRUE(cluster.run_until([&] { return m2.host.alive().size() == 3; }, 25s));
 }
 
+TEST_F(Disconnect, WhatWaitsElsewhereForADiskThatIsSharedOnOneNodeGoesBackToIt) {
+  const std::string mode = "single-node-multi-writer";
+  start_on_m1({.mode = mode, .in_group = lost_after_an_hour("keep_original")});
+  cluster.submit({.id = "tool", .mode = mode});
+  ASSERT_TRUE(runs({"db@m1", "tool@m1"}));
+  m1.cut_off(true);
+  cluster.run(1min);
+  EXPECT_EQ(claim("tool").node_name, "m2");
+
+  m1.cut_off(false);
+  cluster.run(1min);
+  EXPECT_THAT(cluster.who(), ElementsAre("db@m1", "tool@m1"));
+  EXPECT_EQ(cluster.state().table<CsiClaim>().size(), 2U);
+}
+
+TEST_F(Disconnect, ReplaceFalseKeepsNoPlaceInAQueueForWhatNeverHadTheVolume) {
+  start_on_m1();
+  cluster.submit({.id = "first", .machine = "m2", .in_group = disconnect("replace = false")});
+  cluster.run(1s);
+  cluster.submit({.id = "second", .machine = "m1"});
+  cluster.run(1s);
+  m2.power_off();
+  cluster.run(1min);
+  stop();
+  EXPECT_TRUE(runs({"second@m1"}, 1min));
+}
+
 }  // namespace
 }  // namespace berth::sim

@@ -219,5 +219,89 @@ TEST_F(Disconnect, StopAfterClientDisconnectIsStopOnClientAfter) {
   EXPECT_EQ(plan.follow_ups.at(0).wait_until, now + 95s);
 }
 
+TEST_F(Disconnect, AStandInThatWasLostIsNoPredecessorOnceTheOriginalIsBack) {
+  silence(with_block({.lost_after = 1h, .reconcile = "keep_original"}));
+  take_down("b");
+  EXPECT_EQ(evaluate(), "lose 0, queue 1");
+  come_back();
+  set_status("b", NodeStatus::ready);
+  set_status("a", NodeStatus::disconnected);
+  EXPECT_EQ(evaluate(), "miss 0, replace 0");
+  EXPECT_EQ(alloc("0").previous_allocation, original);
+  come_back();
+  EXPECT_EQ(layout(), "a:1");
+}
+
+TEST_F(Disconnect, AnUnknownAllocationDoesNotKeepASecondStandInFromItsRack) {
+  Job job = with_block({.lost_after = 1h});
+  job.constraints = {{"${node.datacenter}", "1", "distinct_property"}};
+  EXPECT_EQ(silence(job), "miss 0, replace 0");
+  fail("0");
+  now += 1min;
+  EXPECT_EQ(evaluate(), "replace 0");
+}
+
+TEST_F(Disconnect, AStandInThatLosesTakesItsPullingSuccessorWithIt) {
+  Job job = with_block({.lost_after = 1h, .reconcile = "keep_original"});
+  app(job).tasks.front().driver = "docker";
+  app(job).tasks.front().config = {R"({"image":"app"})"};
+  const auto add_docker = [](Node& node) { node.drivers["docker"] = node.drivers.at("raw_exec"); };
+  change_node("a", add_docker);
+  silence(job);
+  change_node("b", add_docker);
+  EXPECT_EQ(evaluate(), "replace 0");
+  report(alloc("0").id, ClientStatus::running);
+  run(with_new_release(job));
+  ASSERT_TRUE(alloc("0").takeover);
+
+  come_back();
+  EXPECT_FALSE(is_terminal(*state.find<Allocation>(original)));
+  ASSERT_TRUE(alloc("0").takeover);
+  EXPECT_EQ(alloc("0").takeover->from, original);
+  EXPECT_EQ(live().size(), 2U);
+}
+
+// The job starts on "a", which is then drained with a surge to "b".
+class SilentSurge : public Disconnect {
+ protected:
+  std::string surge(Job job) {
+    establish(std::move(job));
+    original = alloc("0").id;
+    add(make_node("b"));
+    change_node("a", [](Node& node) { node.scheduling_eligibility = Eligibility::ineligible; });
+    change("0", [](Allocation& alloc) { alloc.desired_transition.surge = true; });
+    EXPECT_EQ(evaluate(), "replace 0");
+    report(alloc("0").id, ClientStatus::running);
+    return alloc("0").id;
+  }
+};
+
+TEST_F(SilentSurge, TheReplacementThatRunsAlreadyStaysWhenTheOldNodeFallsSilent) {
+  const std::string successor = surge(with_block({.lost_after = 1h}));
+  set_status("a", NodeStatus::disconnected);
+  evaluate();
+  ASSERT_EQ(layout(), "b:1");
+  EXPECT_EQ(live().at(0)->id, successor);
+  EXPECT_FALSE(live().at(0)->takeover);
+}
+
+TEST_F(SilentSurge, AReplacementThatStoppedItselfHidesTheOldAllocationNoLonger) {
+  Job job = with_block({.stop_on_client_after = 5s});
+  report(surge(job), ClientStatus::lost);
+  app(job).count = 0;
+  run(job);
+  EXPECT_EQ(layout(), "");
+}
+
+TEST_F(SilentSurge, TheOldAllocationDoesNotKeepASecondAttemptFromItsRack) {
+  Job job = make_job(1);
+  job.constraints = {{"${node.datacenter}", "1", "distinct_property"}};
+  surge(job);
+  fail("0");
+  now += 1min;
+  EXPECT_EQ(evaluate(), "replace 0");
+  EXPECT_EQ(layout(), "a:1 b:1");
+}
+
 }  // namespace
 }  // namespace berth::scheduler

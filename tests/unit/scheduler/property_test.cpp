@@ -13,6 +13,7 @@ namespace {
 class Churn {
  public:
   explicit Churn(uint64_t seed) : random_(seed), world_(no_nodes, seed) {
+    world_.config.preemption_config = {true, true, true, true};
     for (int number = 0; number < node_count; ++number) {
       Node node = make_node(node_name(number));
       node.meta["rack"] = std::to_string(pick(3));
@@ -57,6 +58,7 @@ class Churn {
                   world_.plan.follow_ups.empty())
           << id << " does not come to rest";
       check_goal_is_reached();
+      check_count_is_met();
     }
   }
 
@@ -71,6 +73,8 @@ class Churn {
     Job job = make_job(1, id.substr(0, id.find('-')));
     job.id = id;
     job.stop = pick(8) == 0;
+    job.priority = 40 + 10 * pick(2);
+    choose_disconnect(app(job));
     if (world_.job() && pick(2) == 0) {
       app(job).tasks = world_.job()->task_groups[0].tasks;
       app(job).networks = world_.job()->task_groups[0].networks;
@@ -88,6 +92,13 @@ class Churn {
     if (pick(2) == 0) job.constraints = {constraints[pick(3)]};
     if (pick(3) == 0) job.spreads = {{"${meta.rack}"}};
     return job;
+  }
+
+  void choose_disconnect(TaskGroup& group) {
+    constexpr std::array rules = {"best_score", "keep_original", "keep_replacement"};
+    if (pick(2) == 0) group.disconnect = DisconnectStrategy{.lost_after = 9h, .reconcile = rules[pick(3)]};
+    if (pick(8) == 0) group.disconnect = DisconnectStrategy{.replace = false};
+    if (pick(8) == 0) group.disconnect = DisconnectStrategy{.stop_on_client_after = 1min};
   }
 
   void choose_resources(Job& job) {
@@ -116,7 +127,8 @@ class Churn {
       case 3:
       case 4:
         return world_.change_node(node_name(pick(node_count)), [&](Node& node) {
-          node.status = pick(3) == 0 ? NodeStatus::down : NodeStatus::ready;
+          const NodeStatus silent = pick(3) == 0 ? NodeStatus::down : NodeStatus::disconnected;
+          node.status = pick(2) == 0 ? silent : NodeStatus::ready;
           node.scheduling_eligibility = pick(4) == 0 ? Eligibility::ineligible : Eligibility::eligible;
         });
       case 5:
@@ -166,6 +178,7 @@ class Churn {
   void check_slots_are_unique() const {
     std::set<std::pair<std::string, bool>> slots;
     for (const Ref<Allocation>& alloc : world_.live()) {
+      if (alloc->client_status == ClientStatus::unknown) continue;
       if (alloc->takeover) {
         EXPECT_FALSE(is_terminal(*world_.state.find<Allocation>(alloc->takeover->from)));
         EXPECT_TRUE(slots.emplace(alloc->takeover->from, true).second)
@@ -188,9 +201,18 @@ class Churn {
       const Ref<Allocation> other = world_.state.find<Allocation>(id);
       return other && other->node_id == node.id && !has_ended(*other);
     };
+    std::set<std::string> awaited;
+    for (const Ref<Allocation>& alloc : world_.state.allocations_by_node().of(node.id)) {
+      awaited.insert(alloc->awaited_allocations.begin(), alloc->awaited_allocations.end());
+    }
     for (const Ref<Allocation>& alloc : world_.state.allocations_by_node().of(node.id)) {
       if (has_ended(*alloc)) continue;
-      if (!lives_here(alloc->previous_allocation)) before_handover.add(*alloc->allocated_resources);
+      if (!lives_here(alloc->previous_allocation) &&
+          std::ranges::none_of(alloc->awaited_allocations, lives_here))
+        before_handover.add(*alloc->allocated_resources);
+      // One that was stopped before it could take over never starts.
+      if (awaited.contains(alloc->id) || (awaits(*alloc, TakeoverCue::images) && is_terminal(*alloc)))
+        continue;
       const bool is_standing_by = awaits(*alloc, TakeoverCue::images) && lives_here(alloc->takeover->from);
       if (!lives_here(alloc->next_allocation) && !is_standing_by)
         after_handover.add(*alloc->allocated_resources);
@@ -211,6 +233,15 @@ class Churn {
     if (!deployment || !is_active(*deployment)) return;
     const auto members = std::ranges::count(world_.live(), deployment->id, &Allocation::deployment_id);
     EXPECT_GE(members, world_.rollout().desired_total) << deployment->job_id;
+  }
+
+  // No slot is forgotten or left to two, whatever has met there.
+  void check_count_is_met() const {
+    const Ref<Job> job = world_.job();
+    if (!job || is_stopped(*job) || kind_of(*job) != JobKind::service || !world_.plan.failures.empty())
+      return;
+    if (world_.deployment() && world_.deployment()->status == DeploymentStatus::failed) return;
+    EXPECT_EQ(std::ssize(world_.live()), *job->task_groups[0].count) << *job->id;
   }
 
   SeededRandom random_;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "model/job_defaults.hpp"
+#include "scheduler/disconnects.hpp"
 
 namespace berth::scheduler {
 namespace {
@@ -152,7 +153,8 @@ void World::establish(Job job) {
 
 void World::let_clients_work() {
   for (const Ref<Allocation>& stored : state.table<Allocation>().with_prefix("")) {
-    if (has_ended(*stored)) continue;
+    const Ref<Node> node = state.find<Node>(stored->node_id);
+    if (has_ended(*stored) || (is_unknown(*stored) && node->status != NodeStatus::ready)) continue;
     change(*stored, [](Allocation& alloc) {
       if (awaits(alloc, TakeoverCue::images) && !is_terminal(alloc)) {
         alloc.takeover = share(Takeover{.from = alloc.takeover->from, .has_images = true});

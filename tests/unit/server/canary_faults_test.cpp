@@ -119,5 +119,68 @@ TEST_F(CanaryFaults, IndexesAreUniqueWhateverIsReplacedDuringTheTrial) {
   }
 }
 
+// The one canary is healthy on the second node, which falls silent. The first has its stand-in.
+class SilentCanary : public CanaryFaults {
+ protected:
+  SilentCanary() {
+    const auto release = [this](const std::string& version) {
+      submit(job_file("web", 1, R"(update { canary = 1 }
+                                   disconnect {
+                                     lost_after = "1h"
+                                     reconcile = "keep_original"
+                                   })",
+                      "service", version));
+    };
+    release("1");
+    act(steady);
+    ScriptedNode& edge = add_node();
+    set_eligibility("ineligible");
+    release("2");
+    act(edge);
+    set_eligibility("eligible");
+    original = canaries().at(0)->id;
+    edge.go_silent();
+    executor.advance(1min);
+  }
+
+  void set_eligibility(const std::string& value) {
+    call("PUT /v1/node/" + steady.hello.node.id + "/eligibility", R"({"Eligibility":")" + value + R"("})");
+  }
+
+  void come_back() {
+    nodes.back()->connect(*server);
+    nodes.back()->report(original, ClientStatus::running, true);
+  }
+
+  int promote() {
+    return call("PUT /v1/deployment/promote/" + deployment("web")->id, R"({"All":true})").status;
+  }
+
+  void expect_success_with_the_original() {
+    EXPECT_EQ(deployment("web")->status, DeploymentStatus::successful);
+    ASSERT_THAT(live("web"), SizeIs(1));
+    EXPECT_EQ(live("web")[0]->id, original);
+    EXPECT_THAT(canaries(), IsEmpty());
+  }
+
+  ScriptedNode& steady = add_node();
+  std::string original;
+};
+
+TEST_F(SilentCanary, CanBePromotedOnceItIsBackThoughItsStandInFailed) {
+  steady.report(canaries().at(1)->id, ClientStatus::failed);
+  EXPECT_EQ(promote(), 400);
+  come_back();
+  EXPECT_EQ(promote(), 200);
+  expect_success_with_the_original();
+}
+
+TEST_F(SilentCanary, IsPromotedWithItsStandIn) {
+  act(steady);
+  EXPECT_EQ(promote(), 200);
+  come_back();
+  expect_success_with_the_original();
+}
+
 }  // namespace
 }  // namespace berth::server

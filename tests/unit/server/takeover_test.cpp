@@ -139,6 +139,15 @@ TEST_F(PullFirst, ASystemJobKeepsItsOldAllocationWhenThePullFails) {
   EXPECT_TRUE(serves(old));
 }
 
+TEST_F(PullFirst, AFailedPullDoesNotKeepASystemJobOnANodeThatNoLongerSuits) {
+  establish("max_parallel = 0", "system");
+  release("app:2", "max_parallel = 0", "", "system");
+  node.report(successors().at(0)->id, ClientStatus::failed);
+  node.hello.node.node_pool = "other";
+  node.connect(*server);
+  EXPECT_THAT(live("web"), IsEmpty());
+}
+
 TEST_F(PullFirst, ThereIsNoWaitForAnImageThatIsInUseOrWhenItIsTurnedOff) {
   const Ref<Allocation> old = establish();
   release("app:1", "", R"(env { A = "b" })");
@@ -147,6 +156,13 @@ TEST_F(PullFirst, ThereIsNoWaitForAnImageThatIsInUseOrWhenItIsTurnedOff) {
   release("app:2", "pull_first = false");
   EXPECT_THAT(live("web"), SizeIs(1));
   EXPECT_THAT(successors(), IsEmpty());
+}
+
+TEST_F(PullFirst, AnOlderClientThatJustStartsTheReplacementEndsTheWait) {
+  const Ref<Allocation> old = establish();
+  release("app:2");
+  node.report(successors().at(0)->id, ClientStatus::running);
+  EXPECT_FALSE(serves(old));
 }
 
 class Surge : public Takeovers {
