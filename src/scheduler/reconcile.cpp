@@ -62,6 +62,8 @@ void SlotRules::seat(Slot& slot, const Ref<Allocation>& alloc, GroupChanges& cha
   if (!is_holder(*alloc)) {
     if (alloc->desired_transition.migrate_disable_placement == true && is_current(*alloc))
       slot.is_given_up = true;
+    if (is_unknown(*alloc) && situation_.state.find<Node>(alloc->node_id)->status == NodeStatus::ready)
+      slot.awaits_report = true;
     const bool is_latest = !slot.predecessor || alloc->create_index > slot.predecessor->create_index;
     if (awaits_replacement(*alloc) && is_latest) slot.predecessor = alloc;
     return;
@@ -80,6 +82,7 @@ Objection SlotRules::settle_on(const Node& node) {
 }
 
 std::optional<Placement> SlotRules::refill(const Slot& slot, bool held, GroupChanges& changes) {
+  if (slot.awaits_report) return std::nullopt;
   if (slot.holder) {
     if (!needs_retry(*slot.holder, kind_of(*situation_.job))) return std::nullopt;
     return retry(slot.holder, held, changes);

@@ -33,6 +33,7 @@ struct Slot {
   Ref<Allocation> holder;       // Live, or failed, or this version's finished work.
   Ref<Allocation> predecessor;  // Lost, unknown, evicted or moved, and still to be linked to its replacement.
   bool is_given_up = false;     // A drain has stopped this version's batch work, which is not run again.
+  bool awaits_report = false;   // The node of one that has had a stand-in is back.
 };
 
 // Whether it could be a slot's predecessor.

@@ -163,7 +163,17 @@ class Churn {
     }
   }
 
+  // A surge lasts only as long as its drain.
+  void call_off_surges() {
+    for (const Ref<Allocation>& alloc : world_.state.table<Allocation>().with_prefix("")) {
+      const Node& node = *world_.state.find<Node>(alloc->node_id);
+      if (!alloc->desired_transition.surge || node.scheduling_eligibility != Eligibility::eligible) continue;
+      world_.change(*alloc, [](Allocation& staying) { staying.desired_transition.surge.reset(); });
+    }
+  }
+
   void evaluate() {
+    call_off_surges();
     world_.evaluate();
     std::set<std::string> ids;
     for (const Allocation& alloc : world_.plan.allocations) {
