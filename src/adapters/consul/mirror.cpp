@@ -26,12 +26,10 @@ struct Mirror::ListedCheck {
   std::string output;
   BOOST_DESCRIBE_CLASS(ListedCheck, (), (service_id, status, output), (), ())
 
-  // Consul calls a check critical until its first run, also after a restart. That is no failure of the task.
   client::CheckOutcome outcome() const {
     using client::CheckStatus;
-    const CheckStatus named = parse_enum<CheckStatus>(status).value_or(CheckStatus::critical);
-    const bool has_not_run = named == CheckStatus::critical && output.empty();
-    return {has_not_run ? CheckStatus::pending : named, output.substr(0, client::max_check_output_bytes)};
+    return {parse_enum<CheckStatus>(status).value_or(CheckStatus::critical),
+            output.substr(0, client::max_check_output_bytes)};
   }
 };
 

@@ -107,21 +107,29 @@ void Registrar::rewrite(const std::string& key, const std::vector<client::Offere
   }
   const auto former = with_stem(wanted_, stem);
   for (const auto& [id, service] : former) {
-    if (!fresh.contains(id) || fresh.at(id) != service) setbacks_.erase(id);
+    if (fresh.contains(id) && fresh.at(id) == service) continue;
+    setbacks_.erase(id);
+    if (!fresh.contains(id)) {
+      changed_while_passing_.erase(id);
+    } else if (mirror_ && is_in_place(service, mirror_->holdings()) && history_.all_pass(service)) {
+      changed_while_passing_.insert(id);
+    }
   }
   wanted_.erase(former.begin(), former.end());
   wanted_.merge(fresh);
   scripts_.keep_only(wanted_);
 }
 
-void Registrar::on_looked(const Result<CheckOutcomes>& outcomes) {
-  look_error_ = outcomes ? std::nullopt : std::optional(explained(outcomes.error(), api_.address()));
-  mirror_->look_within(outcomes ? pace(*outcomes) : watchful_pause);
+void Registrar::on_looked(const Result<CheckOutcomes>& listed) {
+  look_error_ = listed ? std::nullopt : std::optional(explained(listed.error(), api_.address()));
+  if (!listed) history_.forget();
+  const CheckOutcomes outcomes = listed ? history_.take(*listed, wanted_, executor_.now()) : CheckOutcomes();
+  mirror_->look_within(listed ? pace(outcomes) : watchful_pause);
   // One that has not been followed by another is over.
   const Instant long_ago = executor_.now() - most_retry_pause;
   std::erase_if(setbacks_, [&](const auto& entry) { return entry.second.retry_at < long_ago; });
   advance_soon();
-  tell_all(outcomes ? *outcomes : CheckOutcomes());
+  tell_all(outcomes);
 }
 
 Duration Registrar::pace(const CheckOutcomes& outcomes) const {
@@ -178,7 +186,7 @@ Request Registrar::request_for(const Change& change) {
     case Kind::remove_service:
       return {.target = "/v1/agent/service/deregister/" + percent_encode(change.service_id)};
     case Kind::register_service:
-      return {.target = "/v1/agent/service/register", .body = request_body(wanted_.at(change.service_id))};
+      return {.target = "/v1/agent/service/register", .body = request_body(to_send(change.service_id))};
     case Kind::remove_check:
       return {.target = "/v1/agent/check/deregister/" + percent_encode(change.check_id)};
     case Kind::report_script:
@@ -186,6 +194,17 @@ Request Registrar::request_for(const Change& change) {
   }
   const CheckDefinition& check = wanted_.at(change.service_id).checks.at(change.check_id);
   return {.target = "/v1/agent/check/update/" + check.check_id, .body = scripts_.take(change)};
+}
+
+// An update in place reaches every instance at once. If its new checks began as critical, the service would
+// have no instance until Consul had run them.
+Registration Registrar::to_send(const std::string& service_id) const {
+  Registration registration = wanted_.at(service_id);
+  if (!changed_while_passing_.contains(service_id)) return registration;
+  for (auto& [offered_id, check] : registration.checks) {
+    if (check.status.empty()) check.status = to_string(client::CheckStatus::passing);
+  }
+  return registration;
 }
 
 void Registrar::on_written(const Change& change, const Status& outcome, const Registration& sent) {
@@ -200,6 +219,9 @@ void Registrar::on_written(const Change& change, const Status& outcome, const Re
   if (!outcome || change.kind == Kind::register_service) scripts_.send_again(change.service_id);
   if (change.kind != Kind::register_service) return;
 
+  const auto wanted = wanted_.find(change.service_id);
+  const bool has_changed_again = outcome && wanted != wanted_.end() && wanted->second != sent;
+  if (!has_changed_again) changed_while_passing_.erase(change.service_id);
   if (outcome && !sent.left_out.empty()) {
     log::warn("consul: service {} is registered without some options: {}", quote(sent.name),
               join(sent.left_out, ", "));

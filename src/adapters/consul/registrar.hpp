@@ -3,12 +3,14 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "client/service_registry.hpp"
 #include "consul/api.hpp"
 #include "consul/changes.hpp"
+#include "consul/check_history.hpp"
 #include "consul/mirror.hpp"
 #include "consul/script_results.hpp"
 #include "runtime/executor.hpp"
@@ -48,7 +50,7 @@ class Registrar final : public client::ServiceRegistry {
 
   void rewrite_all();
   void rewrite(const std::string& key, const std::vector<client::OfferedService>& services);
-  void on_looked(const Result<CheckOutcomes>& outcomes);
+  void on_looked(const Result<CheckOutcomes>& listed);
   Duration pace(const CheckOutcomes& outcomes) const;
 
   void advance_soon();
@@ -56,6 +58,7 @@ class Registrar final : public client::ServiceRegistry {
   bool may_write(const std::string& service_id) const;
   void apply(const Change& change);
   Request request_for(const Change& change);
+  Registration to_send(const std::string& service_id) const;
   void on_written(const Change& change, const Status& outcome, const Registration& sent);
   void note_setback(const Change& change, const Error& error);
 
@@ -77,10 +80,12 @@ class Registrar final : public client::ServiceRegistry {
   Wanted wanted_;
   ScriptResults scripts_;
   std::optional<Mirror> mirror_;
+  CheckHistory history_;
 
-  // Both by the service's ID in Consul.
+  // All by the service's ID in Consul.
   std::map<std::string, Subscription> writes_;
   std::map<std::string, Setback> setbacks_;
+  std::set<std::string> changed_while_passing_;  // And not registered since.
 
   Instant eager_until_;
   bool has_news_ = false;  // For offers that have not heard of Consul's absence.

@@ -60,6 +60,13 @@ CheckDefinition definition_of(const client::OfferedCheck& offered) {
   return check;
 }
 
+// The first run comes within one interval, and a threshold holds its result back.
+Duration time_to_run(const ServiceCheck& check) {
+  const int runs = std::max({1, check.success_before_passing, check.failures_before_critical});
+  const Duration longest = Duration::max() / 2 / runs;
+  return (std::min(check.interval, longest) + std::min(check.timeout, longest)) * runs;
+}
+
 void fit_to(Version version, CheckDefinition& check, std::vector<std::string>& left_out) {
   const auto needs = [&]<class Field>(Field& field, const char* name, Version first) {
     if (version >= first || std::exchange(field, {}) == Field{}) return;
@@ -121,6 +128,7 @@ Registration registration_of(const client::OfferedService& service, std::string_
     fit_to(version, check, registration.left_out);
     const std::string identity = registration.id + offered.id + to_json(check, JsonStyle::stored);
     check.check_id = std::string(check_id_prefix) + digest(identity);
+    registration.times_to_run[check.check_id] = time_to_run(offered.spec);
     registration.checks.emplace(offered.id, std::move(check));
   }
   return registration;

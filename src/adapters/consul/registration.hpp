@@ -79,6 +79,8 @@ struct Registration {
   ServiceDetails details;
   std::map<std::string, CheckDefinition> checks;  // By the ID under which they were offered.
   std::vector<std::string> left_out;              // Options of the job that this Consul is too old for.
+  // By each check's ID in Consul: the longest that it can take to show a result.
+  std::map<std::string, Duration> times_to_run;
   bool operator==(const Registration&) const = default;
 };
 

@@ -94,6 +94,27 @@ def scenario_checks_gate_a_rollout(c: Cluster) -> None:
     wait_for("promotion, with no gap in health", promoted, 30, 0.02)
 
 
+def scenario_a_changed_check_takes_no_instance_away(c: Cluster) -> None:
+    consul, _ = boot(c)
+
+    def submit(name: str, interval: str) -> None:
+        page = block("check", name=name, type="http", path="/", interval=interval, timeout="2s")
+        c.submit(job("api", QUICK_UPDATE, PORT, block("service", page, name="api", port="http"), task(SERVE)))
+
+    submit("old", "1s")
+    wait_deployment(c, "api", 0)
+    submit("new", "8s")
+
+    def replaced() -> bool:
+        checks = consul.checks("api")
+        assert set(checks.values()) == {"passing"}, checks
+        return list(checks) == ["new"]
+
+    wait_for("the new check, with no gap in health", replaced, 20, 0.02)
+    wait_deployment(c, "api", 1)
+    assert all(k["Output"] for k in consul.api("agent/checks").values()), "the deployment did not wait for a run"
+
+
 def scenario_check_restart(c: Cluster) -> None:
     boot(c)
     sick = check("page", "http", block("check_restart", limit=2, grace="1s"), path="/")

@@ -77,7 +77,7 @@ Response FakeConsul::register_service(const std::string& body) {
   details.tagged_addresses.try_emplace("lan_ipv4", TaggedAddress{details.address, details.port});
   services[sent.id] = {sent.name, details};
   for (const CheckDefinition& check : sent.checks) {
-    checks.try_emplace(check.check_id, Check{sent.id});
+    checks.try_emplace(check.check_id, Check{sent.id, check.status.empty() ? "critical" : check.status});
   }
   return {};
 }

@@ -203,6 +203,53 @@ TEST_F(Registering, ANewChecksResultIsSeenPromptly) {
   EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::passing);
 }
 
+TEST_F(Registering, AnInitialStatusIsNoResult) {
+  OfferedService web = service("web");
+  web.checks[0].spec.initial_status = "passing";
+  establish({web});
+  EXPECT_EQ(only_check().status, "passing");
+  EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::pending);
+  only_check().output = "connected";
+  executor.advance(110ms);
+  EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::passing);
+}
+
+TEST_F(Registering, AConsulThatDiscardsOutputIsBelievedOnceTheCheckMustHaveRun) {
+  establish({service("web")});
+  EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::pending);
+  executor.advance(1500ms);
+  EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::critical);
+  only_check().status = "passing";
+  executor.advance(110ms);
+  EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::passing);
+}
+
+TEST_F(Registering, AChangedCheckBeginsAsTheServiceStoodAndCountsOnlyOnceItHasRun) {
+  OfferedService web = service("web");
+  establish({web});
+  for (const std::string status : {"passing", "critical"}) {
+    only_check().status = status;
+    only_check().output = "ran";
+    executor.advance(1s);
+    web.checks[0].spec.interval += 10s;
+    offer({web});
+    executor.advance(1s);
+    ASSERT_THAT(consul.checks, SizeIs(1));
+    EXPECT_EQ(only_check().status, status);
+    EXPECT_EQ(seen.checks.at("web-check").status, CheckStatus::pending);
+  }
+}
+
+TEST_F(Registering, ACheckThatConsulHasLostBeginsAsCritical) {
+  establish({service("web", "")});
+  offer({service("web")});
+  executor.advance(1s);
+  EXPECT_EQ(only_check().status, "passing");
+  consul.checks.clear();
+  executor.advance(5s);
+  EXPECT_EQ(only_check().status, "critical");
+}
+
 TEST_F(Registering, AnOutageGivesNoStatusesAndAnEmptyConsulIsFilledAgain) {
   establish({service("web")});
   consul.is_down = true;
