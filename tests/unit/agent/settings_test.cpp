@@ -48,6 +48,11 @@ TEST(AgentSettings, EvenAnEmptyBlockDrainsOnShutdown) {
   EXPECT_EQ(deadline(R"(drain_on_shutdown { deadline = "2m" force = true })"), forced_drain_deadline);
 }
 
+TEST(AgentSettings, KeepTheAgentsConsulCredentialsFromTasks) {
+  EXPECT_THAT(client_settings(plan_of("", {"-client"})).env_denylist,
+              ::testing::IsSupersetOf({"CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "CONSUL_HTTP_AUTH"}));
+}
+
 TEST(AgentSettings, ReachTheClient) {
   const Plan plan = plan_of(R"(client { options { env.blacklist = "A, B" fingerprint.blacklist = "env_aws"
                                                   fingerprint.denylist = "env_gce" user.denylist = "" } })",
