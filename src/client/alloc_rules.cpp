@@ -195,12 +195,23 @@ class Pass {
     return record_of(task).step == TaskStep::running ? delay_unless_waived(task.shutdown_delay) : 0s;
   }
 
+  // A stop has waited for it already. A restart does so if it takes the group's services away.
+  Duration group_delay_before_restart(const Task& task) {
+    if (!is_restarting(record_of(task)) || record_of(task).step != TaskStep::running) return 0s;
+    const bool is_named = std::ranges::count(group_.services, task.name, &Service::task_name) > 0;
+    const bool another_serves = any([](const Task& other, const TaskRecord& record) {
+      return stage_of(other) == Stage::main && is_up(record);
+    });
+    return is_named || !another_serves ? delay_unless_waived(group_.shutdown_delay.value_or(0s)) : 0s;
+  }
+
   void continue_halt(const Task& task) {
     TaskRecord& record = record_of(task);
     await_withdrawal(record.withdrawing, record.halt_since);
     if (record.withdrawing) return;
-    const Duration delay = shutdown_delay_of(task);
-    if (record.signal_due || (delay > 0s && !has_come(saturating_add(record.halt_since, delay)))) return;
+    const Timestamp due = saturating_add(saturating_add(record.halt_since, group_delay_before_restart(task)),
+                                         shutdown_delay_of(task));
+    if (record.signal_due || (due > record.halt_since && !has_come(due))) return;
     record.signal_due = true;
     if (record.halt == Halt::stop)
       note(task, events::killing(kill_timeout_of(task, situation_.max_kill_timeout)));

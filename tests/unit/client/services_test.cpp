@@ -204,6 +204,31 @@ TEST_F(Services, WithdrawalComesBeforeATasksShutdownDelay) {
   EXPECT_THAT(host.process("main").signals, IsEmpty());
 }
 
+TEST_F(Services, ARestartThatWithdrawsTheGroupsServiceWaitsForTheGroupsDelay) {
+  group.tasks.push_back(make_task("proxy", "prestart", true));
+  group.shutdown_delay = 5s;
+  group.services = {make_service()};
+  place();
+  ASSERT_TRUE(client->restart("a1", "", false));
+  run(4s);
+  EXPECT_THAT(instances(), IsEmpty());
+  EXPECT_THAT(host.starts(), ::testing::SizeIs(2));
+  run(2s);
+  EXPECT_THAT(host.starts(), ::testing::SizeIs(4));
+  EXPECT_TRUE(takes_traffic());
+}
+
+TEST_F(Services, ANeighboursRestartDoesNotWaitForTheGroupsDelay) {
+  group.tasks.push_back(make_task("shipper"));
+  group.shutdown_delay = 5s;
+  group.services = {make_service()};
+  place();
+  ASSERT_TRUE(client->restart("a1", "shipper", false));
+  run(1s);
+  EXPECT_THAT(host.starts(), ::testing::SizeIs(3));
+  EXPECT_TRUE(takes_traffic());
+}
+
 TEST_F(Services, AnAgentsRestartDoesNotMakeAHealthyServiceFlap) {
   host.view = drivers::FileView::image;
   main().services = {make_service()};
