@@ -67,11 +67,20 @@ void serve_instances(Server& server, const Call& call, Selection selection,
              });
 }
 
+void keep_with_prefix(std::vector<NamespaceServices>& namespaces, const std::string& prefix) {
+  for (NamespaceServices& row : namespaces) {
+    std::erase_if(row.services,
+                  [&](const ServiceStub& stub) { return !stub.service_name.starts_with(prefix); });
+  }
+  std::erase_if(namespaces, [](const NamespaceServices& row) { return row.services.empty(); });
+}
+
 void list(Server& server, const Call& call) {
   const std::string namespace_ = namespace_of(call);
   serve_view(server.context(), call, watcher_of(server, Selection::names_in(namespace_)),
-             [&server, namespace_] {
+             [&server, namespace_, prefix = call.text("prefix")] {
                server::Catalog::Names names = server.catalog().names(namespace_);
+               keep_with_prefix(names.namespaces, prefix);
                return answer_with(names.index, std::move(names.namespaces));
              });
 }

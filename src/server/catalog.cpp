@@ -10,8 +10,9 @@ namespace berth::server {
 namespace {
 
 // From the moment that it is told to stop, so that traffic has left before its shutdown_delay is over.
+// A node that returns is ready before it has said what became of its allocations.
 bool offers_services(const Allocation& alloc) {
-  return alloc.services && !is_terminal(alloc);
+  return alloc.services && !is_terminal(alloc) && alloc.client_status != ClientStatus::unknown;
 }
 
 Registrations registrations_of(const Ref<Allocation>& alloc, const Ref<Node>& node) {

@@ -65,6 +65,15 @@ def scenario_commands(c: Cluster) -> None:
     wait_for("an empty catalogue", lambda: c.api("/v1/services") == [])
 
 
+def scenario_a_service_is_found_among_others_by_its_prefix(c: Cluster) -> None:
+    boot(c)
+    hosts = {"admin": "192.0.2.1", "web": "192.0.2.2", "web-old": "192.0.2.3"}
+    c.submit(job("site", *(block("service", name=n, provider="nomad", address=a) for n, a in hosts.items()), task(IDLE)))
+    wait_for("all three", lambda: len(c.api("/v1/job/site/services")) == 3)
+    for prefix, name in (("a", "admin"), ("web", "web"), ("web-", "web-old")):
+        assert hosts[name] in c.run("service", "info", prefix).stdout, prefix
+
+
 def scenario_only_live_instances_after_kills_and_reboots(c: Cluster) -> None:
     c.start_servers(server_hcl='min_heartbeat_ttl = "2s"\nheartbeat_grace = "3s"')
     server, client = c.servers[0], c.add_client()

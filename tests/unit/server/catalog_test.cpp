@@ -99,6 +99,26 @@ TEST_F(Catalogue, NothingStaleSurvivesRebootsThoughNoDeregistrationEverArrives) 
   }
 }
 
+TEST_F(Catalogue, NamesAreChosenByPrefix) {
+  offer(run("site"), {instance("a", "web"), instance("b", "admin")});
+  EXPECT_EQ(call("GET /v1/services?prefix=w").body,
+            R"([{"Namespace":"default","Services":[{"ServiceName":"web","Tags":[]}]}])");
+  EXPECT_EQ(call("GET /v1/services?prefix=x").body, "[]");
+}
+
+TEST_F(Catalogue, ADisconnectedInstanceReturnsOnlyWithItsClientsReport) {
+  submit(job_file("site", 1, R"(disconnect { lost_after = "10m" })"));
+  const std::string alloc = live("site").at(0)->id;
+  offer(alloc, {instance("a")});
+  node.go_silent();
+  executor.advance(1min);
+  node.connect(*server);
+  executor.settle();
+  EXPECT_THAT(ids("/v1/service/web"), IsEmpty());
+  offer(alloc, {instance("a")});
+  EXPECT_THAT(ids("/v1/service/web"), ElementsAre("a"));
+}
+
 TEST_F(Catalogue, ANodeThatIsPurgedOrMovesTakesItsInstancesAlong) {
   offer(run("site"), {instance("a")});
   node.hello.node.datacenter = "dc2";
