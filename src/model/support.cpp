@@ -48,6 +48,16 @@ bool is_default(std::string_view name) {
   return name.empty() || name == "default";
 }
 
+Use cluster_in(const List<Service>& services) {
+  return first("services", services, "cluster",
+               [](const Service& service) { return !is_default(service.cluster); });
+}
+
+Use identity_in(const List<Service>& services) {
+  return first("services", services, "identity",
+               [](const Service& service) { return service.identity.has_value(); });
+}
+
 Use exposed_identity_in(const Task& task) {
   return first("identities", task.identities, "name", is_exposed);
 }
@@ -55,6 +65,7 @@ Use exposed_identity_in(const Task& task) {
 constexpr std::string_view no_mesh = "Berth has no Consul Connect, so the task would have no service mesh";
 constexpr std::string_view one_consul =
     "services go to the agent's one Consul cluster, in its token's namespace";
+constexpr std::string_view agents_token = "the service is registered with the agent's Consul token";
 
 // clang-format off
 constexpr auto table = std::to_array<UnsupportedField>({
@@ -65,6 +76,10 @@ constexpr auto table = std::to_array<UnsupportedField>({
 
     {"group.service.connect", refuse, no_mesh,
      +[](const TaskGroup& group) { return connect_in(group.services); }},
+    {"group.service.cluster", warn, one_consul,
+     +[](const TaskGroup& group) { return cluster_in(group.services); }},
+    {"group.service.identity", warn, agents_token,
+     +[](const TaskGroup& group) { return identity_in(group.services); }},
     {"group.consul with a namespace or cluster", warn, one_consul,
      +[](const TaskGroup& group) {
        return at("consul", group.consul && !(is_default(group.consul->namespace_) && is_default(group.consul->cluster)));
@@ -93,6 +108,10 @@ constexpr auto table = std::to_array<UnsupportedField>({
      +[](const Task& task) { return at("resources/numa", task.resources->numa.has_value()); }},
     {"task.service.connect", refuse, no_mesh,
      +[](const Task& task) { return connect_in(task.services); }},
+    {"task.service.cluster", warn, one_consul,
+     +[](const Task& task) { return cluster_in(task.services); }},
+    {"task.service.identity", warn, agents_token,
+     +[](const Task& task) { return identity_in(task.services); }},
     {"task.kind", warn, "the task is run like any other",
      +[](const Task& task) { return at("kind", !task.kind.empty()); }},
     {"task.consul", warn, "the task gets no Consul token, and only partition counts",

@@ -30,5 +30,24 @@ TEST(Support, TheCompatibilityPageListsExactlyTheTable) {
   EXPECT_EQ(documented_rows(), rows);
 }
 
+template <class Block>
+StringList paths_used_by(const Block& block) {
+  StringList paths;
+  for (const UnsupportedField& field : unsupported_fields()) {
+    const auto* find_use = std::get_if<UseFinder<Block>>(&field.find_use);
+    if (find_use == nullptr || field.name.find(".service.") == std::string_view::npos) continue;
+    if (const auto path = (*find_use)(block)) paths.push_back(*path);
+  }
+  return paths;
+}
+
+TEST(Support, AServicesClusterAndIdentityAreNotDroppedInSilence) {
+  const List<Service> services{
+      {.cluster = "default"}, {.cluster = "other"}, {.identity = WorkloadIdentity()}};
+  const StringList expected{"services/1/cluster", "services/2/identity"};
+  EXPECT_EQ(paths_used_by(TaskGroup{.services = services}), expected);
+  EXPECT_EQ(paths_used_by(Task{.services = services}), expected);
+}
+
 }  // namespace
 }  // namespace berth
