@@ -54,7 +54,7 @@ def scenario_preemption_hands_over_a_port(c: Cluster) -> None:
     boot(c)
     log = c.home / "order"
     port = block("network", block('port "http"', static=8080))
-    slow_exit = f"trap 'sleep 1; echo low-ended >> {log}; exit' TERM; echo low >> {log}; while :; do sleep 0.1; done"
+    slow_exit = f"trap 'sleep 1; echo low-ended >> {log}; exit' INT; echo low >> {log}; while :; do sleep 0.1; done"
     c.submit(job("low", port, task(slow_exit), top="priority = 20"))
     (low,) = c.wait_running("low")
     wait_for("trap", lambda: lines(log))
