@@ -10,10 +10,14 @@ namespace {
 // Timers do not follow the wall clock, so a step of it is noticed only by looking.
 constexpr Duration longest_sleep = 10s;
 
+constexpr Duration time_to_report = 30s;
+
 }  // namespace
 
 PeriodicLauncher::PeriodicLauncher(const Context& context)
-    : context_(context), work_(context.executor, [this] { return step(); }) {
+    : context_(context),
+      informed_at_(context.executor.now() + time_to_report),
+      work_(context.executor, [this] { return step(); }) {
   for (const auto& [key, timetable] : context_.state().table<Timetable>().rows()) {
     look_at(key);
   }
@@ -49,7 +53,8 @@ bool PeriodicLauncher::step() {
   const Ref<Timetable> timetable = context_.state().find<Timetable>(key);
   if (!timetable) return true;
   Edit edit(context_);
-  if (const std::optional<Timestamp> next = serve_timetable(edit, *timetable)) {
+  const bool is_informed = context_.executor.now() >= informed_at_;
+  if (const std::optional<Timestamp> next = serve_timetable(edit, *timetable, is_informed)) {
     appointments_.emplace(key, *next);
     agenda_.emplace(*next, key);
   }

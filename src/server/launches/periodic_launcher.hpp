@@ -23,6 +23,7 @@ class PeriodicLauncher {
   bool step();
 
   const Context& context_;
+  Instant informed_at_;  // When the nodes have had time to report after a start of the server.
   std::set<std::string> due_;
   std::set<std::pair<Timestamp, std::string>> agenda_;
   std::map<std::string, Timestamp> appointments_;  // The agenda, by job.

@@ -15,17 +15,20 @@ namespace {
 constexpr Duration longest_setback = 3h;
 
 constexpr Duration retry_for_time_zone = 1min;
+constexpr Duration retry_for_reports = 1s;
 
 bool same_times(const PeriodicConfig& left, const PeriodicConfig& right) {
   return std::tie(left.spec, left.specs, left.time_zone) ==
          std::tie(right.spec, right.specs, right.time_zone);
 }
 
+bool would_overlap(const store::State& state, const Job& job) {
+  return job.periodic->prohibit_overlap == true && !state.launches().children_of(store::job_key(job)).empty();
+}
+
 Status launch_unless_overlapping(Edit& edit, const Job& job, Timestamp time) {
-  if (job.periodic->prohibit_overlap == true &&
-      !edit.state().launches().children_of(store::job_key(job)).empty()) {
+  if (would_overlap(edit.state(), job))
     return invalid("an earlier launch has not ended, and prohibit_overlap is set");
-  }
   const Result<DispatchReply> launched = launch_periodic_child(edit, job, time);
   return launched ? Status() : launched.error();
 }
@@ -45,7 +48,7 @@ void settle_timetables(Edit& edit) {
   }
 }
 
-std::optional<Timestamp> serve_timetable(Edit& edit, Timetable timetable) {
+std::optional<Timestamp> serve_timetable(Edit& edit, Timetable timetable, bool is_informed) {
   const Ref<Job> job = edit.state().find<Job>(store::owner_key(timetable));
   const Timestamp now = edit.now();
   const Result<Schedule> schedule = Schedule::of(*job->periodic, edit.settings().time_zones.get());
@@ -58,6 +61,7 @@ std::optional<Timestamp> serve_timetable(Edit& edit, Timetable timetable) {
   } else {
     const std::optional<Timestamp> due = schedule->next_after(timetable.served_until);
     if (!due || *due > now) return due;
+    if (!is_informed && would_overlap(edit.state(), *job)) return now + retry_for_reports;
     // However many were missed, one launch stands for them all.
     const bool missed_several = schedule->next_after(*due).value_or(Timestamp::max()) <= now;
     const Timestamp time = missed_several ? std::chrono::floor<std::chrono::seconds>(now) : *due;

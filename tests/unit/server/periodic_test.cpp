@@ -99,6 +99,22 @@ TEST_F(Periodic, ProhibitOverlapSkipsUntilTheLastTaskHasEnded) {
   EXPECT_EQ(job("tick")->status_description, "");
 }
 
+TEST_F(Periodic, AChildThatEndedWhileTheServerWasDownCostsNoLaunch) {
+  ScriptedNode& node = add_node();
+  submit(tick("prohibit_overlap = true"));
+  executor.advance(1h);
+  act(node);
+  stay_down(61min);
+  executor.advance(5s);
+  finish(at(1h));
+  executor.advance(1s);
+  EXPECT_THAT(children("tick"), ElementsAre(at(1h), at(2h)));
+
+  stay_down(1h);
+  executor.advance(31s);
+  EXPECT_THAT(*job("tick")->status_description, HasSubstr("skipped"));
+}
+
 TEST_F(Periodic, ForceIgnoresOverlapAndLeavesTheScheduleAlone) {
   submit(tick("prohibit_overlap = true"));
   executor.advance(1h);
