@@ -45,7 +45,7 @@ Result<std::string> send_request(const Api& api, const RestartOptions& options, 
   return "";
 }
 
-// Whether each of the chosen tasks that was running has been started again.
+// Whether each of the chosen tasks that was running has been started again, or has finished its work first.
 bool is_back(const RestartOptions& options, const AllocationStub& before, const AllocationStub& now) {
   if (!before.task_states || !now.task_states) return true;
   return std::ranges::all_of(*before.task_states, [&](const auto& entry) {
@@ -53,7 +53,8 @@ bool is_back(const RestartOptions& options, const AllocationStub& before, const 
     const bool is_chosen = options.tasks.empty() || std::ranges::count(options.tasks, name) > 0;
     const auto is = now.task_states->find(name);
     return !is_chosen || was.state != TaskPhase::running || is == now.task_states->end() ||
-           is->second.started_at != was.started_at;
+           is->second.started_at != was.started_at ||
+           (is->second.state == TaskPhase::dead && !is->second.failed && !options.all_tasks);
   });
 }
 
@@ -75,6 +76,8 @@ class Restart {
   Status await_restart(const AllocationStub& before);
   Status await_replacement(const AllocationStub& old, const std::string& eval_id);
   Result<bool> may_go_on(bool had_errors);
+  Result<bool> overlooks_errors();
+  bool has_failed_since(std::span<const AllocationStub> batch);
   Result<bool> ask_about_next_batch();
 
   // The object at `target`, once `is_final` holds for it.
@@ -111,7 +114,9 @@ Result<int> Restart::run(const std::vector<std::vector<AllocationStub>>& batches
                            count_of(std::ssize(batches[at]), "allocation")));
     run_batch(batches[at]);
     if (at + 1 == batches.size()) break;
-    const Result<bool> goes_on = may_go_on(errors_ > earlier_errors);
+    const bool had_errors = errors_ > earlier_errors;
+    Result<bool> goes_on = may_go_on(had_errors);
+    if (goes_on && *goes_on && !had_errors && has_failed_since(batches[at])) goes_on = overlooks_errors();
     if (!goes_on) return goes_on.error();
     if (*goes_on) continue;
     say("==>", fmt::format("Job restart stopped after batch {} of {}", at + 1, batches.size()),
@@ -196,11 +201,28 @@ Status Restart::await_replacement(const AllocationStub& old, const std::string& 
   return {};
 }
 
+// A task may start and then die during the wait between batches.
+bool Restart::has_failed_since(std::span<const AllocationStub> batch) {
+  if (options_.reschedule) return false;
+  const int earlier_errors = errors_;
+  for (const AllocationStub& alloc : batch) {
+    const auto now =
+        decode<AllocationStub>(get_despite_outages(output_, job_.api, allocation_path(alloc.id)));
+    if (now && now->client_status == ClientStatus::failed) note_error(alloc, failure("it has failed since"));
+  }
+  return errors_ > earlier_errors;
+}
+
+Result<bool> Restart::overlooks_errors() {
+  if (options_.on_error != OnError::ask) return options_.on_error != OnError::fail;
+  return confirm(session_, "Go on with the next batch despite the errors?");
+}
+
 Result<bool> Restart::may_go_on(bool had_errors) {
-  if (had_errors && options_.on_error == OnError::fail) return false;
-  if (had_errors && options_.on_error == OnError::ask) {
-    Result<bool> confirmed = confirm(session_, "Go on with the next batch despite the errors?");
-    if (!confirmed || !*confirmed || !options_.batch_wait) return confirmed;
+  if (had_errors) {
+    Result<bool> overlooks = overlooks_errors();
+    const bool has_asked = options_.on_error == OnError::ask;
+    if (!overlooks || !*overlooks || (has_asked && !options_.batch_wait)) return overlooks;
   }
   if (!options_.batch_wait) {
     Result<bool> confirmed = ask_about_next_batch();

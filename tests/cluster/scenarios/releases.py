@@ -60,6 +60,19 @@ def scenario_restart_in_batches(c):
     assert not old & ids(c.wait_running("site", 3))
 
 
+def scenario_restart_stops_at_a_task_that_dies(c):
+    boot(c)
+    broken = c.home / "broken"
+    script = f"if [ -e {broken} ]; then sleep 0.5; exit 1; fi; {IDLE}"
+    c.submit(job("site", QUICK_UPDATE, block("restart", attempts=0, mode="fail"), task(script), count=3))
+    wait_deployment(c, "site", 0)
+    broken.touch()
+    c.cli = c.binary  # The nomad command does not look back.
+    done = c.run("job", "restart", "-batch-wait", "5s", "-on-error", "fail", "site", check=False)
+    assert done.returncode == 1 and "stopped after batch 1 of 3" in done.stdout, done
+    assert len(c.allocs("site", "running")) == 2
+
+
 def scenario_surge_on_drain(c):
     old_node = c.node(boot(c))["ID"]
     gate = c.home / "gate"
