@@ -206,6 +206,13 @@ const TaskEvent* telling_event(const TaskState& state) {
   return state.events.empty() ? nullptr : &state.events.back();
 }
 
+// Why a task that runs was found unhealthy, if it was.
+const TaskEvent* verdict_on(const TaskState& state) {
+  const auto found = std::find_if(state.events.rbegin(), state.events.rend(),
+                                  [](const TaskEvent& event) { return event.type == "Alloc Unhealthy"; });
+  return found == state.events.rend() ? nullptr : &*found;
+}
+
 const TaskEvent* volume_wait_of(const AllocationStub& alloc) {
   const bool is_to_start =
       alloc.client_status == ClientStatus::pending && alloc.desired_status == DesiredStatus::run;
@@ -271,7 +278,7 @@ std::vector<std::string> task_troubles(const AllocationStub& alloc, const View& 
   std::vector<std::string> lines;
   if (!alloc.task_states) return lines;
   for (const auto& [name, state] : *alloc.task_states) {
-    const TaskEvent* event = state.failed || state.restarts > 0 ? telling_event(state) : nullptr;
+    const TaskEvent* event = state.failed || state.restarts > 0 ? telling_event(state) : verdict_on(state);
     if (event == nullptr) continue;
     lines.push_back(single_line(fmt::format("Allocation {}, task {}: {}: {}", quote(view.id(alloc.id)),
                                             quote(name), event->type, describe(*event))));

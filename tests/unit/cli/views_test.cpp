@@ -124,6 +124,14 @@ TEST(Views, DeploymentHasTheColumnsThatApply) {
             "b           N/A       1        0         0       0        0");
 }
 
+TEST(Views, TroublesNameTheCheckThatARunningTaskFails) {
+  TaskStates states;
+  states["main"] = {
+      .events = {{.type = "Started"}, {.type = "Alloc Unhealthy", .display_message = "status 404"}}};
+  EXPECT_THAT(task_troubles({.id = "5f3a", .task_states = share(states)}, view),
+              ElementsAre(R"(Allocation "5f3a", task "main": Alloc Unhealthy: status 404)"));
+}
+
 TEST(Views, TroublesGiveTheCauseAndNotItsConsequence) {
   TaskStates states;
   states["fine"] = {.events = {{.type = "Started"}}};
