@@ -62,7 +62,7 @@ Use exposed_identity_in(const Task& task) {
   return first("identities", task.identities, "name", is_exposed);
 }
 
-constexpr std::string_view no_mesh = "Berth has no Consul Connect, so the task would have no service mesh";
+constexpr std::string_view no_mesh = "the task would have no Consul Connect mesh";
 constexpr std::string_view one_consul =
     "services go to the agent's one Consul cluster, in its token's namespace";
 constexpr std::string_view agents_token = "the service is registered with the agent's Consul token";

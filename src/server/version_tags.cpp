@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/text.hpp"
 #include "server/jobs.hpp"
 
 namespace berth::server {
@@ -30,6 +31,8 @@ void set_tag(Edit& edit, const Job& job, const JobVersion& version, const std::o
 Result<JobVersionTag> tag_version(Edit& edit, const Job& job, uint64_t number, JobVersionTag tag) {
   if (tag.name.empty() || tag.name.size() > max_name_bytes)
     return invalid("a tag's name must have 1 to {} bytes", max_name_bytes);
+  if (parse_integer(tag.name))
+    return invalid("the tag {} would be taken for a version's number", quote(tag.name));
   if (tag.description.size() > max_description_bytes)
     return invalid("a tag's description is limited to {} bytes", max_description_bytes);
   const auto version = find_version(edit.state(), job, number, edit.settings());

@@ -158,6 +158,8 @@ class ServiceChecker {
       report.one_of("method", check.method,
                     {"", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"});
     }
+    if (type == "http" && check.protocol.find("${") == std::string::npos)
+      report.one_of("protocol", to_lower(check.protocol), {"", "http", "https"});
     report.at_least("interval", check.interval, min_check_period);
     report.at_least("timeout", check.timeout, min_check_period);
     report.one_of("initial_status", check.initial_status, {"", "passing", "warning", "critical"});

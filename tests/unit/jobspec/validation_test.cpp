@@ -107,6 +107,7 @@ TEST(Validation, Refuses) {
           {group(R"(service {; check { type = "tcp" }; })"), 4, "interval must be at least 1s"},
           {group(R"(network {; port "http" {}; }; service {; port = "htpp"; })"), 7,
            R"(did you mean "http"?)"},
+          {group(R"(service {; port = "80"; check {; type = "http"; protocol = "htps"; }; })"), 7, "htps"},
           {group(R"(service {; check {; type = "tcp"; port = "db"; interval = "1s"; timeout = "1s"; }; })"),
            6, R"(no network block declares the port "db")"},
           {group(R"(service {; port = 70000; })"), 4, "between 1 and 65535"},

@@ -53,6 +53,12 @@ TEST_F(Versions, EachDiffersFromItsPredecessorOrFromTheOneNamed) {
   EXPECT_EQ(call("GET /v1/job/web/versions?diffs=true&diff_version=9").status, 404);
 }
 
+TEST_F(Versions, ATagIsNoNumber) {
+  submit_up_to(1);
+  EXPECT_THAT(call("PUT /v1/job/web/versions/0/tag", "{}").body, HasSubstr("a version's number"));
+  EXPECT_EQ(call("PUT /v1/job/web/versions/1.0/tag", "{}").status, 200);
+}
+
 TEST_F(Versions, ATagOutlastsTheHistoryLimitAndCollection) {
   submit_up_to(1);
   EXPECT_THAT(call("PUT /v1/job/web/versions/golden/tag", R"({"Description":"good"})").body,
