@@ -22,6 +22,30 @@ bool needs_retry(const Allocation& holder, JobKind kind) {
   return kind == JobKind::batch ? holder.client_status == ClientStatus::failed : has_ended(holder);
 }
 
+std::vector<const Service*> checked_services(const TaskGroup& group) {
+  std::vector<const Service*> found;
+  const auto add = [&](const List<Service>& services) {
+    for (const Service& service : services) {
+      if (!service.checks.empty()) found.push_back(&service);
+    }
+  };
+  add(group.services);
+  for (const Task& task : group.tasks) {
+    add(task.services);
+  }
+  return found;
+}
+
+bool has_new_checks(const TaskGroup& before, const TaskGroup& after) {
+  const std::vector<const Service*> known = checked_services(before);
+  return std::ranges::any_of(checked_services(after), [&](const Service* service) {
+    return std::ranges::none_of(known, [&](const Service* old) {
+      return std::tie(old->checks, old->port_label, old->address, old->address_mode) ==
+             std::tie(service->checks, service->port_label, service->address, service->address_mode);
+    });
+  });
+}
+
 }  // namespace
 
 bool awaits_replacement(const Allocation& alloc) {
@@ -96,6 +120,20 @@ std::optional<Placement> SlotRules::refill(const Slot& slot, bool held, GroupCha
   }
   if (held) return std::nullopt;
   return Placement{.job = situation_.job};
+}
+
+void SlotRules::pace_new_checks(GroupChanges& changes) const {
+  if (rollout_.strategy() == nullptr) return;
+  Allocations allowed;
+  for (Ref<Allocation>& alloc : changes.in_place) {
+    const bool serves = alloc->client_status == ClientStatus::running && health_of(*alloc) != false;
+    if (serves && has_new_checks(group_of(*alloc), group_)) {
+      if (changes.update_limit == 0) continue;
+      --changes.update_limit;
+    }
+    allowed.push_back(std::move(alloc));
+  }
+  changes.in_place = std::move(allowed);
 }
 
 bool SlotRules::is_new_work(const Allocations& allocations, const GroupChanges& changes) const {

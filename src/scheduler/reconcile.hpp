@@ -64,6 +64,10 @@ class SlotRules {
   // empty slot stays empty, and what ran an obsolete version is replaced by that same version.
   std::optional<Placement> refill(const Slot& slot, bool held, GroupChanges& changes);
 
+  // A wrong check takes an instance out of service as surely as a wrong program. So of the updates in place
+  // that bring new checks, only as many stay in `changes` as its update_limit allows, and they use that up.
+  void pace_new_checks(GroupChanges& changes) const;
+
   // Whether `changes` bring this version in, as against merely keeping it running.
   bool is_new_work(const Allocations& allocations, const GroupChanges& changes) const;
 

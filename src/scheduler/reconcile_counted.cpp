@@ -39,6 +39,7 @@ class CountedReconciler {
 
     changes_.update_limit = canaries > 0 ? 0 : rollout.update_limit(holders(), vacancies_filled());
     set_goals(allocations, canaries);
+    rules_.pace_new_checks(changes_);
     return std::move(changes_);
   }
 
@@ -121,7 +122,7 @@ class CountedReconciler {
 
   Allocations holders() const {
     Allocations found;
-    if (changes_.updates.empty()) return found;
+    if (changes_.updates.empty() && changes_.in_place.empty()) return found;
     for (const Slot& slot : slots_) {
       if (slot.holder) found.push_back(slot.holder);
     }

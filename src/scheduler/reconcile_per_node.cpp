@@ -48,6 +48,8 @@ class PerNodeReconciler {
     limit_updates(canaries);
     changes_.rollout = rollout.with_goals(goal_, canaries);
     changes_.starts_rollout = rules_.is_new_work(allocations, changes_);
+    // While canaries are on trial, the limit is theirs.
+    if (canaries == 0) rules_.pace_new_checks(changes_);
     return std::move(changes_);
   }
 

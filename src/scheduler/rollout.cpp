@@ -30,7 +30,7 @@ std::string opening_description(const Map<DeploymentState>& groups) {
 }  // namespace
 
 Rollout::Rollout(const Job& job, const TaskGroup& group, const Deployment* deployment)
-    : deployment_(deployment), state_(part_of(deployment, *group.name)) {
+    : deployment_(deployment), state_(part_of(deployment, *group.name)), is_stable_(job.stable == true) {
   if (!runs_to_completion(job) && group.update && *group.update->max_parallel > 0) strategy_ = &*group.update;
 }
 
@@ -39,7 +39,7 @@ bool Rollout::includes(const Allocation& alloc) const {
 }
 
 int Rollout::canaries_awaited(int if_new) const {
-  if (deployment_ == nullptr) return if_new;
+  if (deployment_ == nullptr) return is_stable_ ? 0 : if_new;
   return state_ != nullptr && awaits_promotion(*state_) ? state_->desired_canaries : 0;
 }
 

@@ -24,7 +24,7 @@ class Rollout {
   bool includes(const Allocation& alloc) const;
 
   // How many canaries must be promoted before the rest is updated, given how many a deployment
-  // that began now would ask for.
+  // that began now would ask for. A version that is stable from the start, as a rollback is, has none.
   int canaries_awaited(int if_new) const;
 
   // Whether a failed allocation is kept from being rescheduled.
@@ -44,6 +44,7 @@ class Rollout {
   const UpdateStrategy* strategy_ = nullptr;
   const Deployment* deployment_;
   const DeploymentState* state_ = nullptr;
+  bool is_stable_;
 };
 
 // Whether it rolls out the present version of this very job.

@@ -50,7 +50,10 @@ std::optional<uint64_t> roll_back(Edit& edit, const Job& job, std::string& reaso
       return std::nullopt;
     }
     reason += fmt::format(" - rolling back to job version {}", *earlier.version);
-    add_version(edit, earlier, version->submission);
+    // It has proved itself already, so it needs no canaries and nobody's promotion.
+    const Ref<Job> restored = add_version(edit, earlier, version->submission);
+    const auto marked = set_stability(edit, *restored, *restored->version, true);
+    BERTH_ASSERT(marked.ok());
     return earlier.version;
   }
   reason += " - no stable job version to auto revert to";

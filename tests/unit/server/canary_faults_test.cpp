@@ -64,6 +64,30 @@ TEST_F(CanaryFaults, ACanaryThatCanNeverStartEndsInARevert) {
   EXPECT_THAT(slots(), ElementsAre("v2:0", "v2:1", "v2:2"));
 }
 
+TEST_F(CanaryFaults, ARollbackWaitsForNoPromotion) {
+  add_node();
+  add_node();
+  for (const std::string type : {"service", "system"}) {
+    const std::string update =
+        fmt::format("update {{\nauto_revert = true\ncanary = {}\n}}", type == "system" ? 50 : 1);
+    submit(job_file(type, 1, update, type, "1"));
+    let_all_work();
+    submit(job_file(type, 1, update, type, "2"));
+    const std::string bad = deployment(type)->id;
+    for (const auto& node : nodes) {
+      act(*node);
+    }
+    EXPECT_EQ(call("PUT /v1/deployment/promote/" + bad, R"({"All":true})").status, 200);
+    EXPECT_EQ(call("PUT /v1/deployment/fail/" + bad, "{}").status, 200);
+    let_all_work();
+    EXPECT_EQ(deployment(type)->job_version, 2) << type;
+    EXPECT_EQ(deployment(type)->status, DeploymentStatus::successful) << type;
+    for (const Ref<Allocation>& alloc : live(type)) {
+      EXPECT_EQ(alloc->job->version, 2) << type;
+    }
+  }
+}
+
 TEST_F(CanaryFaults, ACanaryThatIsDrainedBeforeItIsHealthyIsReplaced) {
   add_node();
   add_node();
