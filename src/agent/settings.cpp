@@ -122,8 +122,6 @@ client::Settings client_settings(const Plan& plan) {
   take(settings.cgroup_parent, without_spare_slashes(client.cgroup_parent));
   settings.map_ports_on_all_addresses =
       client.networking.bind_wildcard_default_host_network.value_or(true) && client.host_network.empty();
-  // Nomad's list lacks this, but it is as much the agent's own secret as the token is.
-  settings.env_denylist.emplace_back("CONSUL_HTTP_AUTH");
   take(settings.env_denylist, list_option(client, "env.denylist"));
   take(settings.user_denylist, list_option(client, "user.denylist"));
   take(settings.user_checked_drivers, list_option(client, "user.checked_drivers"));

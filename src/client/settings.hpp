@@ -30,6 +30,7 @@ struct Settings {
                                            "AWS_SECRET_ACCESS_KEY",
                                            "AWS_SESSION_TOKEN",
                                            "BERTH_TOKEN",
+                                           "CONSUL_HTTP_AUTH",
                                            "CONSUL_HTTP_TOKEN",
                                            "CONSUL_HTTP_TOKEN_FILE",
                                            "CONSUL_LICENSE",

@@ -70,9 +70,10 @@ TEST_F(CanaryFaults, ARollbackWaitsForNoPromotion) {
   for (const std::string type : {"service", "system"}) {
     const std::string update =
         fmt::format("update {{\nauto_revert = true\ncanary = {}\n}}", type == "system" ? 50 : 1);
-    submit(job_file(type, 1, update, type, "1"));
+    const int count = type == "system" ? 1 : 3;
+    submit(job_file(type, count, update, type, "1"));
     let_all_work();
-    submit(job_file(type, 1, update, type, "2"));
+    submit(job_file(type, count, update, type, "2"));
     const std::string bad = deployment(type)->id;
     for (const auto& node : nodes) {
       act(*node);
