@@ -5,9 +5,6 @@
 namespace berth::api {
 namespace {
 
-// Members that programs written for Nomad may expect, as they are when there is nothing to tell.
-constexpr std::string_view not_preempted = R"("PreemptedAllocations":null,"PreemptedByAllocation":"")";
-
 Resources older_form(int64_t cpu_shares, int64_t memory_mb, int64_t disk_mb, List<NetworkResource> networks) {
   return {.cpu = static_cast<int>(cpu_shares),
           .cores = 0,
@@ -65,7 +62,6 @@ void write_allocation_stub(JsonWriter& out, const Ref<Allocation>& alloc) {
 void write_allocation(JsonWriter& out, const Ref<Allocation>& alloc) {
   out.begin_object();
   write_json_fields(out, *alloc);
-  out.raw(not_preempted);
   write_older_resources(out, *alloc->allocated_resources);
   out.end_object();
 }

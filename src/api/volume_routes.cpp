@@ -17,7 +17,7 @@ bool matches(const Call& call, std::string_view parameter, const std::string& va
   return call.text(parameter).empty() || call.text(parameter) == value;
 }
 
-void write_row(JsonWriter& out, const Ref<HostVolume>& volume) {
+void write_host_row(JsonWriter& out, const Ref<HostVolume>& volume) {
   out.begin_object();
   write_json_member(out, "Namespace", volume->namespace_);
   write_json_member(out, "ID", volume->id);
@@ -47,7 +47,7 @@ void list_host_volumes(const Context& context, const Call& call) {
       return !matches(call, "node_id", volume->node_id) || !matches(call, "node_pool", volume->node_pool);
     });
     return answer_list(context.executor, index_of_table<HostVolume>(state), std::move(volumes),
-                       {by_creation<HostVolume>, write_row, write_json<Ref<HostVolume>>});
+                       {by_creation<HostVolume>, write_host_row, write_json<Ref<HostVolume>>});
   });
 }
 

@@ -13,7 +13,7 @@ constexpr Flag node_id_flag{
     "The node, by its ID or a prefix. Otherwise it is the one of the agent that is asked."};
 
 Result<Target> meta_of_chosen_node(const Session& session) {
-  const Target target("/v1/client/metadata");
+  Target target("/v1/client/metadata");
   if (!session.arguments().given("node-id")) return target;
   const auto node = find_node(session.api(), session.arguments().text("node-id"));
   if (!node) return node.error();

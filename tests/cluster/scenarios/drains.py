@@ -6,6 +6,7 @@ import os
 import pty
 import signal
 import subprocess
+from contextlib import suppress
 
 from jobspec import IDLE, Json, block, boot, holds, job, state, task, wait_status
 from rig import Agent, Cluster, wait_for
@@ -182,7 +183,13 @@ def scenario_fence_refuses_a_live_node(c: Cluster) -> None:
         os.write(keyboard, answer)
         asked = subprocess.run([c.cli, "node", "fence", f"-address={c.servers[0].address}", client.name],
                                stdin=screen, stdout=screen, stderr=screen, env={"TERM": "xterm"})
-        assert asked.returncode == 1 and b"switched off?" in os.read(keyboard, 4096)
+        os.close(screen)
+        shown = b""
+        with suppress(OSError):  # A terminal's output comes in pieces, and ends with EIO.
+            while piece := os.read(keyboard, 4096):
+                shown += piece
+        os.close(keyboard)
+        assert asked.returncode == 1 and b"switched off?" in shown, shown
     assert c.node(client)["Status"] == "ready"
     wait_for("a fence", lambda: c.run("node", "fence", client.name, check=False).returncode == 0)
     wait_status(c, "site", "lost")
