@@ -1,5 +1,5 @@
 # Two web servers, each on a port that the scheduler picks. The nodes need python3.
-# `berth alloc status ID` shows the address of each.
+# `berth service info web` shows the address of each.
 job "web" {
   group "site" {
     count = 2
@@ -8,6 +8,20 @@ job "web" {
       port "http" {}
     }
 
+    service {
+      name     = "web"
+      port     = "http"
+      provider = "nomad"
+
+      check {
+        type     = "http"
+        path     = "/"
+        interval = "5s"
+        timeout  = "2s"
+      }
+    }
+
+    # A release that fails the check goes no further, and is undone.
     update {
       max_parallel     = 1
       min_healthy_time = "2s"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from jobspec import boot, http, port, wait_log, wait_status
-from rig import Cluster, note, sh, wait_for
+from jobspec import boot, http, port, services, wait_log, wait_status
+from rig import Cluster, sh, wait_for
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLES = ROOT / "examples"
@@ -36,6 +36,7 @@ def scenario_jobs_run(c: Cluster) -> None:
     assert shouts == {"PORT\n", "STARBOARD\n"}
     for alloc in c.wait_running("web", 2):
         assert wait_for("page", lambda: http(f"http://{port(c, alloc)}").text) == f"hello from {alloc['Name']}\n"
+        wait_for("a healthy instance", lambda alloc=alloc: port(c, alloc) in services(c, "web?healthy=true"))
 
 
 def scenario_postgres_keeps_its_rows(c: Cluster) -> None:
@@ -43,9 +44,7 @@ def scenario_postgres_keeps_its_rows(c: Cluster) -> None:
     def sql(query: str) -> str:
         return c.run("alloc", "exec", "-task", "postgres", "-job", "postgres", "psql", "-d", "postgres", "-c", query).stdout
 
-    if not Path("/usr/lib/postgresql").exists():
-        note("nothing was tried, since PostgreSQL is not installed")
-        return
+    assert Path("/usr/lib/postgresql").exists(), "Debian's postgresql is not installed"
     boot(c)
     wait_for("the plugin local", lambda: c.api("/v1/plugin/csi/local")["ControllersHealthy"])
     c.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
