@@ -63,6 +63,11 @@ void OrderedCalls::finish(uint64_t id, const csi::Outcome<csi::Reply>& outcome) 
   executor_.post(std::bind_front(std::move(pending.done), outcome));
 }
 
+void OrderedCalls::abandon() {
+  connection_.reset();
+  const auto dropped = std::exchange(pending_, {});
+}
+
 void OrderedCalls::close() {
   connection_.reset();
   while (!pending_.empty()) {

@@ -38,6 +38,9 @@ class OrderedCalls final : public csi::Plugin {
   // Drops the connection, and fails the calls that it has not answered.
   void close();
 
+  // For the client's end: answers nobody. The callers may hold this object, and so keep each other alive.
+  void abandon();
+
   // Whether a call about a volume or a snapshot is under way, or was the last about it and got no answer.
   bool may_be_working() const { return !unanswered_.empty(); }
 

@@ -15,6 +15,12 @@ bool sees_own_files(const Dependencies& dependencies, const Task& task) {
 
 }  // namespace
 
+PluginHost::~PluginHost() {
+  for (const Instance& instance : std::views::values(instances_)) {
+    instance.calls->abandon();
+  }
+}
+
 void PluginHost::add_built_in(CsiInfo info, std::unique_ptr<csi::Plugin> connection) {
   const std::string id = info.plugin_id;
   info.instance = dependencies_.random.uuid();

@@ -22,6 +22,7 @@ class PluginHost final : public NodePlugins {
 
   PluginHost(const Dependencies& dependencies, const Node& node, UpdateNode update_node)
       : dependencies_(dependencies), node_(node), update_node_(std::move(update_node)) {}
+  ~PluginHost() override;
 
   // A plugin without a task, which is always ready and sees the node's own files. `info` needs only what a
   // plugin says of itself, and its ID. A task of the same ID and role takes its place.

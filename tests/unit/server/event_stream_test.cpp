@@ -25,7 +25,18 @@ BOOST_DESCRIBE_STRUCT(Line, (), (index, events, missed_from))
 
 class Events : public ProvisioningTest {
  protected:
-  Exchange subscribe(const std::string& query) { return begin("GET /v1/event/stream?" + query); }
+  std::vector<Exchange> readers;
+
+  // A stream lasts until its reader leaves.
+  void TearDown() override {
+    for (const Exchange& reader : readers) {
+      reader->go_away();
+    }
+  }
+
+  Exchange subscribe(const std::string& query) {
+    return readers.emplace_back(begin("GET /v1/event/stream?" + query));
+  }
 
   // All that the stream has brought, once its reader has caught up.
   std::vector<Line> lines(const Exchange& stream) {
