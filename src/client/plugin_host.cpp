@@ -28,11 +28,12 @@ void PluginHost::add_built_in(CsiInfo info, std::unique_ptr<csi::Plugin> connect
   info.state = CsiPluginState::ready;
   info.health_description = "healthy";
   info.update_time = dependencies_.executor.wall_time();
-  Instance& instance = instances_[{"", id}] = {
-      .roles = {.controller = info.controller_info.has_value(), .node = info.node_info.has_value()},
-      .volumes_dir = own_volumes_dir(id),
-      .calls = std::make_shared<OrderedCalls>(dependencies_.executor, line_of(id)),
-      .built_in = info};
+  Instance& instance = instances_[{"", id}];
+  if (instance.calls) instance.calls->close();
+  instance = {.roles = {.controller = info.controller_info.has_value(), .node = info.node_info.has_value()},
+              .volumes_dir = own_volumes_dir(id),
+              .calls = std::make_shared<OrderedCalls>(dependencies_.executor, line_of(id)),
+              .built_in = info};
   instance.calls->open(std::move(connection));
   publish_soon();
 }

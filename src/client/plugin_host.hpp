@@ -25,7 +25,8 @@ class PluginHost final : public NodePlugins {
   ~PluginHost() override;
 
   // A plugin without a task, which is always ready and sees the node's own files. `info` needs only what a
-  // plugin says of itself, and its ID. A task of the same ID and role takes its place.
+  // plugin says of itself, and its ID. A task of the same ID and role takes its place. Adding an ID again
+  // ends the first, as if it had exited.
   void add_built_in(CsiInfo info, std::unique_ptr<csi::Plugin> connection);
 
   // Call it whenever the record of a task with a `csi_plugin` block may have changed. `is_overdue` runs later

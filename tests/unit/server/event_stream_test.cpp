@@ -187,6 +187,7 @@ TEST_F(Events, AQuietStreamHasHeartbeatsAndAnAbandonedOneIsReleased) {
   EXPECT_THAT(lines(stream), SizeIs(at_first + 1));
   EXPECT_THAT(stream->response.body, ::testing::EndsWith("{}\n"));
   stream->go_away();
+  readers.clear();
   EXPECT_EQ(stream.use_count(), 1);
 }
 
