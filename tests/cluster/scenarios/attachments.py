@@ -19,7 +19,7 @@ IDLE = "trap exit TERM INT; test -d /data/. || exit 1; while sleep 0.2; do :; do
 
 
 def status(c: Cluster) -> str:
-    return " ".join(c.run("volume", "status", "data").stdout.split())
+    return " ".join(c.own.run("volume", "status", "data").stdout.split())
 
 
 def wait_status(c: Cluster, text: str) -> None:
@@ -107,11 +107,11 @@ def scenario_powered_off_node_is_fenced_and_cleans_up_on_its_return(c: Cluster) 
     store = Storage(c, clients=2, server_hcl=QUICK_TO_NOTICE).deploy()
     disk, dead = store.create(), c.clients[1]
     old = store.start_on(dead, job_spec(), disk)
-    assert "connected" in c.run("node", "fence", "-yes", dead.name, check=False).stderr
+    assert "connected" in c.own.run("node", "fence", "-yes", dead.name, check=False).stderr
     power_off(store, dead)
     store.fence(dead)
     wait_status(c, "berth node fence")
-    c.run("node", "fence", "-yes", dead.name)
+    c.own.run("node", "fence", "-yes", dead.name)
     new = store.wait_writing(disk, besides=[old])
     dead.heal()
     dead.start()

@@ -262,4 +262,5 @@ def scenario_absent_then_late(c: Cluster) -> None:
 
     consul.start()
     wait_deployment(c, "api", 0)
-    assert len(consul.passing("api")) == 1
+    assert list(consul.checks("api").values()) == ["passing"]
+    wait_for("Consul's catalogue, which lags seconds behind a new agent", lambda: len(consul.passing("api")) == 1)

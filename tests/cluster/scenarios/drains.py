@@ -176,12 +176,12 @@ def scenario_fence_refuses_a_live_node(c: Cluster) -> None:
     client = boot(c)
     c.submit(job("site", task(IDLE)))
     c.wait_running("site")
-    assert "still connected" in c.run("node", "fence", "-yes", client.name, check=False).stderr
+    assert "still connected" in c.own.run("node", "fence", "-yes", client.name, check=False).stderr
     client.stop()
     for answer in b"\x04", b"n\n", b"perhaps\n":
         keyboard, screen = pty.openpty()
         os.write(keyboard, answer)
-        asked = subprocess.run([c.cli, "node", "fence", f"-address={c.servers[0].address}", client.name],
+        asked = subprocess.run([c.binary, "node", "fence", f"-address={c.servers[0].address}", client.name],
                                stdin=screen, stdout=screen, stderr=screen, env={"TERM": "xterm"})
         os.close(screen)
         shown = b""
@@ -191,5 +191,5 @@ def scenario_fence_refuses_a_live_node(c: Cluster) -> None:
         os.close(keyboard)
         assert asked.returncode == 1 and b"switched off?" in shown, shown
     assert c.node(client)["Status"] == "ready"
-    wait_for("a fence", lambda: c.run("node", "fence", client.name, check=False).returncode == 0)
+    wait_for("a fence", lambda: c.own.run("node", "fence", client.name, check=False).returncode == 0)
     wait_status(c, "site", "lost")

@@ -18,7 +18,7 @@ def scenario_all_validate(c: Cluster) -> None:
     configs = set(EXAMPLES.glob("*.hcl")) - jobs - set(EXAMPLES.glob("*.volume.hcl"))
     assert jobs and configs
     for file in jobs:
-        done = c.run("job", "validate", str(file))
+        done = c.own.run("job", "validate", str(file))
         assert "warning" not in (done.stdout + done.stderr).lower(), f"{file.name}: {done.stdout}{done.stderr}"
     for file in configs:
         c.run("config", "validate", str(file))
@@ -47,10 +47,10 @@ def scenario_postgres_keeps_its_rows(c: Cluster) -> None:
     assert Path("/usr/lib/postgresql").exists(), "Debian's postgresql is not installed"
     boot(c)
     wait_for("the plugin local", lambda: c.api("/v1/plugin/csi/local")["ControllersHealthy"])
-    c.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
+    c.own.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
     sql("create table notes as select 'still here' as note")
     c.run("job", "stop", "-purge", "postgres")
-    c.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
+    c.own.run("job", "run", str(EXAMPLES / "postgres.nomad.hcl"))
     assert "still here" in sql("select * from notes")
     c.run("volume", "snapshot", "create", "postgres", "before-upgrade")
     c.run("job", "stop", "postgres")

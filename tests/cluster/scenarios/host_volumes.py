@@ -134,7 +134,7 @@ def scenario_life_cycle(c):
     c.run("volume", "delete", "-type", "host", create(c, verb="register", capacity="1GiB", **where)["ID"])
     assert (c.home / "own").exists()
     assert "no such file" in refusal(c, "register", "-", stdin=spec(**{**where, "host_path": str(c.home / "absent")}))
-    assert "not a type of volume" in refusal(c, "create", "-", stdin=spec(type="ebs", id="data"))
+    assert "not a type of volume" in refusal(c.own, "create", "-", stdin=spec(type="ebs", id="data"))
 
     if c.cli == c.binary:  # Nomad's examples name a plugin and a node that do not exist.
         for name, flags in (("volume.hcl", []), ("volume.json", ["-json"])):

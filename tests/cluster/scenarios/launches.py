@@ -9,14 +9,9 @@ from jobspec import IDLE, NO_RETRY, QUICK_UPDATE, block, boot, job, lines, task,
 from rig import Cluster, wait_for
 
 
-def own_cli(c: Cluster) -> Cluster:
-    """Nomad's command line cannot read Berth's own job keys."""
-    return Cluster(c.binary, c.binary, c.home, c.servers, c.clients)
-
-
 def scenario_cap_holds_through_a_crash(c: Cluster) -> None:
     boot(c)
-    berth, log, gate = own_cli(c), c.home / "log", c.home / "gate"
+    berth, log, gate = c.own, c.home / "log", c.home / "gate"
     script = f"echo start $(cat local/in/n) >> {log}; until [ -e {gate} ]; do sleep 0.1; done; echo end >> {log}"
     main = task(script, block("dispatch_payload", file="in/n"))
     berth.submit(job("work", main, kind="batch", top=block("parameterized", max_running=1)))
@@ -34,7 +29,7 @@ def scenario_cap_holds_through_a_crash(c: Cluster) -> None:
 
 def scenario_parents_and_children_take_the_job_commands(c: Cluster) -> None:
     boot(c)
-    berth, log = own_cli(c), c.home / "log"
+    berth, log = c.own, c.home / "log"
     nightly = job("nightly", task("true"), kind="batch", top=block("periodic", crons=["0 0 1 1 *"]))
     planned = c.run("job", "plan", "-", stdin=nightly, check=False)
     assert planned.returncode == 1 and "next periodic launch would be at" in planned.stdout, planned
@@ -59,7 +54,7 @@ def scenario_parents_and_children_take_the_job_commands(c: Cluster) -> None:
 
 def scenario_job_run_follows_a_dependency(c: Cluster) -> None:
     boot(c)
-    berth, gate = own_cli(c), c.home / "gate"
+    berth, gate = c.own, c.home / "gate"
     web = job("web", QUICK_UPDATE, task(IDLE), top=block('depends_on "migrate"', condition="complete"))
     done = berth.run("job", "run", "-", stdin=web, check=False)
     assert done.returncode == 2 and "there is no such job" in done.stdout, done
@@ -86,7 +81,7 @@ def scenario_missed_launch_is_made_once(c: Cluster) -> None:
         return job("once", task("echo ran"), kind="batch", top=block("periodic", crons=[cron], time_zone=zone))
 
     due = int(time.time()) + 8
-    done = own_cli(c).run("job", "run", "-", stdin=once_at(due, "Asia/Kolkatta"), check=False)
+    done = c.own.run("job", "run", "-", stdin=once_at(due, "Asia/Kolkatta"), check=False)
     assert done.returncode == 1 and ":5:" in done.stderr and "not a time zone" in done.stderr, done
     c.submit(once_at(due))
     server.stop()

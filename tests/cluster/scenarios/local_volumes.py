@@ -43,7 +43,7 @@ def user(name: str, script: str, source: str = "data", kind: str = "service", at
 
 
 def run_once(c: Cluster, name: str, script: str, source: str = "data", attachment: str = "file-system") -> str:
-    c.submit(user(name, f"set -e; {script}; echo done", source, "batch", attachment))
+    c.own.submit(user(name, f"set -e; {script}; echo done", source, "batch", attachment))
     return wait_log(c, wait_status(c, name, "complete", timeout=30)[0], "done").removesuffix("done\n")
 
 
@@ -90,7 +90,7 @@ def scenario_task_and_mount_outlive_the_agent(c: Cluster) -> None:
     client = boot(c)
     wait_plugin(c)
     create(c)
-    c.submit(user("writer", COUNT))
+    c.own.submit(user("writer", COUNT))
     [alloc] = c.wait_running("writer")
     log = staged(c) / "log"
     for how in signal.SIGKILL, signal.SIGTERM:
@@ -132,7 +132,7 @@ def scenario_snapshot_in_use_and_restore(c: Cluster) -> None:
     client = boot(c)
     wait_plugin(c)
     create(c)
-    c.submit(user("writer", COUNT))
+    c.own.submit(user("writer", COUNT))
     wait_writing(log := staged(c) / "log")
     written = len(lines(log))
     taken = snapshot(c)
@@ -150,7 +150,7 @@ def scenario_a_kill_during_a_snapshot_leaves_nothing_frozen(c: Cluster) -> None:
     client = boot(c)
     wait_plugin(c)
     create(c, "data", "512MiB")
-    c.submit(user("writer", COUNT))
+    c.own.submit(user("writer", COUNT))
     wait_writing(log := staged(c) / "log")
     (log.parent / "ballast").write_bytes(os.urandom(MIB) * 300)
 
@@ -172,7 +172,7 @@ def scenario_size_is_a_limit_that_can_be_raised(c: Cluster) -> None:
     create(c)
     fill = "if head -c 48M /dev/zero >/data/file; then echo fits; else echo full; fi"
     assert run_once(c, "small", fill) == "full\n"
-    c.submit(user("holder", "exec sleep 3600"))
+    c.own.submit(user("holder", "exec sleep 3600"))
     [alloc] = c.wait_running("holder")
     assert create(c, "data", "128MiB")["Capacity"] == 128 * MIB
 

@@ -67,8 +67,7 @@ def scenario_restart_stops_at_a_task_that_dies(c):
     c.submit(job("site", QUICK_UPDATE, block("restart", attempts=0, mode="fail"), task(script), count=3))
     wait_deployment(c, "site", 0)
     broken.touch()
-    c.cli = c.binary  # The nomad command does not look back.
-    done = c.run("job", "restart", "-batch-wait", "5s", "-on-error", "fail", "site", check=False)
+    done = c.own.run("job", "restart", "-batch-wait", "5s", "-on-error", "fail", "site", check=False)
     assert done.returncode == 1 and "stopped after batch 1 of 3" in done.stdout, done
     assert len(c.allocs("site", "running")) == 2
 
@@ -78,7 +77,7 @@ def scenario_surge_on_drain(c):
     gate = c.home / "gate"
     gate.touch()
     wait = task(f"until [ -e {gate} ]; do sleep 0.1; done", block("lifecycle", hook="prestart"), name="wait")
-    c.submit(job("site", QUICK_UPDATE, block("migrate", surge=True, min_healthy_time="1s"), wait, task(IDLE)))
+    c.own.submit(job("site", QUICK_UPDATE, block("migrate", surge=True, min_healthy_time="1s"), wait, task(IDLE)))
     wait_deployment(c, "site", 0)
     (old,) = c.wait_running("site")
     gate.unlink()

@@ -17,7 +17,7 @@ def in_zone(zone: str) -> str:
 
 
 def wait_shown(c: Cluster, text: str, *command: str) -> None:
-    wait_for(f"{text!r} from {command}", lambda: text in c.run(*command).stdout)
+    wait_for(f"{text!r} from {command}", lambda: text in c.own.run(*command).stdout)
 
 
 def scenario_zone_and_limit_decide_the_placement(c: Cluster) -> None:

@@ -35,7 +35,7 @@ def scenario_owner_lets_an_unprivileged_task_write(c: Cluster) -> None:
                    attachment_mode="file-system", owner="70:71")
     mount = block("volume_mount", volume="data", destination="/data", subdirectory="db/${NOMAD_ALLOC_INDEX}")
     writer = task("echo kept >/data/file", mount, 'user = "70:71"', driver="docker", network_mode="none")
-    c.submit(job("db", NO_RETRY, volume, writer, kind="batch"))
+    c.own.submit(job("db", NO_RETRY, volume, writer, kind="batch"))
     wait_status(c, "db", "complete")
     root = store.cloud.data(disk)
     assert (root / "db/0/file").read_text() == "kept\n"
@@ -53,7 +53,7 @@ def scenario_subdirectory_of_a_host_volume_follows_no_link(c: Cluster) -> None:
     for name, subdirectory in ("inside", "a/b"), ("linked", "link/b"):
         mount = block("volume_mount", volume="v", destination="/data", subdirectory=subdirectory)
         volume = block('volume "v"', type="host", source="shared")
-        c.submit(job(name, NO_RETRY, volume, task("touch /data/file", mount, driver="exec"), kind="batch"))
+        c.own.submit(job(name, NO_RETRY, volume, task("touch /data/file", mount, driver="exec"), kind="batch"))
     wait_status(c, "inside", "complete")
     (refused,) = wait_status(c, "linked", "failed")
     assert (shared / "a/b/file").exists() and not list(outside.iterdir())

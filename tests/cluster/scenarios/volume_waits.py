@@ -26,42 +26,42 @@ def wait_plugin(c: Cluster) -> None:
 
 
 def wait_shown(c: Cluster, text: str, *command: str) -> None:
-    wait_for(f"{text!r} from {command}", lambda: text in c.run(*command).stdout)
+    wait_for(f"{text!r} from {command}", lambda: text in c.own.run(*command).stdout)
 
 
 def scenario_creating_a_volume_is_no_placement_failure(c: Cluster) -> None:
     boot(c)
     wait_plugin(c)
     refused = user("batch", block("create", plugin_id="local", capacity_min="900PiB"), "batch")
-    done = c.run("job", "run", "-", stdin=refused, check=False)
+    done = c.own.run("job", "run", "-", stdin=refused, check=False)
     assert done.returncode == 2 and "OUT_OF_RANGE" in done.stdout, done
     c.run("job", "stop", "-purge", "batch")
     c.run("volume", "deregister", "-force", "data", check=False)
-    assert "failed to place" not in c.run("job", "run", "-", stdin=user("batch", kind="batch")).stdout
+    assert "failed to place" not in c.own.run("job", "run", "-", stdin=user("batch", kind="batch")).stdout
     wait_status(c, "batch", "complete")
 
 
 def scenario_monitor_and_job_status_name_the_holder(c: Cluster) -> None:
     boot(c)
     wait_plugin(c)
-    c.run("job", "run", "-", stdin=user("first"))
+    c.own.run("job", "run", "-", stdin=user("first"))
     (file := c.home / "second.hcl").write_text(user("second"))
     with (log := c.home / "monitor.log").open("w") as output:
         env = {**os.environ, "NOMAD_ADDR": c.servers[0].address}
-        monitor = subprocess.Popen([c.cli, "job", "run", file], stdout=output, env=env)
+        monitor = subprocess.Popen([c.binary, "job", "run", file], stdout=output, env=env)
     reason = 'of job "first" holds it'
     wait_for("the reason from the monitor", lambda: reason in log.read_text())
-    assert reason in c.run("job", "status", "second").stdout
+    assert reason in c.own.run("job", "status", "second").stdout
     c.run("job", "stop", "first")
     assert monitor.wait(30) == 0 and log.read_text().count(reason) == 1
-    assert reason not in c.run("job", "status", "second").stdout
+    assert reason not in c.own.run("job", "status", "second").stdout
 
 
 def scenario_dead_node_is_named_when_nobody_else_wants_the_volume(c: Cluster) -> None:
     c.start_servers(server_hcl=QUICK_TO_NOTICE)
     client = c.add_client()
     wait_plugin(c)
-    c.run("job", "run", "-", stdin=user("first"))
+    c.own.run("job", "run", "-", stdin=user("first"))
     client.stop()
     c.run("job", "stop", "first")
     wait_shown(c, f"berth node fence {c.node(client)['ID'][:8]}", "volume", "status", "data")
