@@ -1,6 +1,7 @@
 // The server's and the nodes' volume code together, under faults at random instants. One seed decides a whole
 // run: BERTH_SIM_SEED replays one, and BERTH_SIM_RUNS sets how many are tried.
 #include <cstdlib>
+#include <set>
 #include <span>
 
 #include <gmock/gmock.h>
@@ -60,7 +61,11 @@ class Ordeal {
     // Some runs have a sound plugin, so that the other faults meet work that is under way.
     const uint64_t one_in = pick(std::vector<uint64_t>{3, 8, 1000});
     cluster_.provider.fault_for = [this, one_in](const CallRecord& call) {
-      return call.rpc == outage_.rpc ? outage_.fault : draw_fault(one_in);
+      const Fault fault = call.rpc == outage_.rpc ? outage_.fault : draw_fault(one_in);
+      if (call.rpc == "ControllerUnpublishVolume" && fault.kind == Fault::Kind::pretended) {
+        falsely_detached_.emplace(call.disk, call.machine);
+      }
+      return fault;
     };
   }
 
@@ -73,6 +78,7 @@ class Ordeal {
       if (dice_.below(2) == 0) break_something();
       pass_time();
       if (dice_.below(2) == 0) mend_something();
+      check_nothing_is_forgotten();
     }
     ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
 
@@ -85,6 +91,8 @@ class Ordeal {
   }
 
  private:
+  using DiskOnMachine = std::pair<std::string, std::string>;
+
   template <class Range>
   auto pick(Range&& range) -> decltype(*range.begin()) {
     return *(range.begin() + static_cast<ptrdiff_t>(dice_.below(range.size())));
@@ -195,6 +203,23 @@ class Ordeal {
     }
   }
 
+  // The end of a run would hide a forgotten attachment: a later one, or the provider's list, clears it up.
+  void check_nothing_is_forgotten() {
+    if (!cluster_.has_server()) return;
+    std::set<DiskOnMachine> excused = falsely_detached_;
+    for (const auto& [id, attachment] : cluster_.state().table<CsiAttachment>().rows()) {
+      if (attachment->step == AttachStep::detached) continue;
+      excused.emplace(attachment->external_id.text, attachment->external_node_id);
+    }
+    for (const auto& [disk, machines] : cluster_.provider.attached) {
+      for (const std::string& machine : machines) {
+        if (excused.contains({disk, machine})) continue;
+        cluster_.provider.violations.push_back(
+            fmt::format("{} is attached to {}, and the server has forgotten it", disk, machine));
+      }
+    }
+  }
+
   void heal() {
     cluster_.provider.fault_for = [](const CallRecord&) { return Fault(); };
     mend_server();
@@ -238,6 +263,7 @@ class Ordeal {
 
   SeededRandom dice_;
   Outage outage_;
+  std::set<DiskOnMachine> falsely_detached_;
   Cluster cluster_;
   Instant began_ = cluster_.executor.now();
   std::vector<JobPlan> plans_;

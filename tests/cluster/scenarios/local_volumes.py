@@ -178,7 +178,7 @@ def scenario_size_is_a_limit_that_can_be_raised(c: Cluster) -> None:
 
     def grown_or_told() -> bool:
         space = os.statvfs(staged(c))
-        return space.f_blocks * space.f_frsize > 96 * MIB or "next mounted" in c.run("volume", "status", "data").stdout
+        return space.f_blocks * space.f_frsize > 96 * MIB or "next mounted" in c.own.run("volume", "status", "data").stdout
 
     wait_for("a larger file system, or word of when it grows", grown_or_told)
     holds("the task runs", lambda: len(events(c, alloc, "Started")) == 1, 1)
