@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -71,6 +73,16 @@ Result<SocketAddress> address_to_bind(const HostPort& address) {
   if (!candidates) return candidates.error();
   const auto ipv4 = std::ranges::find(*candidates, AF_INET, &SocketAddress::family);
   return ipv4 != candidates->end() ? *ipv4 : candidates->front();
+}
+
+Status bind_patiently(const Descriptor& socket, const SocketAddress& address) {
+  constexpr int most_tries = 50;
+  constexpr auto pause = std::chrono::milliseconds(10);
+  for (int tries = 1; bind(socket.get(), address.get(), address.length) != 0; ++tries) {
+    if (errno != EADDRINUSE || tries == most_tries) return bind_error(errno);
+    std::this_thread::sleep_for(pause);
+  }
+  return {};
 }
 
 Error bind_error(int code) {

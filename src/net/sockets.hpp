@@ -30,7 +30,10 @@ Result<SocketAddress> unix_address(std::string_view path);
 
 // May block. Of a name's addresses, one of IPv4 is preferred.
 Result<SocketAddress> address_to_bind(const HostPort& address);
-// For the errno of a failed bind().
+// Waits up to half a second for a port that is taken: a killed agent's child holds its sockets until it has
+// run its own program.
+Status bind_patiently(const Descriptor& socket, const SocketAddress& address);
+// For the errno of a failed bind() or listen().
 Error bind_error(int code);
 
 HostPort to_host_port(const SocketAddress& address);

@@ -158,10 +158,9 @@ Result<Descriptor> open_listening_socket(const HostPort& address) {
   if (!socket) return socket;
   const int on = 1;
   setsockopt(socket->get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (const Status bound = bind_patiently(*socket, *chosen); !bound) return bound.error();
   // The kernel cuts the backlog down to net.core.somaxconn.
-  if (bind(socket->get(), chosen->get(), chosen->length) != 0 || listen(socket->get(), INT_MAX) != 0) {
-    return bind_error(errno);
-  }
+  if (listen(socket->get(), INT_MAX) != 0) return bind_error(errno);
   return socket;
 }
 

@@ -99,7 +99,7 @@ Result<Descriptor> open_bound_socket(const HostPort& address) {
   const bool ipv4 = chosen->family() == AF_INET;
   setsockopt(socket.get(), ipv4 ? IPPROTO_IP : IPPROTO_IPV6, ipv4 ? IP_PKTINFO : IPV6_RECVPKTINFO, &on,
              sizeof on);
-  if (bind(socket.get(), chosen->get(), chosen->length) != 0) return bind_error(errno);
+  if (const Status bound = bind_patiently(socket, *chosen); !bound) return bound.error();
   return socket;
 }
 

@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <stdexcept>
+#include <thread>
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -10,6 +11,7 @@
 #include "net/http_client.hpp"
 #include "net/http_server.hpp"
 #include "net/http_syntax.hpp"
+#include "net/sockets.hpp"
 
 namespace berth::net {
 namespace {
@@ -253,6 +255,18 @@ TEST_F(Http, AcceptsAgainOnceThereAreDescriptors) {
 TEST_F(Http, SaysWhyItCannotListen) {
   serve();
   EXPECT_THAT(listen_http(loop, "127.0.0.1", port, nullptr).error().message, HasSubstr("already in use"));
+}
+
+TEST_F(Http, WaitsForAPortThatIsAboutToBeFree) {
+  Descriptor holder(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  SocketAddress address = *address_to_bind({"127.0.0.1", 0});
+  ASSERT_TRUE(bind_patiently(holder, address));
+  ASSERT_EQ(getsockname(holder.get(), address.get(), &address.length), 0);
+  const std::jthread leaving([&holder] {
+    std::this_thread::sleep_for(20ms);
+    holder = Descriptor();
+  });
+  EXPECT_TRUE(listen_http(loop, "127.0.0.1", to_host_port(address).port, nullptr));
 }
 
 TEST_F(Http, ClientKeepsItsConnectionAndReportsBrokenReplies) {
