@@ -1,5 +1,6 @@
 #include "client/ordered_calls.hpp"
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -19,6 +20,15 @@ std::string subject_of(const Request& request) {
   return "";
 }
 
+// The servers turn to another controller once this node is down, and the node may not know that it is. An
+// attach or detach that it sent only then would undo whatever they have done since.
+Duration longest_wait(const csi::Call& call, Duration deadline) {
+  constexpr Duration while_surely_wanted = 1s;
+  const bool moves_disk = std::holds_alternative<csi::ControllerPublishVolume>(call) ||
+                          std::holds_alternative<csi::ControllerUnpublishVolume>(call);
+  return moves_disk ? std::min(deadline, while_surely_wanted) : deadline;
+}
+
 }  // namespace
 
 void OrderedCalls::call(csi::Call call, Duration deadline, Done done) {
@@ -29,7 +39,7 @@ void OrderedCalls::call(csi::Call call, Duration deadline, Done done) {
       pending_[id] = {subject, std::move(call), saturating_add(executor_.now(), deadline), std::move(done)};
   if (subject.empty() || !connection_) return send(id, nullptr);
 
-  pending.patience = executor_.after(deadline, [this, id] {
+  pending.patience = executor_.after(longest_wait(pending.call, deadline), [this, id] {
     finish(id, Failure{Code::deadline_exceeded, "an earlier call about the same volume is still running",
                        Reach::not_sent});
   });

@@ -24,7 +24,8 @@ struct PluginLine {
 };
 
 // The way to one instance of a plugin. Calls about one volume or snapshot go one at a time, in the order
-// made, and the wait counts towards the deadline. Every call is answered, even if the instance ends.
+// made, and the wait counts towards the deadline. An attach or a detach waits only briefly. Every call is
+// answered, even if the instance ends.
 class OrderedCalls final : public csi::Plugin {
  public:
   OrderedCalls(Executor& executor, std::shared_ptr<PluginLine> line)

@@ -351,6 +351,19 @@ TEST_F(Plugins, CallsAboutOneVolumeGoOneAtATimeAndTheWaitCountsTowardsTheDeadlin
               ElementsAre("ControllerPublishVolume", "NodePublishVolume", "NodeUnstageVolume"));
 }
 
+TEST_F(Plugins, AnAttachOrDetachIsNotSentLongAfterTheServerAskedForIt) {
+  FakePlugin& plugin = launch_ready();
+  plugin.held = {"NodeStageVolume"};
+  plugin.volume_calls.clear();
+  ask(csi::NodeStageVolume{.volume = {"vol-1"}}, 30s);
+  const auto attach = ask(csi::ControllerPublishVolume{.volume = {"vol-1"}});
+  const auto detach = ask(csi::ControllerUnpublishVolume{.volume = {"vol-1"}});
+  run(1min);
+  EXPECT_EQ(attach->value().failure().reach, Reach::not_sent);
+  EXPECT_EQ(detach->value().failure().reach, Reach::not_sent);
+  EXPECT_THAT(plugin.volume_calls, ElementsAre("NodeStageVolume"));
+}
+
 TEST_F(Plugins, VendorsMayLeaveOutWhatTheyDoNotNeed) {
   FakePlugin& plugin = launch();
   for (const char* rpc : {"Probe", "ControllerGetCapabilities", "NodeGetInfo"}) {
