@@ -18,7 +18,8 @@ def scenario_all_validate(c: Cluster) -> None:
     configs = set(EXAMPLES.glob("*.hcl")) - jobs - set(EXAMPLES.glob("*.volume.hcl"))
     assert jobs and configs
     for file in jobs:
-        done = c.own.run("job", "validate", str(file))
+        has_own_keys = file.name in ("counter.nomad.hcl", "postgres.nomad.hcl")
+        done = (c.own if has_own_keys else c).run("job", "validate", str(file))
         assert "warning" not in (done.stdout + done.stderr).lower(), f"{file.name}: {done.stdout}{done.stderr}"
     for file in configs:
         c.run("config", "validate", str(file))
