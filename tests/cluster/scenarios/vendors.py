@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from jobspec import wait_shown
 from rig import Cluster, wait_for
 from storage import Storage, hcl_map, job_spec, volume_spec
 from witness.cloud import VOLUME_CONTEXT, ZONE_KEY, Habits
@@ -14,10 +15,6 @@ MIB = 1 << 20
 def in_zone(zone: str) -> str:
     segments = hcl_map({f'"{ZONE_KEY}"': zone})
     return f"topology_request {{\nrequired {{\ntopology {{\nsegments = {segments}\n}}\n}}\n}}"
-
-
-def wait_shown(c: Cluster, text: str, *command: str) -> None:
-    wait_for(f"{text!r} from {command}", lambda: text in c.own.run(*command).stdout)
 
 
 def scenario_zone_and_limit_decide_the_placement(c: Cluster) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 
-from jobspec import block, boot, job, task, wait_status
+from jobspec import block, boot, job, task, wait_shown, wait_status
 from rig import Cluster, wait_for
 
 QUICK_TO_NOTICE = 'min_heartbeat_ttl = "1s"\nheartbeat_grace = "2s"'
@@ -23,10 +23,6 @@ def user(name: str, create: str = CREATE, kind: str = "service") -> str:
 
 def wait_plugin(c: Cluster) -> None:
     wait_for("the plugin local", lambda: c.api("/v1/plugin/csi/local")["ControllersHealthy"])
-
-
-def wait_shown(c: Cluster, text: str, *command: str) -> None:
-    wait_for(f"{text!r} from {command}", lambda: text in c.own.run(*command).stdout)
 
 
 def scenario_creating_a_volume_is_no_placement_failure(c: Cluster) -> None:
