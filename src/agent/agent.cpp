@@ -17,7 +17,10 @@ Status Agent::start(const Surroundings& around) {
     if (Status started = server_.emplace().start(around, routes); !started) return started;
   }
   if (around.plan.config().client.enabled) {
-    if (Status started = client_.emplace().start(around, consul_); !started) return started;
+    if (Status started =
+            client_.emplace().start(around, consul_, std::bind_front(&api::Router::handle, &router_));
+        !started)
+      return started;
     router_.add(api::passing_on(client_->routes(), client_->client(), cluster_api()));
   }
   router_.add(routes);

@@ -105,7 +105,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   return {};
 }
 
-Status ClientRole::start(const Surroundings& around, LocalConsul& consul) {
+Status ClientRole::start(const Surroundings& around, LocalConsul& consul, Handler agent_api) {
   if (Status opened = open_parts(around); !opened) return opened;
   Result<Node> node = describe_node(around.plan);
   if (!node) return node.error();
@@ -123,6 +123,8 @@ Status ClientRole::start(const Surroundings& around, LocalConsul& consul) {
   if (Status opened = volumes_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = networks_.open(around, *node, dependencies); !opened) return opened;
   if (Status opened = plugins_.open(around, dependencies); !opened) return opened;
+  if (Status opened = supplies_.open(around, std::move(agent_api), *node, dependencies); !opened)
+    return opened;
   consul.equip(around, *node, dependencies);
   mount_points_ = host::make_mount_points(around.loop);
   dependencies.mount_points = mount_points_.get();
@@ -138,6 +140,7 @@ Status ClientRole::start(const Surroundings& around, LocalConsul& consul) {
   volumes_.report_to(*client_);
   plugins_.serve(*client_);
   networks_.report_to(*client_, around);
+  supplies_.report_to(*client_, around);
   router_.add(api::client_routes(*client_, around.loop));
   router_.add(api::exec_routes(*client_, around.loop, !around.plan.config().client.disable_remote_exec));
   router_.add(api::snapshot_routes(*client_, *disk_transfers_));

@@ -6,6 +6,7 @@
 #include "agent/csi_plugins.hpp"
 #include "agent/local_consul.hpp"
 #include "agent/node_networks.hpp"
+#include "agent/node_supplies.hpp"
 #include "agent/node_volumes.hpp"
 #include "agent/surroundings.hpp"
 #include "api/router.hpp"
@@ -21,7 +22,8 @@ namespace berth::agent {
 // A client with its storage, directories and drivers.
 class ClientRole {
  public:
-  Status start(const Surroundings& around, LocalConsul& consul);
+  // `agent_api` is what tasks reach by their sockets.
+  Status start(const Surroundings& around, LocalConsul& consul, Handler agent_api);
 
   client::Client& client() { return *client_; }
 
@@ -41,6 +43,7 @@ class ClientRole {
   NodeNetworks networks_;
   NodeVolumes volumes_;
   CsiPlugins plugins_;
+  NodeSupplies supplies_;
   std::unique_ptr<client::MountPoints> mount_points_;
   std::unique_ptr<client::Artifacts> artifacts_;
   std::unique_ptr<client::Prober> prober_;

@@ -119,7 +119,8 @@ std::vector<cli::Flag> agent_flags() {
       {"join", "address"},
       {"dev-connect", "", "", "Berth has no Consul Connect"},
       {"dev-consul", "", "", "Berth does not log in to Consul with workload identities"},
-      {"dev-vault", "", "", "Berth does not use Vault"},
+      {"dev-vault", "", "",
+       "write a vault block with enabled = true and the address of the development server"},
       {"client-intro-token", "token", "", "Berth has no introduction tokens"},
   };
   for (const SettingFlag& flag : setting_flags) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "agent/supply_settings.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "host/program.hpp"
@@ -35,7 +36,13 @@ Status LocalConsul::open(const Surroundings& around) {
   const config::AgentConfig& config = around.plan.config();
   const std::string agent = config.name + "@" + to_string(around.plan.addresses.advertised_http);
   own_id_ = consul::digest(config.name + "@" + config.data_dir);
-  if (options_.serves_tasks) task_services_.emplace(around.loop, *api_, consul::task_id_prefix, agent);
+  if (options_.serves_tasks) {
+    task_services_.emplace(around.loop, *api_, consul::task_id_prefix, agent);
+    auto reader =
+        consul::make_reader(around.loop, options_.connection, consul_reader_options(config.client.template_));
+    if (!reader) return reader.error();
+    reader_ = std::move(*reader);
+  }
   if (options_.advertisement) own_services_.emplace(around.loop, *api_, consul::agent_id_prefix, agent);
   return {};
 }
@@ -44,6 +51,7 @@ void LocalConsul::equip(const Surroundings& around, Node& node, client::Dependen
   if (!task_services_) return;
   attributes_.recall(around.plan.config().client.state_dir + "/consul.json", node);
   dependencies.consul = &*task_services_;
+  dependencies.consul_reader = reader_.get();
 }
 
 void LocalConsul::start(const Surroundings& around, client::Client* client) {

@@ -7,6 +7,7 @@
 #include "agent/remembered_attributes.hpp"
 #include "agent/surroundings.hpp"
 #include "client/client.hpp"
+#include "client/consul_reader.hpp"
 #include "consul/presence.hpp"
 #include "consul/registrar.hpp"
 
@@ -33,6 +34,7 @@ class LocalConsul {
 
   ConsulOptions options_;
   std::optional<consul::Api> api_;
+  std::unique_ptr<client::ConsulReader> reader_;
   client::Client* client_ = nullptr;
   RememberedAttributes attributes_;
   std::string own_id_;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "agent/supply_settings.hpp"
 #include "base/text.hpp"
 #include "config/show.hpp"
 #include "tzdb/system_zones.hpp"
@@ -125,6 +126,7 @@ client::Settings client_settings(const Plan& plan) {
   take(settings.env_denylist, list_option(client, "env.denylist"));
   take(settings.user_denylist, list_option(client, "user.denylist"));
   take(settings.user_checked_drivers, list_option(client, "user.checked_drivers"));
+  settings.templates = template_settings(client.template_);
   return settings;
 }
 

@@ -1,1 +1,1 @@
-berth_library(client USES base csi drivers model protocol runtime volumes PRIVATE_USES hcl)
+berth_library(client USES base csi drivers model protocol runtime tmpl volumes PRIVATE_USES hcl OpenSSL::Crypto)

@@ -143,14 +143,15 @@ class Pass {
     for (const Task& task : group_.tasks) {
       const TaskStep step = record_of(task).step;
       if (step == TaskStep::dead || stage_of(task) == Stage::poststop) continue;
-      if (explanation) note(task, *explanation);
+      if (explanation && !record_of(task).shown.failed) note(task, *explanation);
       if (step == TaskStep::running && delay > 0s) note(task, events::waiting_for_shutdown_delay(delay));
     }
   }
 
   // Poststop tasks are spared, unless there is nothing to clean up after or nobody left to care.
   bool must_stop(const Task& task) const {
-    if (stage_of(task) != Stage::poststop || situation_.abandoned) return true;
+    if (stage_of(task) != Stage::poststop || situation_.abandoned || state_.tasks.at(task.name).shown.failed)
+      return true;
     const bool never_had_its_turn = state_.stop_cause == StopCause::ordered ||
                                     state_.stop_cause == StopCause::cut_off ||
                                     awaits(alloc_, TakeoverCue::images);
@@ -256,14 +257,6 @@ class Pass {
   Random& random_;
   std::optional<Timestamp> wake_at_;
 };
-
-void ask_to_restart(TaskRecord& record, const std::string& reason, Timestamp now) {
-  add_event(record.shown, events::restart_signaled(reason), now);
-  if (!has_run(record) || record.halt != Halt::none) return;
-  record.halt = Halt::restart;
-  record.halt_since = now;
-  record.withdrawing = true;
-}
 
 AllocState restart_all(const Allocation& alloc, AllocState state, Timestamp now) {
   for (const Task& task : group_of(alloc).tasks) {

@@ -27,7 +27,10 @@ AllocRunner::AllocRunner(Surroundings surroundings, LocalStore& store, Owner& ow
 void AllocRunner::resume() {
   saved_ = state_;
   for (const auto& [name, record] : state_->tasks) {
-    if (has_run(record)) add_run(name).adopt(task_named(name));
+    if (!has_run(record)) continue;
+    TaskRun& run = add_run(name);
+    run.adopt(task_named(name));
+    if (record.run_boot_id == surroundings_.dependencies.boot_id) run.open_task_api(alloc_->id, name);
   }
   services_.resume(alloc_, *state_);
   report();
@@ -140,6 +143,7 @@ void AllocRunner::save() {
 void AllocRunner::on_saved(Ref<AllocState> state) {
   const Ref<AllocState> before = std::exchange(saved_, std::move(state));
   saving_ = false;
+  ++saves_done_;
   save();
   act();
   // Only now has the driver's record of an ended run done its duty.
@@ -201,14 +205,37 @@ void AllocRunner::show_plugins() {
   }
 }
 
+void AllocRunner::amend(const std::string& task, const std::function<void(TaskRecord&)>& change) {
+  AllocState state = *state_;
+  change(state.tasks.at(task));
+  proceed_from(std::move(state));
+}
+
+// The save that is under way may be of an earlier state.
+void AllocRunner::when_saved(std::function<void()> then) {
+  awaiting_saves_.emplace_back(saves_done_ + 2, std::move(then));
+  answer_saves();
+}
+
+void AllocRunner::answer_saves() {
+  std::erase_if(awaiting_saves_, [this](const auto& waiting) {
+    const bool is_over = is_saved() || waiting.first <= saves_done_ || !store_.condition();
+    if (is_over) surroundings_.executor().post(lifetime_.guard(waiting.second));
+    return is_over;
+  });
+}
+
 void AllocRunner::act() {
+  supplies_.follow(alloc_);
+  answer_saves();
   show_plugins();
   locate_runs();
   for (const Action& action : actions_for(*state_, *saved_, !store_.condition())) {
     const Task& task = task_named(action.task);
     switch (action.kind) {
       case Action::Kind::launch:
-        if (!runs_.contains(task.name)) add_run(task.name).launch(alloc_, task, journal_of(task.name));
+        if (runs_.contains(task.name)) break;
+        add_run(task.name).launch(alloc_, task, journal_of(task.name), supplies_.of(alloc_, task));
         break;
       case Action::Kind::cancel:
         runs_.at(task.name)->cancel();
@@ -230,13 +257,17 @@ TaskRun& AllocRunner::add_run(const std::string& task) {
   callbacks.driver.started = [this, task](Timestamp time) {
     apply(task, [&](TaskRecord record, const TaskMoment&) { return after_start(std::move(record), time); });
   };
-  callbacks.driver.ended = [this, task, &random](const drivers::RunEnd& end) {
+  callbacks.driver.ended = [this, task, &random](drivers::RunEnd end) {
+    end.problem = supplies_.without_secrets(task, end.problem);
     apply(task, [&](TaskRecord record, const TaskMoment& moment) {
       return after_end(std::move(record), end, moment, random);
     });
   };
-  callbacks.driver.progress = [this, task](const std::string& message, const StringMap& details) {
-    note(task, events::driver_progress(message, details));
+  callbacks.driver.progress = [this, task](const std::string& message, StringMap details) {
+    for (auto& [name, value] : details) {
+      value = supplies_.without_secrets(task, value);
+    }
+    note(task, events::driver_progress(supplies_.without_secrets(task, message), details));
   };
   callbacks.setup_failed = std::bind_front(&AllocRunner::fail_set_up, this, task);
   runs_[task] = std::make_unique<TaskRun>(surroundings_, state_->tasks.at(task).run_id, std::move(callbacks));

@@ -9,6 +9,7 @@
 #include "client/alloc_rules.hpp"
 #include "client/local_store.hpp"
 #include "client/service_keeper.hpp"
+#include "client/supply/supply_keeper.hpp"
 #include "client/surroundings.hpp"
 #include "client/task_rules.hpp"
 #include "client/task_run.hpp"
@@ -16,7 +17,7 @@
 namespace berth::client {
 
 // Carries out the rules for one allocation: decide, save, act, and take in the outcome.
-class AllocRunner final : private ServiceKeeper::Owner {
+class AllocRunner final : private ServiceKeeper::Owner, private SupplyOwner {
  public:
   // None of these may destroy the runner.
   class Owner {
@@ -53,11 +54,11 @@ class AllocRunner final : private ServiceKeeper::Owner {
   // For set-up that comes before any task's. `then` runs later, when the milestone is durable.
   void reach(const std::string& milestone, std::function<void()> then);
   void note_all(const TaskEvent& event) override;
-  void note(const std::string& task, TaskEvent event);
+  void note(const std::string& task, TaskEvent event) override;
   // Counts as a failed start of a task that is not running.
   void fail_set_up(const std::string& task, const Error& error, const TaskEvent& event);
 
-  const Allocation& allocation() const { return *alloc_; }
+  const Allocation& allocation() const override { return *alloc_; }
   const AllocState& state() const override { return *state_; }
   CheckResults check_results() const { return services_.check_results(); }
   bool has_ended() const { return all_tasks_dead(*state_); }
@@ -76,6 +77,9 @@ class AllocRunner final : private ServiceKeeper::Owner {
   void show_plugins();
   void locate_runs();
   void restart_unhealthy(const std::vector<std::string>& tasks, const TaskEvent& event) override;
+  void amend(const std::string& task, const std::function<void(TaskRecord&)>& change) override;
+  void when_saved(std::function<void()> then) override;
+  void answer_saves();
   void act();
   TaskRun& add_run(const std::string& task);
   Journal journal_of(const std::string& task);
@@ -91,6 +95,9 @@ class AllocRunner final : private ServiceKeeper::Owner {
   bool saving_ = false;
   std::multimap<std::string, std::function<void()>> awaiting_milestones_;
   std::vector<std::function<void()>> awaiting_restart_;
+  std::vector<std::pair<uint64_t, std::function<void()>>> awaiting_saves_;  // With the number that is needed.
+  uint64_t saves_done_ = 0;
+  SupplyKeeper supplies_{surroundings_, *this};
   std::map<std::string, std::unique_ptr<TaskRun>> runs_;  // By task.
   ServiceKeeper services_{surroundings_, *this};
   ServiceInstances reported_services_;

@@ -9,6 +9,7 @@
 
 #include "base/json.hpp"
 #include "client/check_status.hpp"
+#include "client/supply/record.hpp"
 #include "drivers/own_network.hpp"
 #include "model/allocation.hpp"
 
@@ -54,11 +55,13 @@ struct TaskRecord {
   bool withdrawing = false;  // The shutdown delay waits for services to leave Consul.
   bool signal_due = false;   // The shutdown delay is over.
 
+  std::optional<SupplyRecord> supplies;
+
   bool operator==(const TaskRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                       (step, shown, run_id, run_boot_id, own_network, admitted, has_started, start_after,
-                       attempts, interval_start, halt, halt_since, withdrawing, signal_due))
+                       attempts, interval_start, halt, halt_since, withdrawing, signal_due, supplies))
 
 enum class StopCause : uint8_t {
   none,

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
-#include <filesystem>
 #include <utility>
 
 #include "base/text.hpp"
 #include "client/artifacts.hpp"
-#include "client/environment.hpp"
 #include "client/task_events.hpp"
+#include "client/task_variables.hpp"
 #include "model/artifact_source.hpp"
 
 namespace berth::client {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Only the reference is quoted, since the text around it may be a secret.
 Result<std::string> resolve(std::string_view text, std::string_view field, const Variables& variables) {
@@ -53,34 +50,12 @@ Status check_headers(const StringMap& headers) {
   return {};
 }
 
-// The task's directories are meant as the node sees them. Any other absolute path starts at the task's.
 Result<std::string> destination_of(const Preparation& start, std::string_view written) {
-  const std::string& root = start.launch.alloc_root;
-  const std::string& task = start.task.name;
-  Variables variables = start.variables;
-  const TaskPaths paths = task_paths(drivers::FileView::host, root, task);
-  variables.env["NOMAD_ALLOC_DIR"] = paths.shared;
-  variables.env["NOMAD_TASK_DIR"] = paths.local;
-  variables.env["NOMAD_SECRETS_DIR"] = paths.secrets;
-  const Result<std::string> resolved = resolve(written, "destination", variables);
-  if (!resolved) return resolved.error();
-
-  const bool is_on_node = resolved->starts_with(root + "/");
-  const fs::path joined = is_on_node ? "." + resolved->substr(root.size()) : task + "/" + *resolved;
-  std::string path = joined.lexically_normal();
-  if (path.ends_with('/')) path.pop_back();
-  if (path == ".." || path.starts_with("../") || path.find('\0') != std::string::npos) {
-    return invalid("the destination {} leads out of the allocation's directory", quote(*resolved));
-  }
-  // Beside the directories of the tasks lie files that the agent trusts.
-  const std::string top = path.substr(0, path.find('/'));
-  if (top != "alloc" && std::ranges::count(group_of(*start.alloc).tasks, top, &Task::name) == 0) {
-    return invalid("the destination {} is in neither a task's directory nor alloc/", quote(*resolved));
-  }
-  // In a chroot, the task's own alloc/ is the shared one.
-  if (start.driver().file_view() == drivers::FileView::chroot && (path + "/").starts_with(task + "/alloc/"))
-    path.erase(0, task.size() + 1);
-  return path;
+  if (const auto resolved = resolve(written, "destination", start.variables); !resolved)
+    return resolved.error();
+  Result<std::string> path =
+      place_in_allocation(start.surroundings, *start.alloc, start.task, start.variables, written);
+  return path ? path : invalid("the destination {}", path.error().message);
 }
 
 Result<ArtifactRequest> request_for(const Preparation& start, size_t index) {

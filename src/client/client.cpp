@@ -8,6 +8,7 @@
 #include "client/plugin_host.hpp"
 #include "client/service_registry.hpp"
 #include "client/session.hpp"
+#include "client/supply/shared_watches.hpp"
 #include "model/signals.hpp"
 
 namespace berth::client {
@@ -51,7 +52,8 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
       .forget_report = [this](const std::string& claim_id) { session_->forget_mount(claim_id); },
   };
   mounts_ = std::make_unique<Mounts>(dependencies_, *store_, *plugins_, std::move(for_mounts));
-  const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_, *mounts_};
+  watches_ = std::make_unique<SharedWatches>(dependencies_, server_, settings_.templates);
+  const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_, *mounts_, *watches_};
   Session::Callbacks callbacks{
       .assigned =
           [this](const protocol::Assignments& assignments) {

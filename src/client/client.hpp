@@ -21,6 +21,7 @@ class LocalStore;
 class Mounts;
 class PluginHost;
 class Session;
+class SharedWatches;
 
 struct LocalAllocation {
   Ref<Allocation> allocation;  // With its job, and with the status and task states known here.
@@ -101,6 +102,7 @@ class Client {
   std::unique_ptr<LocalStore> store_;
   std::unique_ptr<Mounts> mounts_;
   std::unique_ptr<Session> session_;
+  std::unique_ptr<SharedWatches> watches_;
   std::unique_ptr<AllocTable> allocations_;
   std::vector<Subscription> driver_watches_;
 };

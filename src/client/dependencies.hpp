@@ -8,6 +8,7 @@
 #include "client/directories.hpp"
 #include "client/releasable.hpp"
 #include "drivers/driver.hpp"
+#include "netaddr/interface.hpp"
 #include "runtime/exchange.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/link.hpp"
@@ -16,6 +17,7 @@
 namespace berth::client {
 
 class Artifacts;
+class ConsulReader;
 class DiskTransfers;
 class HostVolumes;
 class IdentityBackup;
@@ -24,6 +26,9 @@ class Networks;
 class PluginSites;
 class Prober;
 class ServiceRegistry;
+class TaskFiles;
+class TaskSockets;
+class VaultService;
 class VolumeInteriors;
 
 // All that a client knows of the world. Whatever is referred to here outlives the client.
@@ -49,6 +54,12 @@ struct Dependencies {
   Artifacts* artifacts = nullptr;
   DiskTransfers* disk_transfers = nullptr;
   PluginSites* plugin_sites = nullptr;
+  TaskFiles* task_files = nullptr;
+  VaultService* vault = nullptr;
+
+  TaskSockets* task_sockets = nullptr;                 // Without it, tasks have no task API.
+  ConsulReader* consul_reader = nullptr;               // Without it, templates that read Consul wait.
+  netaddr::Interfaces (*list_interfaces)() = nullptr;  // For templates. It may block, and runs on any thread.
 
   Prober* prober = nullptr;           // Without it, checks over the network fail.
   ServiceRegistry* consul = nullptr;  // Without it, services of that provider are not registered.

@@ -106,12 +106,6 @@ void add_resources(StringMap& env, const AllocatedResources& resources, const Ta
   }
 }
 
-void overlay(StringMap& base, const StringMap& top) {
-  for (const auto& [name, value] : top) {
-    base[name] = value;
-  }
-}
-
 // Substitutes until a whole block has grown past what the kernel would pass to a process, which then
 // fails to start. Without a bound, a small job could fill the agent's memory.
 class Expansion {
@@ -171,6 +165,12 @@ StringMap own_variables(const Task& task, const Variables& outer) {
 
 }  // namespace
 
+void overlay(StringMap& base, const StringMap& top) {
+  for (const auto& [name, value] : top) {
+    base[name] = value;
+  }
+}
+
 List<PortMapping> ports_of(const AllocatedTask& given) {
   List<PortMapping> mappings;
   for (const NetworkResource& network : given.networks) {
@@ -205,7 +205,7 @@ StringMap inheritable_environment(StringMap host_environment, const Settings& se
 }
 
 StringMap task_environment(const Allocation& alloc, const Task& task, const TaskPaths& paths,
-                           const Settings& settings, const Variables& outer) {
+                           const Settings& settings, const Variables& outer, const StringMap& tokens) {
   StringMap env{
       {"NOMAD_ALLOC_DIR", paths.shared},    {"NOMAD_TASK_DIR", paths.local},
       {"NOMAD_SECRETS_DIR", paths.secrets}, {"NOMAD_DC", substitute("${node.datacenter}", outer)},
@@ -216,6 +216,7 @@ StringMap task_environment(const Allocation& alloc, const Task& task, const Task
   if (alloc.allocated_resources && alloc.network_status) {
     add_own_addresses(env, alloc.allocated_resources->shared.ports, *alloc.network_status);
   }
+  overlay(env, tokens);
 
   Variables variables = outer;
   overlay(variables.env, env);

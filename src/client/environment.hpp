@@ -18,13 +18,15 @@ struct TaskPaths {
 
 TaskPaths task_paths(drivers::FileView view, const std::string& alloc_root, const std::string& task);
 
+void overlay(StringMap& base, const StringMap& top);
+
 // The agent's environment without what the deny list names.
 StringMap inheritable_environment(StringMap host_environment, const Settings& settings);
 
-// The NOMAD_ variables and the task's `env`, with references resolved. `outer` holds the node's
+// The NOMAD_ variables, `tokens` and the task's `env`, with references resolved. `outer` holds the node's
 // variables and the inherited environment; the result does not repeat those.
 StringMap task_environment(const Allocation& alloc, const Task& task, const TaskPaths& paths,
-                           const Settings& settings, const Variables& outer);
+                           const Settings& settings, const Variables& outer, const StringMap& tokens = {});
 
 // Those of the task's own `resources.network`.
 List<PortMapping> ports_of(const AllocatedTask& given);

@@ -85,7 +85,7 @@ Result<std::string> evaluate_template(std::string_view text, const Variables& va
   hcl::Environment sealed;
   const std::optional<Value> value =
       hcl::Evaluator(sealed, diagnostics).evaluate(*expression, scope_of(variables));
-  if (!value) return explain(diagnostics, "");
+  if (!value) return Error{ErrorKind::not_found, explain(diagnostics, "").message};
   Result<std::string> result = hcl::to_text(*value);
   if (!result) return invalid("{}", result.error().message);
   if (result->ends_with('\n')) result->pop_back();

@@ -9,6 +9,7 @@
 #include "client/network_hook.hpp"
 #include "client/payload_hook.hpp"
 #include "client/plugin_hook.hpp"
+#include "client/supply_hooks.hpp"
 #include "client/volume_hook.hpp"
 
 namespace berth::client {
@@ -17,6 +18,12 @@ namespace {
 template <Status (*Step)(Preparation&)>
 void at_once(const std::shared_ptr<Preparation>& preparation, std::function<void(Status)> done) {
   std::exchange(done, nullptr)(Step(*preparation));
+}
+
+template <void (*Step)(Preparation&)>
+void at_once(const std::shared_ptr<Preparation>& preparation, std::function<void(Status)> done) {
+  Step(*preparation);
+  std::exchange(done, nullptr)({});
 }
 
 Status check_driver_and_user(Preparation& start) {
@@ -87,29 +94,6 @@ Status set_resources(Preparation& start) {
   return {};
 }
 
-Status build_environment(Preparation& start) {
-  const Settings& settings = start.surroundings.settings;
-  const drivers::FileView view = start.driver().file_view();
-  if (view != drivers::FileView::image) {
-    start.launch.host_env =
-        inheritable_environment(start.surroundings.dependencies.host_environment, settings);
-  }
-  start.variables = {node_variables(start.surroundings.node, settings.region), start.launch.host_env};
-  const TaskPaths paths = task_paths(view, start.launch.alloc_root, start.task.name);
-  start.launch.env = task_environment(*start.alloc, start.task, paths, settings, start.variables);
-  for (const auto& [name, value] : start.launch.env) {
-    start.variables.env[name] = value;
-  }
-  return {};
-}
-
-Status resolve_driver_config(Preparation& start) {
-  Result<RawJson> config = resolve_config(start.task.config, start.variables);
-  if (!config) return config.error();
-  start.launch.config = *std::move(config);
-  return {};
-}
-
 }  // namespace
 
 std::span<const Hook> start_hooks() {
@@ -123,12 +107,14 @@ std::span<const Hook> start_hooks() {
       hold_secrets,
       write_payload,
       join_network,
+      await_credentials,
       at_once<build_environment>,
       at_once<host_plugin>,
       await_volumes,
       mount_volumes,
-      at_once<resolve_driver_config>,
+      at_once<check_driver_config>,
       fetch_artifacts,
+      resolve_driver_config,
   });
   // clang-format on
   return hooks;

@@ -13,12 +13,15 @@
 
 namespace berth::client {
 
+class TaskSupplies;
+
 // One start of a task, as the hooks put it together.
 struct Preparation {
   Surroundings surroundings;
   Ref<Allocation> alloc;
   const Task& task;  // Part of `alloc`.
   Journal journal;
+  TaskSupplies* supplies = nullptr;  // Null if the task needs none.
   Variables variables;
   drivers::Launch launch;
 

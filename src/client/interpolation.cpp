@@ -21,8 +21,12 @@ Error undefined(std::string_view name, const Variables& variables) {
   std::string hint = did_you_mean(name, names);
   if (hint.empty() && !is_of_node)
     hint = fmt::format("to leave it to a shell, write ${} without braces", name);
-  return invalid("${{{}}} is not defined {}{}{}", name,
-                 is_of_node ? "on this node" : "in the task's environment", hint.empty() ? "" : "; ", hint);
+  return not_found("${{{}}} is not defined {}{}{}", name,
+                   is_of_node ? "on this node" : "in the task's environment", hint.empty() ? "" : "; ", hint);
+}
+
+std::string_view variable_in(const TemplatePiece& reference) {
+  return reference.text.starts_with("env.") ? reference.text.substr(4) : reference.text;
 }
 
 // Plain references are resolved here, since names such as attr.driver.docker and attr.driver.docker.version
@@ -30,32 +34,18 @@ Error undefined(std::string_view name, const Variables& variables) {
 Result<std::string> resolve_piece(const TemplatePiece& piece, const Variables& variables) {
   if (piece.kind == TemplatePiece::Kind::literal) return std::string(piece.text);
   if (piece.kind == TemplatePiece::Kind::expression) return evaluate_template(piece.text, variables);
-  const std::string* value =
-      variables.find(piece.text.starts_with("env.") ? piece.text.substr(4) : piece.text);
+  const std::string* value = variables.find(variable_in(piece));
   if (value == nullptr) return undefined(piece.text, variables);
   return *value;
-}
-
-Result<std::string> resolve_text(std::string_view whole, const Variables& variables) {
-  std::string resolved;
-  for (std::string_view rest = whole; !rest.empty();) {
-    const TemplatePiece piece = first_piece(rest);
-    const Result<std::string> value = resolve_piece(piece, variables);
-    if (!value) return value.error();
-    resolved += *value;
-    rest.remove_prefix(piece.length);
-    if (resolved.size() > max_resolved_bytes)
-      return invalid("it grows past {} MiB", max_resolved_bytes >> 20);
-  }
-  return resolved;
 }
 
 class ConfigResolver {
  public:
   explicit ConfigResolver(const Variables& variables) : variables_(variables) {}
 
-  Result<RawJson> run(JsonNode root) {
+  Result<RawJson> run(JsonNode root, std::optional<Lack>* lack) {
     write(root, "config");
+    if (lack != nullptr && !lacks_.empty() && lacks_.size() == problems_.size()) *lack = lacks_.front();
     if (!problems_.empty()) return invalid("{}", join(problems_, ". "));
     return RawJson{out_.take()};
   }
@@ -98,15 +88,36 @@ class ConfigResolver {
   }
 
   std::string resolve(std::string_view text, const std::string& path) {
-    Result<std::string> resolved = resolve_text(text, variables_);
-    if (resolved) return *std::move(resolved);
-    problems_.push_back(resolved.error().within(path).message);
-    return "";
+    std::string resolved;
+    while (!text.empty()) {
+      const TemplatePiece piece = first_piece(text);
+      Result<std::string> value = resolve_piece(piece, variables_);
+      if (value && resolved.size() + value->size() > max_resolved_bytes)
+        value = invalid("it grows past {} MiB", max_resolved_bytes >> 20);
+      if (!value) {
+        problems_.push_back(value.error().within(path).message);
+        note_lack(piece, value.error(), path);
+        return "";
+      }
+      resolved += *value;
+      text.remove_prefix(piece.length);
+    }
+    return resolved;
+  }
+
+  void note_lack(const TemplatePiece& piece, const Error& error, const std::string& path) {
+    if (error.kind != ErrorKind::not_found) return;
+    if (piece.kind == TemplatePiece::Kind::expression) {
+      lacks_.push_back({quote(piece.text), "", path});
+    } else if (!is_node_variable(piece.text)) {
+      lacks_.push_back({fmt::format("${{{}}}", piece.text), std::string(variable_in(piece)), path});
+    }
   }
 
   const Variables& variables_;
   JsonWriter out_;
   std::vector<std::string> problems_;
+  std::vector<Lack> lacks_;
 };
 
 }  // namespace
@@ -144,11 +155,11 @@ std::string substitute(std::string_view text, const Variables& variables) {
   return result;
 }
 
-Result<RawJson> resolve_config(const RawJson& config, const Variables& variables) {
+Result<RawJson> resolve_config(const RawJson& config, const Variables& variables, std::optional<Lack>* lack) {
   if (config.text.empty()) return config;
   const Result<JsonDocument> document = JsonDocument::parse(config.text);
   if (!document) return invalid("config: {}", document.error().message);
-  return ConfigResolver(variables).run(document->root());
+  return ConfigResolver(variables).run(document->root(), lack);
 }
 
 }  // namespace berth::client

@@ -9,27 +9,12 @@
 #include "client/service_registry.hpp"
 #include "client/service_resolver.hpp"
 #include "client/task_events.hpp"
+#include "client/task_variables.hpp"
 
 namespace berth::client {
 namespace {
 
 constexpr size_t max_finding_bytes = 512;
-
-Variables variables_for(const Surroundings& around, const Allocation& alloc, const Task* task) {
-  const drivers::Driver* const driver = task != nullptr ? around.driver(task->driver) : nullptr;
-  const drivers::FileView view = driver != nullptr ? driver->file_view() : drivers::FileView::image;
-  Variables variables{.node = node_variables(around.node, around.settings.region)};
-  if (view != drivers::FileView::image) {
-    variables.env = inheritable_environment(around.dependencies.host_environment, around.settings);
-  }
-  const Task of_group;
-  const Task& source = task != nullptr ? *task : of_group;
-  const TaskPaths paths = task_paths(view, around.dependencies.directories.root_of(alloc.id), source.name);
-  for (auto& [name, value] : task_environment(alloc, source, paths, around.settings, variables)) {
-    variables.env[name] = std::move(value);
-  }
-  return variables;
-}
 
 const char* name_of(CheckStatus status) {
   if (status == CheckStatus::passing) return "success";
@@ -74,6 +59,10 @@ ServiceKeeper::Basis ServiceKeeper::basis_of(const Ref<Allocation>& alloc, const
     const Task* const owner = offer.service.owner;
     return owner != nullptr && !offer.own_network && surroundings_.may_have_own_network(*owner);
   });
+  for (const auto& [name, record] : state.tasks) {
+    if (record.supplies && !record.supplies->service_variables.empty())
+      basis.rendered[name] = record.supplies->service_variables;
+  }
   return basis;
 }
 
@@ -82,8 +71,12 @@ void ServiceKeeper::resolve() {
   if (basis_.offers.empty()) return;
   Allocation alloc = *basis_.alloc;
   alloc.network_status = basis_.network ? share(*basis_.network) : nullptr;
-  ServiceResolver resolver(alloc,
-                           [&](const Task* task) { return variables_for(surroundings_, alloc, task); });
+  ServiceResolver resolver(alloc, [&](const Task* task) {
+    Variables variables = task_variables(surroundings_, alloc, task);
+    if (task != nullptr && basis_.rendered.contains(task->name))
+      overlay(variables.env, basis_.rendered.at(task->name));
+    return variables;
+  });
 
   for (const Offer& offer : basis_.offers) {
     const auto& [key, spec, owner] = offer.service;

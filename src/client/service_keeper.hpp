@@ -51,6 +51,7 @@ class ServiceKeeper {
     Ref<Allocation> alloc;
     std::optional<AllocNetworkStatus> network;
     std::vector<Offer> offers;
+    std::map<std::string, StringMap> rendered;  // By task: variables from its templates.
     bool operator==(const Basis&) const = default;
   };
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "client/supply/settings.hpp"
 
 namespace berth::client {
 
@@ -48,6 +49,8 @@ struct Settings {
   // Tasks of the checked drivers may not name these as their `user`.
   std::vector<std::string> user_denylist = {"root", "Administrator"};
   std::vector<std::string> user_checked_drivers = {"exec", "qemu", "java"};
+
+  TemplateSettings templates;
 };
 
 }  // namespace berth::client

@@ -11,6 +11,7 @@ namespace berth::client {
 
 class Mounts;
 class PluginHost;
+class SharedWatches;
 
 // What every part of a client shares. It all belongs to the Client.
 struct Surroundings {
@@ -20,6 +21,7 @@ struct Surroundings {
   const Handler& server;  // Answers API requests, or fails with 503 while there is none.
   PluginHost& plugins;
   Mounts& mounts;
+  SharedWatches& watches;
 
   Executor& executor() const { return dependencies.executor; }
 

@@ -1,6 +1,7 @@
 #include "client/task_events.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/random.hpp"
@@ -168,10 +169,57 @@ TaskEvent restart_signaled(const std::string& reason) {
   return with_text("Restart Signaled", "restart_reason", &TaskEvent::restart_reason, reason);
 }
 
-TaskEvent signaling(const std::string& signal_name) {
+TaskEvent signaling(const std::string& signal_name, const std::string& reason) {
   TaskEvent event = with_text("Signaling", "signal", &TaskEvent::task_signal, signal_name);
   event.display_message = "Sending " + signal_name;
+  if (reason.empty()) return event;
+  event.details["task_signal_reason"] = event.task_signal_reason = bounded(reason);
+  event.display_message = fmt::format("{}; sending {}", event.task_signal_reason, signal_name);
   return event;
+}
+
+TaskEvent template_lacks(const std::string& destination, const std::string& lookups, bool has_file) {
+  return with_text("Template", "message", &TaskEvent::message,
+                   fmt::format("Missing: {}. The template {} {}", lookups, quote(destination),
+                               has_file ? "stays as it is meanwhile" : "waits for that"));
+}
+
+TaskEvent template_outdated(const std::string& destination, const std::string& fault) {
+  return with_text("Template", "message", &TaskEvent::message,
+                   fmt::format("The template {} stays as it is: {}", quote(destination), fault));
+}
+
+TaskEvent template_failure(const Error& error) {
+  return with_text("Template", "setup_error", &TaskEvent::setup_error, "Template failed: " + error.message);
+}
+
+TaskEvent variable_lacking(const std::string& reference, const std::string& field,
+                           const std::vector<std::string>& templates) {
+  std::vector<std::string> quoted;
+  std::ranges::transform(templates, std::back_inserter(quoted), [](const auto& name) { return quote(name); });
+  return with_text("Template", "message", &TaskEvent::message,
+                   fmt::format("Waiting for the template {} to set {}, which {} needs", join(quoted, " or "),
+                               reference, field));
+}
+
+TaskEvent script_ran(const std::string& command) {
+  return with_text("Task hook message", "message", &TaskEvent::message,
+                   fmt::format("A template has changed, and its script {} has run", quote(command)));
+}
+
+TaskEvent script_failed(const std::string& command, const std::string& why, bool fails_task) {
+  const TaskEvent event =
+      with_text("Task hook failed", "message", &TaskEvent::message,
+                fmt::format("A template has changed, and its script {} has failed: {}", quote(command), why));
+  return fails_task ? failing(event) : event;
+}
+
+TaskEvent identity_trouble(const std::string& message) {
+  return with_text("Identity", "message", &TaskEvent::message, message);
+}
+
+TaskEvent vault_trouble(const std::string& message) {
+  return with_text("Vault", "message", &TaskEvent::message, message);
 }
 
 TaskEvent sibling_failed(const std::string& sibling) {

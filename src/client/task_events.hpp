@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "model/task_state.hpp"
@@ -42,7 +43,17 @@ TaskEvent restore_failed();
 TaskEvent restarting(const std::string& reason, Duration delay);
 TaskEvent not_restarting(const std::string& reason);
 TaskEvent restart_signaled(const std::string& reason);
-TaskEvent signaling(const std::string& signal_name);
+TaskEvent signaling(const std::string& signal_name, const std::string& reason = "");
+
+TaskEvent template_lacks(const std::string& destination, const std::string& lookups, bool has_file);
+TaskEvent template_outdated(const std::string& destination, const std::string& fault);
+TaskEvent template_failure(const Error& error);
+TaskEvent variable_lacking(const std::string& reference, const std::string& field,
+                           const std::vector<std::string>& templates);
+TaskEvent script_ran(const std::string& command);
+TaskEvent script_failed(const std::string& command, const std::string& why, bool fails_task);
+TaskEvent identity_trouble(const std::string& message);  // Berth's own, like the next.
+TaskEvent vault_trouble(const std::string& message);
 
 TaskEvent sibling_failed(const std::string& sibling);
 TaskEvent leader_dead();

@@ -155,6 +155,14 @@ TaskRecord after_failed_check(TaskRecord record, TaskEvent event, Timestamp now)
   return record;
 }
 
+void ask_to_restart(TaskRecord& record, const std::string& reason, Timestamp now) {
+  add_event(record.shown, events::restart_signaled(reason), now);
+  if (!has_run(record) || record.halt != Halt::none) return;
+  record.halt = Halt::restart;
+  record.halt_since = now;
+  record.withdrawing = true;
+}
+
 int kill_signal_of(const Task& task) {
   return parse_signal(task.kill_signal).value_or(SIGINT);
 }

@@ -26,6 +26,9 @@ TaskRecord after_setup_failure(TaskRecord record, const Error& error, TaskEvent 
 // Has the run ended, as a failure. Nothing changes if it is on its way down already.
 TaskRecord after_failed_check(TaskRecord record, TaskEvent event, Timestamp now);
 
+// Has the run ended and another begun, which uses up no attempt.
+void ask_to_restart(TaskRecord& record, const std::string& reason, Timestamp now);
+
 int kill_signal_of(const Task& task);
 Duration kill_timeout_of(const Task& task, Duration max_kill_timeout);
 

@@ -5,18 +5,21 @@
 
 #include "base/log.hpp"
 #include "client/hooks.hpp"
+#include "client/task_sockets.hpp"
 
 namespace berth::client {
 
 TaskRun::TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks)
     : surroundings_(surroundings), run_id_(std::move(run_id)), callbacks_(std::move(callbacks)) {}
 
-void TaskRun::launch(Ref<Allocation> alloc, const Task& task, const Journal& journal) {
+void TaskRun::launch(Ref<Allocation> alloc, const Task& task, const Journal& journal,
+                     TaskSupplies* supplies) {
   preparation_ = std::make_shared<Preparation>(Preparation{
       .surroundings = surroundings_,
       .alloc = std::move(alloc),
       .task = task,
       .journal = while_alive(journal),
+      .supplies = supplies,
       .launch = {.run_id = run_id_, .task = task.name},
   });
   surroundings_.executor().post(lifetime_.guard([this] { run_hook(0); }));
@@ -49,6 +52,19 @@ void TaskRun::adopt(const Task& task) {
     return;
   }
   run_ = driver->adopt(run_id_, take_driver_callbacks());
+}
+
+// Few tasks use it, so none is kept from running for want of it.
+void TaskRun::open_task_api(const std::string& alloc_id, const std::string& task) {
+  const Dependencies& dependencies = surroundings_.dependencies;
+  if (dependencies.task_sockets == nullptr) return;
+  Result<Subscription> socket =
+      dependencies.task_sockets->open(dependencies.directories.root_of(alloc_id), task);
+  if (!socket) {
+    return log::warn("client: task {} of allocation {} has no task API: {}", quote(task), short_id(alloc_id),
+                     socket.error().message);
+  }
+  task_api_ = *std::move(socket);
 }
 
 drivers::RunCallbacks TaskRun::take_driver_callbacks() {
@@ -113,6 +129,7 @@ void TaskRun::run_hook(size_t index) {
         preparation, lifetime_.guard([this, index](const Status& status) { after_hook(index, status); }));
   }
   preparation_.reset();
+  open_task_api(preparation->alloc->id, preparation->task.name);
   drivers::Driver* const driver = surroundings_.driver(preparation->task.driver);
   preparation->launch.limits.shared_cores = shared_cores_;
   run_ = driver->start(std::move(preparation->launch), take_driver_callbacks());

@@ -15,6 +15,7 @@
 namespace berth::client {
 
 struct Preparation;
+class TaskSupplies;
 
 // Takes one run of a task through the hooks to its driver. It decides nothing and stores nothing.
 // Callbacks never run inside one of its methods, and may destroy it.
@@ -28,8 +29,11 @@ class TaskRun {
   TaskRun(Surroundings surroundings, std::string run_id, Callbacks callbacks);
 
   // One or the other, once.
-  void launch(Ref<Allocation> alloc, const Task& task, const Journal& journal);
+  void launch(Ref<Allocation> alloc, const Task& task, const Journal& journal, TaskSupplies* supplies);
   void adopt(const Task& task);
+
+  // For a run of this boot that was adopted. A launch does it by itself.
+  void open_task_api(const std::string& alloc_id, const std::string& task);
 
   // If it is still being set up, it ends as never launched once the present hook has stopped.
   void cancel();
@@ -61,6 +65,7 @@ class TaskRun {
   std::vector<int> shared_cores_;  // What the driver has been told, or is to be told at the start.
   std::function<void(drivers::OwnNetwork)> located_;
   Subscription locate_again_;
+  Subscription task_api_;
   bool has_started_ = false;
   bool cancelled_ = false;
   bool stopped_ = false;

@@ -40,8 +40,8 @@ bool is_from_unbuilt_getter(const TaskArtifact& artifact) {
   return needs_unbuilt_getter(*artifact.getter_source);
 }
 
-bool is_exposed(const WorkloadIdentity& identity) {
-  return identity.env || identity.file;
+bool is_for_consul(const WorkloadIdentity& identity) {
+  return identity.name.starts_with("consul_");
 }
 
 bool is_default(std::string_view name) {
@@ -56,10 +56,6 @@ Use cluster_in(const List<Service>& services) {
 Use identity_in(const List<Service>& services) {
   return first("services", services, "identity",
                [](const Service& service) { return service.identity.has_value(); });
-}
-
-Use exposed_identity_in(const Task& task) {
-  return first("identities", task.identities, "name", is_exposed);
 }
 
 constexpr std::string_view no_mesh = "the task would have no Consul Connect mesh";
@@ -85,19 +81,16 @@ constexpr auto table = std::to_array<UnsupportedField>({
        return at("consul", group.consul && !(is_default(group.consul->namespace_) && is_default(group.consul->cluster)));
      }},
 
-    {"task.template", refuse, "the task would start without its files",
-     +[](const Task& task) { return at("templates/0", !task.templates.empty()); }},
     {"task.artifact from S3, GCS or Mercurial", refuse, "only HTTP, HTTPS and git are fetched",
      +[](const Task& task) { return first("artifacts", task.artifacts, "getter_source", is_from_unbuilt_getter); }},
-    {"task.vault", refuse, "the task would have no Vault token",
-     +[](const Task& task) { return at("vault", task.vault.has_value()); }},
+    {"task.vault.policies", warn, "the token gets the policies of its role, or of the default role",
+     +[](const Task& task) { return at("vault/policies", task.vault && !task.vault->policies.empty()); }},
+    {"task.vault.cluster", warn, "the token comes from the node's one Vault",
+     +[](const Task& task) { return at("vault/cluster", task.vault && !is_default(task.vault->cluster)); }},
     {"task.secret", refuse, "the task would start without its secrets",
      +[](const Task& task) { return at("secrets/0", !task.secrets.empty()); }},
-    {"task.identity with env or file", warn, "the task gets no token, and the API asks for none",
-     +[](const Task& task) { return at("identity", is_exposed(*task.identity)); }},
-    {"task.identity with a name and env or file", refuse, "the task would not get its token", exposed_identity_in},
-    {"task.identity with a name", warn, "no token is issued",
-     +[](const Task& task) { return at("identities/0", !task.identities.empty() && !exposed_identity_in(task)); }},
+    {"task.identity for Consul", warn, "Berth does not log in to Consul with it",
+     +[](const Task& task) { return first("identities", task.identities, "name", is_for_consul); }},
     {"task.schedule", refuse, "the task would run outside its hours",
      +[](const Task& task) { return at("schedule", task.schedule.has_value()); }},
     {"task.resources.device", refuse, "the task would not get its devices",

@@ -29,9 +29,10 @@ class HttpServer final : public Listener {
     }
   }
 
-  Status listen(EventLoop& loop, const HostPort& address) {
+  template <class Address, class Listen>
+  Status listen(Listen listen_on, EventLoop& loop, const Address& address) {
     auto socket =
-        listen_tcp(loop, address, [this](std::unique_ptr<Stream> stream) { admit(std::move(stream)); });
+        listen_on(loop, address, [this](std::unique_ptr<Stream> stream) { admit(std::move(stream)); });
     if (!socket) return socket.error();
     socket_ = std::move(*socket);
     return {};
@@ -83,7 +84,15 @@ class HttpServer final : public Listener {
 Result<std::unique_ptr<Listener>> listen_http(EventLoop& loop, const std::string& address, uint16_t port,
                                               Handler handler, HttpLimits limits) {
   auto server = std::make_unique<HttpServer>(loop, std::move(handler), limits);
-  if (const Status listening = server->listen(loop, {address, port}); !listening) return listening.error();
+  if (const Status listening = server->listen(listen_tcp, loop, HostPort{address, port}); !listening)
+    return listening.error();
+  return server;
+}
+
+Result<std::unique_ptr<Listener>> listen_http_unix(EventLoop& loop, const std::string& path, Handler handler,
+                                                   HttpLimits limits) {
+  auto server = std::make_unique<HttpServer>(loop, std::move(handler), limits);
+  if (const Status listening = server->listen(listen_unix, loop, path); !listening) return listening.error();
   return server;
 }
 

@@ -28,4 +28,8 @@ struct HttpLimits {
 Result<std::unique_ptr<Listener>> listen_http(EventLoop& loop, const std::string& address, uint16_t port,
                                               Handler handler, HttpLimits limits = {});
 
+// The same on a Unix socket, which replaces what is at `path`.
+Result<std::unique_ptr<Listener>> listen_http_unix(EventLoop& loop, const std::string& path, Handler handler,
+                                                   HttpLimits limits = {});
+
 }  // namespace berth::net

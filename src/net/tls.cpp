@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -240,8 +241,24 @@ Error unusable(std::string_view what, const std::string& path) {
   return invalid("cannot use {} as the {}: {}", quote(path), what, to_lower(take_error().message()));
 }
 
+// OpenSSL's own way would find only files that are named by their hash.
+Status trust_directory(SSL_CTX* context, const std::string& directory) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code unknown;
+    if (entry->is_regular_file(unknown) && SSL_CTX_load_verify_file(context, entry->path().c_str()) != 1)
+      return unusable("CA certificate", entry->path());
+  }
+  return error ? Status(invalid("cannot list the CA directory {}: {}", quote(directory),
+                                to_lower(error.message())))
+               : Status();
+}
+
 Status load_files(SSL_CTX* context, const TlsOptions& options) {
-  if (options.ca_file.empty()) {
+  if (options.ca_file.empty() && !options.ca_directory.empty()) {
+    if (Status trusted = trust_directory(context, options.ca_directory); !trusted) return trusted;
+  } else if (options.ca_file.empty()) {
     if (options.verify) SSL_CTX_set_default_verify_paths(context);
   } else if (SSL_CTX_load_verify_file(context, options.ca_file.c_str()) != 1) {
     return unusable("CA certificate", options.ca_file);

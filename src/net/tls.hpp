@@ -18,6 +18,7 @@ struct TlsOptions {
   std::string server_name;  // Instead of the address's host.
   bool verify = true;
   bool offers_http2 = false;  // And nothing else, by ALPN.
+  std::string ca_directory;   // Without a `ca_file`: every file in it is trusted.
 };
 
 // The certificates of one client, which any number of its connections share.

@@ -10,6 +10,7 @@
 #include "model/consul_rules.hpp"
 #include "model/network_rules.hpp"
 #include "model/references.hpp"
+#include "model/vault_rules.hpp"
 #include "model/volume_rules.hpp"
 #include "scheduler/volumes.hpp"
 
@@ -23,10 +24,11 @@ std::string_view host_network_of(const Port& port) {
   return port.host_network.empty() ? "default" : std::string_view(port.host_network);
 }
 
-// What drivers, plugins and Consul report is missing while they start, which must stop no task.
+// What drivers, plugins, Consul and Vault report is missing while they start, which must stop no task.
 bool comes_and_goes(std::string_view target) {
   return target.starts_with("${attr.driver.") || target.starts_with("${attr.plugins.") ||
-         target.starts_with("${attr.consul.") || target.starts_with("${attr.unique.consul.");
+         target.starts_with("${attr.consul.") || target.starts_with("${attr.unique.consul.") ||
+         target.starts_with("${attr.vault.");
 }
 
 }  // namespace
@@ -80,6 +82,7 @@ Feasibility::Feasibility(const Job& job, const TaskGroup& group, const VolumeSlo
     require_constraints(task.constraints, job);
     require_driver(task.driver);
     require_node_variables(task, job);
+    require_supplies(task);
     require_host_networks(task.resources->networks, job);
     if (!task.kill_signal.empty()) require_signal(task.kill_signal);
   }
@@ -134,6 +137,16 @@ void Feasibility::require_consul(const TaskGroup& group) {
   for (const Task& task : group.tasks) {
     require_partition(task.consul ? task.consul : group.consul);
   }
+}
+
+void Feasibility::require_supplies(const Task& task) {
+  const auto having = [](const char* attribute) {
+    return [attribute](const Node& node) { return node.attributes.contains(attribute); };
+  };
+  if (task.vault) abilities_.push_back({std::string(vault_is_absent), having(vault_version_attribute)});
+  const auto is_shown = [](const WorkloadIdentity& identity) { return identity.env || identity.file; };
+  if (!task.templates.empty() || std::ranges::any_of(task.identities, is_shown))
+    abilities_.push_back({"its Berth is too old for templates and identities", having(templates_attribute)});
 }
 
 void Feasibility::require_driver(const std::string& driver) {

@@ -48,6 +48,7 @@ class Feasibility {
   static Objection first_unmet(const std::vector<Requirement>& requirements, const Node& node);
   void require_constraints(const List<Constraint>& constraints, const Job& job);
   void require_consul(const TaskGroup& group);
+  void require_supplies(const Task& task);
   void require_driver(const std::string& driver);
   void require_node_variables(const Task& task, const Job& job);
   void require_signal(std::string_view signal);

@@ -27,6 +27,8 @@ ErrorKind kind_of(int status) {
   }
 }
 
+}  // namespace
+
 // Whatever stands between us and Consul may echo a request's headers.
 Error refusal_in(const Response& response, const Credentials& credentials) {
   std::string text(trim(response.body));
@@ -40,7 +42,13 @@ Error refusal_in(const Response& response, const Credentials& credentials) {
                     response.status);
 }
 
-}  // namespace
+void add_credentials(Request& request, const Credentials& credentials) {
+  if (!credentials.token.empty()) request.headers["x-consul-token"] = credentials.token;
+  if (const std::string& auth = credentials.basic_auth; !auth.empty()) {
+    const bool has_password = auth.find(':') != std::string::npos;
+    request.headers["authorization"] = "Basic " + base64_encode(has_password ? auth : auth + ":");
+  }
+}
 
 Api::Api(Transport transport, std::string address, Credentials credentials)
     : transport_(std::move(transport)), address_(std::move(address)), credentials_(std::move(credentials)) {}
@@ -53,11 +61,7 @@ Subscription Api::put(std::string target, std::string json, std::function<void(S
 }
 
 Subscription Api::send(Request request, std::function<void(Result<std::string>)> done) const {
-  if (!credentials_.token.empty()) request.headers["x-consul-token"] = credentials_.token;
-  if (const std::string& auth = credentials_.basic_auth; !auth.empty()) {
-    const bool has_password = auth.find(':') != std::string::npos;
-    request.headers["authorization"] = "Basic " + base64_encode(has_password ? auth : auth + ":");
-  }
+  add_credentials(request, credentials_);
   return transport_(std::move(request), [this, done = std::move(done)](Result<Response> response) {
     if (!response) return done(Error{ErrorKind::unavailable, response.error().message});
     if (response->status / 100 != 2) return done(refusal_in(*response, credentials_));

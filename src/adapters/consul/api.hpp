@@ -16,6 +16,9 @@ struct Credentials {
   std::string basic_auth;  // "user:password"
 };
 
+void add_credentials(Request& request, const Credentials& credentials);
+Error refusal_in(const Response& response, const Credentials& credentials);
+
 // Calls to the HTTP API of one Consul agent. Each `done` runs once, later, unless its subscription ends.
 //
 // An error of the kind `unavailable` means that no answer came, so a write may have happened. Any other is

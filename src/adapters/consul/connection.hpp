@@ -4,6 +4,7 @@
 
 #include "base/time.hpp"
 #include "consul/api.hpp"
+#include "net/async_http.hpp"
 #include "net/event_loop.hpp"
 #include "net/tls.hpp"
 
@@ -18,7 +19,8 @@ struct Connection {
   Duration timeout = 5s;
 };
 
-// Reads the certificates, and sends nothing yet.
+// These read the certificates, and send nothing yet.
+Result<net::AsyncHttpClient> http_client_for(net::EventLoop& loop, const Connection& connection);
 Result<Api> connect(net::EventLoop& loop, const Connection& connection);
 
 }  // namespace berth::consul

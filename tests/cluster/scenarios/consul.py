@@ -8,7 +8,7 @@ import time
 
 from consul_agent import Consul
 from jobspec import (
-    IDLE, NO_RETRY, QUICK_UPDATE, Json, block, details, holds, http, ids, job, lines, port, state, task,
+    IDLE, NO_RETRY, QUICK_UPDATE, Json, block, details, holds, http, ids, job, lines, messages, port, state, task,
     wait_deployment, web,
 )
 from rig import HUB_IP, Agent, Cluster, sh, wait_for
@@ -29,10 +29,6 @@ def check(name: str, kind: str, *nested: str, **options: object) -> str:
 
 def attributes(c: Cluster, client: Agent) -> Json:
     return c.api(f"/v1/node/{c.node(client)['ID']}")["Attributes"]
-
-
-def messages(c: Cluster, alloc: Json) -> str:
-    return " ".join(event["DisplayMessage"] for event in state(c, alloc).get("Events") or [])
 
 
 def scenario_services_and_every_kind_of_check(c: Cluster) -> None:

@@ -280,7 +280,9 @@ Status World::boot() {
                    .identity_backup = identity_backup,
                    .disk_transfers = disk_transfers,
                    .plugin_sites = plugin_sites,
-                   .prober = prober,
+                   .task_files = task_files,
+.vault = vault,
+.prober = prober,
                    .consul = consul,
                    .csi_volumes_dir = "/state/node",
                    .to_release = {&host}});

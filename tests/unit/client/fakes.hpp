@@ -152,6 +152,8 @@ struct World {
   PluginSites* plugin_sites = nullptr;
   Prober* prober = nullptr;
   ServiceRegistry* consul = nullptr;
+  TaskFiles* task_files = nullptr;
+  VaultService* vault = nullptr;
   std::unique_ptr<FakeStorage> storage;
   std::unique_ptr<Client> client;
 };

@@ -1,0 +1,1 @@
+berth_library(vault USES base client model net runtime)

@@ -1,0 +1,154 @@
+#include "client/supply/task_supplies.hpp"
+
+#include <utility>
+
+#include "client/environment.hpp"
+#include "client/supply/file_watch.hpp"
+#include "client/supply/shared_watches.hpp"
+#include "client/task_events.hpp"
+
+namespace berth::client {
+
+TaskSupplies::TaskSupplies(SupplyContext context)
+    : context_(std::move(context)), wallet_(context_.files(), context_.alloc->id, context_.task.name) {
+  seen_job_ = context_.alloc->job.get();
+  wallet_.open([this] { open(); });
+}
+
+void TaskSupplies::open() {
+  const Dependencies& dependencies = context_.around.dependencies;
+  context_.owner.amend(context_.task.name, [&](TaskRecord& record) {
+    if (!record.supplies) record.supplies = {.seed = dependencies.random.next()};
+    if (std::exchange(record.supplies->boot_id, dependencies.boot_id) != dependencies.boot_id)
+      record.supplies->files.clear();
+  });
+  credentials_.emplace(context_, wallet_, [this] { advance(); });
+  credentials_->refresh();
+}
+
+void TaskSupplies::follow() {
+  const TaskRecord& record = context_.task_record();
+  const std::string run = record.step == TaskStep::running ? record.run_id : "";
+  const Job* const job = context_.owner.allocation().job.get();
+  has_new_job_ = has_new_job_ || job != seen_job_;
+  if (run != seen_run_ || job != seen_job_) advance_soon();
+  seen_run_ = run;
+  seen_job_ = job;
+}
+
+Subscription TaskSupplies::await_credentials(std::function<void()> ready) {
+  credentials_ready_ = std::move(ready);
+  if (credentials_) credentials_->refresh();
+  advance_soon();
+  return Subscription(lifetime_.guard([this] { credentials_ready_ = nullptr; }));
+}
+
+Subscription TaskSupplies::await_templates(std::function<void(const Status&)> ready) {
+  templates_ready_ = std::move(ready);
+  is_start_new_ = true;
+  advance_soon();
+  return Subscription(lifetime_.guard([this] {
+    templates_ready_ = nullptr;
+    lack_.clear();
+  }));
+}
+
+void TaskSupplies::hand_over(std::function<void()> then) {
+  StringMap secrets = tokens();
+  if (templates_) overlay(secrets, templates_->variables(true));
+  handed_secrets_.clear();
+  for (auto& [name, value] : secrets) {
+    if (context_.task.config.text.find(name) != std::string::npos) handed_secrets_[name] = std::move(value);
+  }
+  const Task& task = *find_task(group_of(context_.owner.allocation()), context_.task.name);
+  const Supplies supplies = *present();
+  context_.amend([&](SupplyRecord& record) {
+    record.given.clear();
+    for (const Supply& supply : supplies) {
+      record.given[supply.key] = supply.digest;
+    }
+    record.service_variables = used_by_services(task, template_variables());
+  });
+  context_.owner.when_saved(std::move(then));
+}
+
+bool TaskSupplies::wait_for(const Lack& lack) {
+  const std::vector<std::string> templates = templates_ ? templates_->might_set(lack.variable) : StringList();
+  if (templates.empty()) return false;
+  lack_.raise(events::variable_lacking(lack.reference, lack.field, templates));
+  return true;
+}
+
+void TaskSupplies::advance_soon() {
+  timer_ = context_.executor().after(0s, [this] { advance(); });
+}
+
+void TaskSupplies::advance() {
+  if (!credentials_) return;
+  const bool is_running = context_.task_record().step == TaskStep::running;
+  // A start renders only once its artifacts are there. A task that an earlier agent started has them.
+  if (std::exchange(is_start_new_, false) || (is_running && !templates_ && credentials_->were_shown())) {
+    begin_templates();
+  } else if (templates_ && std::exchange(rendered_tokens_, tokens()) != tokens()) {
+    templates_->refresh(tokens());
+  }
+  deliver();
+}
+
+void TaskSupplies::deliver() {
+  if (templates_ && present() && templates_->has_all_outputs() && std::exchange(has_new_job_, false)) {
+    const Task& task = *find_task(group_of(context_.owner.allocation()), context_.task.name);
+    context_.amend([&](SupplyRecord& record) {
+      record.service_variables = used_by_services(task, template_variables());
+    });
+  }
+  reactor_.check();
+  answer_start();
+}
+
+void TaskSupplies::begin_templates() {
+  if (context_.task.templates.empty()) return;
+  const std::optional<RestartPolicy>& policy = context_.task.restart_policy;
+  if (templates_ready_ && policy && policy->render_templates.value_or(false)) {
+    templates_.reset();
+    wallet_.contents.secrets.clear();
+    context_.amend([](SupplyRecord& record) { record.files.clear(); });
+  }
+  rendered_tokens_ = tokens();
+  if (templates_ && !templates_->is_ill_loaded()) return templates_->refresh(tokens());
+  templates_.emplace(context_, std::bind_front(&TaskSupplies::feed, this), tokens(), [this] { deliver(); });
+}
+
+void TaskSupplies::answer_start() {
+  if (!credentials_->are_ready() || !credentials_->are_settled()) return;
+  // Copies, since each may end its own subscription.
+  if (const auto ready = credentials_ready_) return ready();
+  const auto ready = templates_ready_;
+  if (!ready || is_start_new_ || !present()) return;
+  if (!templates_ || templates_->has_all_outputs()) return ready({});
+  if (const std::optional<Error> fault = templates_->fault()) ready(*fault);
+}
+
+Subscription TaskSupplies::feed(const tmpl::Query& query, Listener listener) {
+  const Surroundings& around = context_.around;
+  switch (query.source) {
+    case tmpl::Source::cluster:
+    case tmpl::Source::consul:
+      return around.watches.follow(query, context_.alloc->namespace_, std::move(listener));
+    case tmpl::Source::file:
+      return watch_file(around, context_.alloc->id,
+                        place_of_file(around, *context_.alloc, context_.task, query.path),
+                        std::move(listener));
+    default:
+      return credentials_->secrets().follow(query, std::move(listener));
+  }
+}
+
+std::optional<Supplies> TaskSupplies::present() const {
+  if (!credentials_->are_settled() || (templates_ && !templates_->is_settled())) return std::nullopt;
+  Supplies supplies = templates_ ? templates_->supplies() : Supplies();
+  supplies.insert(supplies.end(), credentials_->supplies().begin(), credentials_->supplies().end());
+  return supplies;
+}
+
+}  // namespace berth::client

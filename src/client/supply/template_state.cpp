@@ -1,0 +1,72 @@
+#include "client/supply/template_state.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace berth::client {
+namespace {
+
+constexpr size_t most_lookups_named = 3;
+
+bool awaits_answer(const TemplateState& state, const LookupStates& lookups) {
+  return std::ranges::any_of(state.queries,
+                             [&](const tmpl::Query& query) { return lookups.at(query).is_pending(); });
+}
+
+// Only a change to a file that is whole and up to date waits for things to calm down.
+std::optional<Instant> render_time(const TemplateState& state, const LookupStates& lookups) {
+  if (state.is_inert() || (!state.is_wanted && !state.first_change) || awaits_answer(state, lookups))
+    return std::nullopt;
+  if (!state.is_decided || !state.output || !state.missing.empty()) return Instant::min();
+  return std::min(saturating_add(state.last_change, state.wait.min),
+                  saturating_add(*state.first_change, state.wait.max));
+}
+
+bool share_a_query(const TemplateState& left, const TemplateState& right) {
+  return std::ranges::any_of(left.queries,
+                             [&](const tmpl::Query& query) { return right.queries.contains(query); });
+}
+
+}  // namespace
+
+RenderPlan plan_renders(std::span<const TemplateState> templates, const LookupStates& lookups, Instant now) {
+  RenderPlan plan;
+  std::vector<size_t> later;
+  for (size_t index = 0; index < templates.size(); ++index) {
+    const std::optional<Instant> time = render_time(templates[index], lookups);
+    if (!time) continue;
+    (*time <= now ? plan.due : later).push_back(index);
+    if (*time > now) plan.wake_at = std::min(plan.wake_at.value_or(*time), *time);
+  }
+  for (size_t next = 0; next < plan.due.size(); ++next) {
+    const TemplateState& due = templates[plan.due[next]];
+    const auto joining = std::ranges::partition(
+        later, [&](size_t index) { return !share_a_query(due, templates[index]); });
+    plan.due.insert(plan.due.end(), joining.begin(), joining.end());
+    later.erase(joining.begin(), joining.end());
+  }
+  return plan;
+}
+
+std::optional<TemplateTrouble> trouble_of(const TemplateState& state, const LookupStates& lookups) {
+  if (state.fault) return TemplateTrouble{*state.fault, true};
+  std::vector<std::string> named;
+  bool is_definite = false;
+  for (const tmpl::Query& query : state.queries) {
+    const auto& [label, answer, failure] = lookups.at(query);
+    if (failure && failure->kind == ErrorKind::forbidden && query.source == tmpl::Source::file)
+      return TemplateTrouble{invalid("{}: {}", label, failure->message), true};
+    if (!failure && !state.missing.contains(query)) continue;
+    named.push_back(failure ? fmt::format("{} ({})", label, failure->message) : label);
+    is_definite = is_definite || (failure ? failure->kind != ErrorKind::unavailable : answer != nullptr);
+  }
+  if (named.empty()) return std::nullopt;
+  if (const size_t count = named.size(); count > most_lookups_named) {
+    named.resize(most_lookups_named);
+    named.push_back(fmt::format("and {} more", count - most_lookups_named));
+  }
+  return TemplateTrouble{{is_definite ? ErrorKind::not_found : ErrorKind::unavailable, join(named, ", ")}};
+}
+
+}  // namespace berth::client

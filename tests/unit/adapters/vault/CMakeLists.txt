@@ -1,0 +1,1 @@
+berth_test(vault USES vault support)
