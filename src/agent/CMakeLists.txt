@@ -1,6 +1,6 @@
 # spdlog is used through its headers alone, and fmt through static_fmt.cpp, so that neither is loaded at start.
 berth_library(agent EXCEPT main.cpp static_fmt.cpp
-  USES api artifacts cli client cni config consul csi_grpc dns docker drivers host local_plugin net probes
+  USES api artifacts cli client cni config consul crypto csi_grpc dns docker drivers host local_plugin net probes
        server sqlite tzdb)
 
 add_executable(berth main.cpp static_fmt.cpp)

@@ -1,6 +1,7 @@
 #include "agent/server_role.hpp"
 
 #include "api/server_routes.hpp"
+#include "crypto/openssl_crypto.hpp"
 #include "net/links.hpp"
 #include "store/persistence.hpp"
 
@@ -19,8 +20,9 @@ Status ServerRole::start(const Surroundings& around, api::Routes agent_routes) {
   if (!listener) return listener.error();
   listener_ = std::move(*listener);
 
+  const std::string key_file = around.plan.config().server.data_dir + "/wrapping.key";
   server_ = std::make_unique<server::Server>(server_settings(around.plan), around.loop, around.random,
-                                             *storage_, api());
+                                             *storage_, crypto::openssl_crypto(key_file), api());
   router_.add(std::move(agent_routes));
   router_.add(api::server_routes(*server_));
   return server_->start();

@@ -63,6 +63,22 @@ void take_scheduler_defaults(SchedulerConfig& scheduler, const config::Scheduler
   take(preemption.service_scheduler_enabled, written.preemption_config.service_scheduler_enabled);
 }
 
+server::IdentitySettings identity_settings(const config::AgentConfig& config) {
+  server::IdentitySettings settings{.issuer = config.server.oidc_issuer};
+  for (const config::Vault& vault : config.vault) {
+    const config::WorkloadIdentity& written = vault.default_identity;
+    server::VaultIdentity& chosen = settings.vaults[vault.name.empty() ? "default" : vault.name];
+    // The built-in lifetime goes with the built-in audience.
+    if (written.aud) chosen.identity = {.audience = *written.aud};
+    take(chosen.identity.ttl, written.ttl);
+    take(chosen.identity.env, written.env);
+    take(chosen.identity.file, written.file);
+    chosen.identity.filepath = written.filepath;
+    chosen.extra_claims = written.extra_claims;
+  }
+  return settings;
+}
+
 config::Endpoint own_server(config::Endpoint listener) {
   if (listener.host == "0.0.0.0" || listener.host == "::") listener.host = "127.0.0.1";
   return listener;
@@ -98,6 +114,10 @@ server::Settings server_settings(const Plan& plan) {
   take(settings.retention.deployments, server.deployment_gc_threshold.value);
   take(settings.retention.nodes, server.node_gc_threshold.value);
   take(settings.retention.plugins, server.csi_plugin_gc_threshold.value);
+  take(settings.keyring.interval, server.root_key_gc_interval.value);
+  take(settings.keyring.retention, server.root_key_gc_threshold.value);
+  take(settings.keyring.rotation, server.root_key_rotation_threshold.value);
+  settings.identities = identity_settings(plan.config());
   take_scheduler_defaults(settings.scheduler, server.default_scheduler_config);
   take(settings.events.enabled, server.enable_event_broker);
   take(settings.events.buffer_size, server.event_buffer_size);

@@ -123,10 +123,19 @@ void serve_view(const server::Context& context, const Call& call, Watcher watch,
 }
 
 void serve_write(const server::Context& context, const Call& call, const Writer& write) {
-  Result<std::string> reply = [&] {
+  serve_outcome(context, call, [&](server::Edit& edit) -> Result<Outcome> {
+    Result<std::string> json = write(edit);
+    if (!json) return json.error();
+    return Outcome{.json = *std::move(json)};
+  });
+}
+
+void serve_outcome(const server::Context& context, const Call& call,
+                   const std::function<Result<Outcome>(server::Edit&)>& write) {
+  Result<Outcome> reply = [&] {
     server::Edit edit(context);
-    Result<std::string> written = write(edit);
-    if (written) edit.commit();
+    Result<Outcome> written = write(edit);
+    if (written && written->status / 100 == 2) edit.commit();
     return written;
   }();
   // A refusal waits too, since it tells of the state.
@@ -134,7 +143,7 @@ void serve_write(const server::Context& context, const Call& call, const Writer&
       [call, index = context.store.index(), reply = std::move(reply)](const Status& durable) {
         if (!durable) return call.fail(durable.error());
         if (!reply) return call.fail(reply.error());
-        call.reply_json(*reply, {{"X-Nomad-Index", std::to_string(index)}});
+        call.reply_json(reply->json, {{"X-Nomad-Index", std::to_string(index)}}, reply->status);
       });
 }
 

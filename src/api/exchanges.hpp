@@ -52,6 +52,14 @@ using Writer = std::function<Result<std::string>(server::Edit&)>;
 
 void serve_write(const server::Context& context, const Call& call, const Writer& write);
 
+// For a write whose status is not always 200. Only one with a status of 2xx is committed.
+struct Outcome {
+  int status = 200;
+  std::string json;
+};
+void serve_outcome(const server::Context& context, const Call& call,
+                   const std::function<Result<Outcome>(server::Edit&)>& write);
+
 template <class T>
 Result<std::string> as_reply(const Result<T>& result) {
   if (!result) return result.error();

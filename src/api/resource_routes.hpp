@@ -24,8 +24,11 @@ Routes action_routes(server::Server& server);
 Routes csi_volume_routes(server::Server& server);
 Routes event_routes(server::Server& server);
 Routes forwarded_routes(server::Server& server);
+Routes identity_routes(server::Server& server);
+Routes keyring_routes(server::Server& server);
 Routes node_routes(server::Server& server);
 Routes service_routes(server::Server& server);
+Routes variable_routes(server::Server& server);
 Routes volume_routes(server::Server& server);
 
 // Gives a handler the context that it works on.

@@ -79,9 +79,11 @@ Result<int64_t> Call::integer(std::string_view parameter, int64_t fallback) cons
   return *value;
 }
 
-void Call::reply_json(std::string json, Headers headers) const {
+void Call::reply_json(std::string json, Headers headers, int status) const {
   const Result<bool> pretty = flag("pretty");
-  Response response = json_response(pretty && *pretty ? indent_json(json) + "\n" : std::move(json));
+  const bool indented = pretty && *pretty && !json.empty();
+  Response response = json_response(indented ? indent_json(json) + "\n" : std::move(json));
+  response.status = status;
   response.headers.merge(headers);
   responder_->send(std::move(response));
 }

@@ -47,7 +47,7 @@ class Call {
   }
 
   // Honours ?pretty.
-  void reply_json(std::string json, Headers headers = {}) const;
+  void reply_json(std::string json, Headers headers = {}, int status = 200) const;
   void fail(const Error& error) const { responder_->send(error_response(error)); }
 
  private:

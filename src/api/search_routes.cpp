@@ -93,6 +93,7 @@ SearchReply search_prefix(const State& state, const Scope& scope, const std::str
       scope.namespace_ == all_namespaces ? "" : store::job_key(scope.namespace_, prefix);
   search_table<Job>(state, scope, "jobs", keys_by_namespace, prefix, reply);
   search_table<CsiVolume>(state, scope, "volumes", keys_by_namespace, prefix, reply);
+  search_table<Variable>(state, scope, "vars", keys_by_namespace, prefix, reply);
   search_table<Evaluation>(state, scope, "evals", prefix, prefix, reply);
   search_table<Allocation>(state, scope, "allocs", prefix, prefix, reply);
   search_table<Node>(state, scope, "nodes", prefix, prefix, reply);
@@ -158,6 +159,9 @@ FuzzyReply search_fuzzy(const State& state, const Scope& scope, const std::strin
                          [&](const CsiPlugin& plugin) { search.offer("plugins", plugin.id, {}); });
   for_each_in<CsiVolume>(state, scope, "volumes", [&](const CsiVolume& volume) {
     search.offer("volumes", volume.id.text, {volume.namespace_});
+  });
+  for_each_in<Variable>(state, scope, "vars", [&](const Variable& variable) {
+    search.offer("vars", variable.path, {variable.namespace_, variable.path});
   });
   return search.reply();
 }

@@ -45,7 +45,8 @@ Routes server_routes(server::Server& server) {
         node_pool_routes(context), scheduler_routes(context),  namespace_routes(context),
         search_routes(context),    action_routes(server),      forwarded_routes(server),
         volume_routes(server),     csi_volume_routes(server),  plugin_routes(context),
-        service_routes(server),    event_routes(server),       system_routes(server)}) {
+        service_routes(server),    event_routes(server),       system_routes(server),
+        variable_routes(server),   keyring_routes(server),     identity_routes(server)}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

@@ -20,6 +20,7 @@ std::vector<Command> job_restart_commands();
 std::vector<Command> job_rollout_commands();
 std::vector<Command> job_launch_commands();
 std::vector<Command> job_submit_commands();
+std::vector<Command> keyring_commands();
 std::vector<Command> namespace_commands();
 std::vector<Command> node_commands();
 std::vector<Command> node_drain_commands();
@@ -32,6 +33,8 @@ std::vector<Command> service_commands();
 std::vector<Command> snapshot_commands();
 std::vector<Command> status_commands();
 std::vector<Command> system_commands();
+std::vector<Command> variable_commands();
+std::vector<Command> variable_lock_commands();
 std::vector<Command> volume_commands();
 
 }  // namespace berth::cli

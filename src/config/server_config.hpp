@@ -111,9 +111,9 @@ struct ServerConfig {
   std::string csi_volume_claim_gc_threshold;
   CheckedAtStart<Duration> csi_plugin_gc_threshold;
   std::string acl_token_gc_threshold;
-  std::string root_key_gc_interval;
-  std::string root_key_gc_threshold;
-  std::string root_key_rotation_threshold;
+  CheckedAtStart<Duration> root_key_gc_interval;
+  CheckedAtStart<Duration> root_key_gc_threshold;
+  CheckedAtStart<Duration> root_key_rotation_threshold;
 
   std::optional<int64_t> job_default_priority;
   std::optional<int64_t> job_max_priority;

@@ -129,6 +129,7 @@ struct CsiAttachment {
   StringMap publish_context;
   std::string waits_for;
   Setback setback;
+  std::string sealed_with;  // As a volume's.
 
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
@@ -140,7 +141,8 @@ BOOST_DESCRIBE_STRUCT(CsiAttachment, (),
                       (id, plugin_id, external_id, node_id, node_name, external_node_id, namespace_,
                        volume_id, orphaned_secrets, capability, mount_options, read_only, needs_controller,
                        step, may_be_attached, was_not_found, unanswered_by, publish_context, waits_for,
-                       setback, create_index, modify_index, create_time, modify_time))
+                       setback, sealed_with, create_index, modify_index, create_time, modify_time))
+BERTH_FIELD(CsiAttachment, sealed_with, .internal = true)
 BERTH_FIELD(CsiAttachment, orphaned_secrets, .internal = true)
 BERTH_FIELD(CsiAttachment, mount_options, .internal = true)
 BERTH_FIELD(CsiAttachment, may_be_attached, .internal = true)

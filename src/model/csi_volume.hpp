@@ -64,6 +64,7 @@ struct CsiVolume {
   std::string unanswered_by;          // The controller instance that may still be working on the intent.
   int64_t pending_node_capacity = 0;  // The disk has this size, and its file system has yet to follow.
   StringList foreign_attachments;     // The plugin's names for nodes to which someone else has attached it.
+  std::string sealed_with;            // The root key that encrypts the stored record, if it holds secrets.
 
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
@@ -75,10 +76,11 @@ BOOST_DESCRIBE_STRUCT(CsiVolume, (),
                       (id, namespace_, name, external_id, plugin_id, requested_capacity_min,
                        requested_capacity_max, requested_capabilities, mount_options, requested_topologies,
                        clone_id, snapshot_id, secrets, parameters, context, capacity, topologies, intent,
-                       setback, unanswered_by, pending_node_capacity, foreign_attachments, create_index,
-                       modify_index, create_time, modify_time))
+                       setback, unanswered_by, pending_node_capacity, foreign_attachments, sealed_with,
+                       create_index, modify_index, create_time, modify_time))
 BERTH_FIELD(CsiVolume, secrets, .internal = true)
 BERTH_FIELD(CsiVolume, unanswered_by, .internal = true)
+BERTH_FIELD(CsiVolume, sealed_with, .internal = true)
 BERTH_FIELD(CsiVolume, create_time, .unix_nanos = true)
 BERTH_FIELD(CsiVolume, modify_time, .unix_nanos = true)
 BERTH_DECLARE_JSON(CsiVolume);

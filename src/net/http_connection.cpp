@@ -244,7 +244,7 @@ void HttpConnection::dispatch() {
   // The query may hold secrets.
   const std::string path = head.target.substr(0, head.target.find('?'));
   Request request{head_only_ ? "GET" : head.method, std::move(head.target), std::move(head.headers),
-                  std::exchange(body_, {})};
+                  std::exchange(body_, {}), true};
   const auto answer = std::make_shared<Answer>(*this);
   try {
     site_->handler(std::move(request), answer);

@@ -19,7 +19,8 @@ struct Tunnel::Envelope {
   std::string target;
   int status = 0;
   Headers headers;
-  BOOST_DESCRIBE_CLASS(Envelope, (), (id, step, method, target, status, headers), (), ())
+  bool own = false;  // The opposite of Request::relayed, so that a peer which does not say is not believed.
+  BOOST_DESCRIBE_CLASS(Envelope, (), (id, step, method, target, status, headers, own), (), ())
 };
 
 // A message of its own, so that a peer without two-way exchanges ignores it.
@@ -112,7 +113,8 @@ void Tunnel::forward(Request request, std::shared_ptr<Responder> responder) {
         .step = Step::request,
         .method = std::move(request.method),
         .target = std::move(request.target),
-        .headers = std::move(request.headers)},
+        .headers = std::move(request.headers),
+        .own = !request.relayed},
        request.body);
 }
 
@@ -137,7 +139,7 @@ void Tunnel::serve(Envelope envelope, std::string_view payload) {
   if (envelope.step == Step::request) {
     if (!incoming_.try_emplace(envelope.id).second) return;
     handler_({std::move(envelope.method), std::move(envelope.target), std::move(envelope.headers),
-              std::string(payload)},
+              std::string(payload), !envelope.own},
              std::make_shared<RemoteResponder>(weak_from_this(), envelope.id));
     return;
   }

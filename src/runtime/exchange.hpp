@@ -18,6 +18,8 @@ struct Request {
   std::string target;  // Path and query, still percent-encoded.
   Headers headers;     // Names in lower case.
   std::string body;
+  // It came in over HTTP, here or at the agent that passed it on. So it does not speak for that agent.
+  bool relayed = false;
 };
 
 struct Response {

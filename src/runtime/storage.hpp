@@ -30,6 +30,10 @@ class Storage {
   // Applies all the writes, in order, or none. `done` runs on the owner's executor once they would
   // survive a power cut, or with the reason why they will never appear. One commit at a time.
   virtual void commit(std::vector<StorageWrite> writes, std::function<void(Status)> done) = 0;
+
+  // Leaves no trace of the values that finished commits have replaced or deleted. It may take long, and
+  // commits wait for it. `done` runs later, on the owner's executor. One at a time.
+  virtual void scrub(std::function<void(Status)> done) = 0;
 };
 
 }  // namespace berth

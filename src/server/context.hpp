@@ -13,6 +13,7 @@ struct Context {
   Executor& executor;
   Random& random;
   store::Store& store;
+  Ref<Crypto> crypto;  // Shared, since work on other threads may outlast the server.
 
   const store::State& state() const { return store.state(); }
 };

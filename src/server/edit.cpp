@@ -7,8 +7,13 @@
 #include "server/launches/dependency_waits.hpp"
 #include "server/launches/timetables.hpp"
 #include "server/launches/turns.hpp"
+#include "server/secrets/root_keys.hpp"
 
 namespace berth::server {
+
+std::string Edit::active_key_id() {
+  return ensure_active_key(*this)->key_id;
+}
 
 void Edit::commit() {
   settle_volumes(*this);

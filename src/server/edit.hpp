@@ -3,6 +3,7 @@
 #include <string>
 
 #include "server/context.hpp"
+#include "store/seals.hpp"
 
 namespace berth::server {
 
@@ -19,6 +20,7 @@ class Edit {
   uint64_t index() const { return transaction_.index(); }
   Timestamp now() const { return now_; }
   std::string new_id() { return context_.random.uuid(); }
+  const Crypto& crypto() const { return *context_.crypto; }
 
   // Stores the object with its indexes and times brought up to date.
   template <class T>
@@ -30,6 +32,13 @@ class Edit {
   // For a change that the allocation's client need not hear of.
   void put_quietly(Allocation alloc) { put_stamped(std::move(alloc)); }
 
+  // Stores the object under the active key. To its readers it has not changed.
+  template <store::Sealable T>
+  void reseal(T object) {
+    choose_seal(object);
+    transaction_.put(share(std::move(object)));
+  }
+
   template <class T>
   void erase(const Ref<T>& object) {
     transaction_.erase(*object);
@@ -39,6 +48,14 @@ class Edit {
   void commit();
 
  private:
+  std::string active_key_id();
+
+  template <class T>
+  void choose_seal(T& object) {
+    if constexpr (store::Sealable<T>)
+      object.sealed_with = store::holds_secrets(object) ? active_key_id() : "";
+  }
+
   template <class T>
   Ref<T> put_stamped(T object) {
     if constexpr (requires { object.modify_index; }) {
@@ -49,6 +66,7 @@ class Edit {
       if (object.create_time == Timestamp{}) object.create_time = now_;
       object.modify_time = now_;
     }
+    choose_seal(object);
     Ref<T> stored = share(std::move(object));
     transaction_.put(stored);
     return stored;

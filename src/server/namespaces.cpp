@@ -14,12 +14,7 @@ constexpr size_t max_name_length = 128;
 constexpr size_t max_description_length = 256;
 
 Status validate(const Namespace& space) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
-  if (space.name.empty() || space.name.size() > max_name_length ||
-      !std::ranges::all_of(space.name, allowed)) {
-    return invalid("{} cannot name a namespace; use 1 to {} letters, digits and hyphens", quote(space.name),
-                   max_name_length);
-  }
+  if (Status named = check_namespace_name(space.name); !named) return named;
   if (space.description.size() > max_description_length) {
     return invalid("a namespace's description is limited to {} bytes", max_description_length);
   }
@@ -48,6 +43,13 @@ Status check_capabilities(const NamespaceCapabilities& allowed, const TaskGroup&
 }
 
 }  // namespace
+
+Status check_namespace_name(std::string_view name) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
+  if (!name.empty() && name.size() <= max_name_length && std::ranges::all_of(name, allowed)) return {};
+  return invalid("{} cannot name a namespace; use 1 to {} letters, digits and hyphens", quote(name),
+                 max_name_length);
+}
 
 Status apply_namespace(Edit& edit, Namespace space) {
   if (Status valid = validate(space); !valid) return valid;
@@ -86,6 +88,12 @@ Status delete_namespace(Edit& edit, const std::string& name) {
     return make_error(ErrorKind::conflict,
                       "namespace {} still has the CSI volume {}; delete or deregister its volumes first",
                       quote(name), quote(volumes.front()->id.text));
+  }
+  if (const auto variables = edit.state().table<Variable>().with_prefix(store::variable_key(name, ""));
+      !variables.empty()) {
+    return make_error(ErrorKind::conflict,
+                      "namespace {} still has the variable {}; purge its variables first", quote(name),
+                      quote(variables.front()->path));
   }
   edit.erase(space);
   return {};

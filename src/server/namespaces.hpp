@@ -6,6 +6,8 @@
 
 namespace berth::server {
 
+Status check_namespace_name(std::string_view name);
+
 Status apply_namespace(Edit& edit, Namespace space);
 Status delete_namespace(Edit& edit, const std::string& name);
 

@@ -19,6 +19,9 @@
 #include "server/node_pools.hpp"
 #include "server/provisioning/provisioner.hpp"
 #include "server/scheduler_config.hpp"
+#include "server/secrets/identity_signer.hpp"
+#include "server/secrets/keyring.hpp"
+#include "server/secrets/lock_timers.hpp"
 #include "server/sessions.hpp"
 #include "server/volume_operations.hpp"
 
@@ -52,7 +55,7 @@ struct Controllers {
 void lay_foundations(const Context& context) {
   Edit edit(context);
   if (context.state().table<store::Cluster>().size() == 0) {
-    edit.put(store::Cluster{edit.new_id()});
+    edit.put(store::Cluster{.id = edit.new_id(), .scrubbed = true});
     edit.put(Namespace{.name = std::string(default_namespace), .description = "Default shared namespace"});
   }
   seed_scheduler_config(edit);
@@ -63,16 +66,19 @@ void lay_foundations(const Context& context) {
 }  // namespace
 
 struct Server::Parts {
-  Parts(Settings chosen, Executor& executor, Random& random, Storage& storage, Handler node_requests)
+  Parts(Settings chosen, Executor& executor, Random& random, Storage& storage, const Ref<Crypto>& crypto,
+        Handler node_requests)
       : settings(std::move(chosen)),
-        store(executor, storage,
+        store(executor, storage, crypto,
               {.changed = [this](const store::ChangeSet& changes) { observe(changes); },
                .durable = [this](const store::ChangeSet& changes) { publish(changes); },
                .rolled_back = [this](const Error& why) { recover(why); }}),
-        context{settings, executor, random, store},
+        context{settings, executor, random, store, crypto},
+        keyring(context, storage),
+        lock_timers(context),
         events(settings.events.buffer_size),
         heartbeats(context, [this](const std::string& node_id) { sessions.disconnect(node_id); }),
-        sessions(context, heartbeats, std::move(node_requests)),
+        sessions(context, heartbeats, signing_identities(context, keyring, std::move(node_requests))),
         controller_calls(context, {.is_connected = std::bind_front(&Sessions::is_connected, &sessions),
                                    .forward = std::bind_front(&Sessions::forward, &sessions)}),
         volumes(context, std::bind_front(&Sessions::forward, &sessions)),
@@ -87,12 +93,16 @@ struct Server::Parts {
     controllers.emplace(context, controller_calls);
     volumes.resume();
     provisioner.resume();
+    keyring.resume();
+    lock_timers.resume();
   }
 
   void observe(const store::ChangeSet& changes) {
     sessions.prepare(changes);
     controller_calls.observe(changes);
+    lock_timers.observe(changes);
     if (!controllers) return;
+    keyring.observe(changes);
     provisioner.observe(changes);
     controllers->evaluator.observe(changes);
     controllers->deployments.observe(changes);
@@ -122,6 +132,8 @@ struct Server::Parts {
   Settings settings;
   store::Store store;
   Context context;
+  Keyring keyring;
+  LockTimers lock_timers;
   Catalog catalog;
   EventLog events;
   Heartbeats heartbeats;
@@ -134,8 +146,9 @@ struct Server::Parts {
   Subscription retry;
 };
 
-Server::Server(Settings settings, Executor& executor, Random& random, Storage& storage, Handler node_requests)
-    : parts_(std::make_unique<Parts>(std::move(settings), executor, random, storage,
+Server::Server(Settings settings, Executor& executor, Random& random, Storage& storage, Ref<Crypto> crypto,
+               Handler node_requests)
+    : parts_(std::make_unique<Parts>(std::move(settings), executor, random, storage, crypto,
                                      std::move(node_requests))) {}
 
 Server::~Server() = default;
@@ -182,6 +195,14 @@ ControllerCalls& Server::controller_calls() {
 
 Provisioner& Server::provisioner() {
   return parts_->provisioner;
+}
+
+Keyring& Server::keyring() {
+  return parts_->keyring;
+}
+
+LockTimers& Server::lock_timers() {
+  return parts_->lock_timers;
 }
 
 const Context& Server::context() const {

@@ -18,6 +18,8 @@ namespace berth::server {
 class Catalog;
 class ControllerCalls;
 class EventLog;
+class Keyring;
+class LockTimers;
 class Provisioner;
 class VolumeOperations;
 
@@ -26,7 +28,8 @@ class VolumeOperations;
 class Server {
  public:
   // `node_requests` answers the API requests that clients pass on.
-  Server(Settings settings, Executor& executor, Random& random, Storage& storage, Handler node_requests);
+  Server(Settings settings, Executor& executor, Random& random, Storage& storage, Ref<Crypto> crypto,
+         Handler node_requests);
   ~Server();
 
   // Loads the state and resumes all unfinished work. Once, before anything else.
@@ -48,6 +51,8 @@ class Server {
   VolumeOperations& volumes();
   ControllerCalls& controller_calls();
   Provisioner& provisioner();
+  Keyring& keyring();
+  LockTimers& lock_timers();
 
   const Context& context() const;
 

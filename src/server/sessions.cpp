@@ -18,7 +18,7 @@ std::string cluster_id(const store::State& state) {
 
 }  // namespace
 
-Sessions::Sessions(const Context& context, Heartbeats& heartbeats, Handler node_requests)
+Sessions::Sessions(const Context& context, Heartbeats& heartbeats, NodeHandler node_requests)
     : context_(context), heartbeats_(heartbeats), node_requests_(std::move(node_requests)) {}
 
 Sessions::~Sessions() = default;
@@ -32,7 +32,9 @@ void Sessions::accept(std::unique_ptr<Link> link) {
       .received = [this, &session](protocol::Message message) { receive(session, std::move(message)); },
       .requested =
           [this, &session](Request request, std::shared_ptr<Responder> responder) {
-            if (!session.node_id.empty()) return node_requests_(std::move(request), std::move(responder));
+            if (!session.node_id.empty()) {
+              return node_requests_(session.node_id, std::move(request), std::move(responder));
+            }
             responder->send(
                 error_response({ErrorKind::unavailable, "this client has not joined the cluster"}));
           },

@@ -13,10 +13,13 @@
 
 namespace berth::server {
 
+// Answers an API request that came over a node's link.
+using NodeHandler = std::function<void(const std::string& node_id, Request, std::shared_ptr<Responder>)>;
+
 // The server's end of every client's connection.
 class Sessions {
  public:
-  Sessions(const Context& context, Heartbeats& heartbeats, Handler node_requests);
+  Sessions(const Context& context, Heartbeats& heartbeats, NodeHandler node_requests);
   ~Sessions();
 
   void accept(std::unique_ptr<Link> link);
@@ -55,7 +58,7 @@ class Sessions {
 
   const Context& context_;
   Heartbeats& heartbeats_;
-  Handler node_requests_;
+  NodeHandler node_requests_;
   std::function<void(const std::string&)> connection_changed_ = [](const std::string&) {};
   std::map<uint64_t, std::map<std::string, GrantNews>>
       grant_news_;  // By index and node, until it is durable.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
 #include "base/time.hpp"
+#include "model/credentials.hpp"
 #include "model/scheduler_config.hpp"
 
 namespace berth {
@@ -35,11 +37,30 @@ struct EventSettings {
   size_t buffer_size = 100;  // How many change sets' events are kept for replay.
 };
 
+struct KeyringSettings {
+  Duration interval = 10min;
+  Duration rotation = 720h;  // How long a key is active.
+  Duration retention = 1h;   // How much longer than that it stays, even if nothing uses it.
+};
+
+// What the tasks of one Vault cluster get, unless they have an `identity` block for it.
+struct VaultIdentity {
+  WorkloadIdentity identity{.audience = {"vault.io"}, .ttl = 1h};
+  StringMap extra_claims;
+};
+
+struct IdentitySettings {
+  std::string issuer;
+  std::map<std::string, VaultIdentity, std::less<>> vaults;  // By cluster.
+};
+
 struct Settings {
   std::string region = "global";
   HeartbeatSettings heartbeats;
   RetentionSettings retention;
   EventSettings events;
+  KeyringSettings keyring;
+  IdentitySettings identities;
   // For a cluster that has stored none yet.
   SchedulerConfig scheduler{.preemption_config = {.system_scheduler_enabled = true}};
   int job_default_priority = 50;

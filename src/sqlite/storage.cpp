@@ -47,30 +47,44 @@ class SqliteStorage final : public Storage {
     wake_.notify_one();
   }
 
+  void scrub(std::function<void(Status)> done) override {
+    BERTH_ASSERT(!scrubbed_);
+    scrubbed_ = std::move(done);
+    const auto report =
+        lifetime_.guard([this](Status status) { std::exchange(scrubbed_, nullptr)(std::move(status)); });
+    {
+      const std::lock_guard guard(mutex_);
+      next_scrub_ = Job{std::nullopt, report};
+    }
+    wake_.notify_one();
+  }
+
  private:
   struct Job {
-    std::vector<StorageWrite> writes;
+    std::optional<std::vector<StorageWrite>> writes;  // None for a scrub.
     std::function<void(Status)> report;
   };
 
   // Nothing once the storage is closing and has no commit left.
   std::optional<Job> take_job() {
     std::unique_lock guard(mutex_);
-    wake_.wait(guard, [this] { return next_ || stopping_; });
-    return std::exchange(next_, std::nullopt);
+    wake_.wait(guard, [this] { return next_ || next_scrub_ || stopping_; });
+    return std::exchange(next_scrub_ && !stopping_ ? next_scrub_ : next_, std::nullopt);
   }
 
   void work() {
     while (const std::optional<Job> job = take_job()) {
       const std::lock_guard guard(tables_mutex_);
-      executor_.post([report = job->report, status = tables_.commit(job->writes)] { report(status); });
+      const Status status = job->writes ? tables_.commit(*job->writes) : tables_.scrub();
+      executor_.post([report = job->report, status] { report(status); });
       tables_.tidy();
     }
   }
 
   Executor& executor_;
   Descriptor lock_;
-  std::function<void(Status)> done_;  // Never leaves the executor's thread.
+  std::function<void(Status)> done_;  // These two never leave the executor's thread.
+  std::function<void(Status)> scrubbed_;
   Lifetime lifetime_;
 
   std::mutex tables_mutex_;
@@ -79,6 +93,7 @@ class SqliteStorage final : public Storage {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::optional<Job> next_;
+  std::optional<Job> next_scrub_;
   bool stopping_ = false;
   std::thread thread_;
 };
@@ -92,6 +107,8 @@ class ForgetfulStorage final : public Storage {
   void commit(std::vector<StorageWrite> /*writes*/, std::function<void(Status)> done) override {
     executor_.post(lifetime_.guard([done = std::move(done)] { done({}); }));
   }
+
+  void scrub(std::function<void(Status)> done) override { commit({}, std::move(done)); }
 
  private:
   Executor& executor_;

@@ -87,6 +87,15 @@ Status Tables::commit(const std::vector<StorageWrite>& writes) {
   return error;
 }
 
+Status Tables::scrub() {
+  const Status rewritten = connection_.execute("VACUUM");
+  // Also after a failure, which may have left the log as large as the disk allows.
+  const bool emptied = empty_log_durably(connection_.get());
+  if (!rewritten) return failure("cannot rewrite {}: {}", path_, rewritten.error().message);
+  if (!emptied) return failure("cannot empty the log of {}", path_);
+  return {};
+}
+
 void Tables::tidy() {
   if (log_pages_ < checkpoint_after_pages) return;
   // If this fails, the log stays whole and the next commit leads here again.

@@ -26,6 +26,9 @@ class Tables {
   // One durable transaction. Ends the process if it cannot find out which way that went.
   Status commit(const std::vector<StorageWrite>& writes);
 
+  // Writes the file anew from what it holds now, and empties the log.
+  Status scrub();
+
   // The work that need not delay an acknowledgement: keeps the log short.
   void tidy();
 

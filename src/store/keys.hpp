@@ -32,6 +32,10 @@ inline std::string volume_key(std::string_view namespace_, const VolumeId& id) {
   return job_key(namespace_, id.text);
 }
 
+inline std::string variable_key(std::string_view namespace_, std::string_view path) {
+  return job_key(namespace_, path);
+}
+
 // The disk that a CSI volume, a claim or an attachment is about. Those of one plugin share a prefix.
 template <class T>
 std::string disk_key(const T& object) {

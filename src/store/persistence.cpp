@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "store/seals.hpp"
+
 namespace berth::store {
 namespace {
 
@@ -21,10 +23,42 @@ Status link(const State& state, Allocation& alloc) {
 }
 
 template <class T>
-Status load_table(Storage& storage, State& state) {
+Result<T> decode_record(const Crypto& crypto, const State& state, std::string_view key,
+                        std::string_view record) {
+  if (!is_sealed(record)) return from_json<T>(record);
+  const Result<std::string> json = unseal(crypto, state, {table_names[table_number<T>], key}, record);
+  if (!json) return json.error();
+  Result<T> object = from_json<T>(*json);
+  if (!object) return failure("its content is not understood");  // The reason would quote it.
+  return object;
+}
+
+template <class T>
+std::function<std::string()> record_encoder(const Ref<Crypto>& crypto, const State& state,
+                                            const Ref<T>& object) {
+  const auto plain = [object] { return to_json(*object, JsonStyle::stored); };
+  const auto sealed = [&](Ref<RootKey> key) {
+    return [=, crypto = crypto] {
+      return seal(*crypto, key.get(), {table_names[table_number<T>], key_of(*object)}, plain());
+    };
+  };
+  if constexpr (std::is_same_v<T, RootKey>) {
+    return sealed(nullptr);
+  } else if constexpr (Sealable<T>) {
+    if (object->sealed_with.empty()) return plain;
+    const Ref<RootKey> key = state.find<RootKey>(object->sealed_with);
+    BERTH_ASSERT(key != nullptr);
+    return sealed(key);
+  } else {
+    return plain;
+  }
+}
+
+template <class T>
+Status load_table(Storage& storage, const Crypto& crypto, State& state) {
   const std::string_view name = table_names[table_number<T>];
-  return storage.load(name, [&](std::string_view key, std::string_view json) -> Status {
-    Result<T> object = from_json<T>(json);
+  return storage.load(name, [&](std::string_view key, std::string_view record) -> Status {
+    Result<T> object = decode_record<T>(crypto, state, key, record);
     const Status usable = object ? link(state, *object) : object.error();
     if (!usable)
       return failure("cannot read {} in the stored {}: {}", quote(key), name, usable.error().message);
@@ -34,7 +68,8 @@ Status load_table(Storage& storage, State& state) {
 }
 
 template <class T>
-void add_writes(const std::deque<ChangeSet>& change_sets, std::vector<StorageWrite>& writes) {
+void add_writes(const std::deque<ChangeSet>& change_sets, const State& state, const Ref<Crypto>& crypto,
+                std::vector<StorageWrite>& writes) {
   const std::string table(table_names[table_number<T>]);
   std::unordered_set<std::string_view> written;
   uint64_t table_index = 0;
@@ -44,8 +79,7 @@ void add_writes(const std::deque<ChangeSet>& change_sets, std::vector<StorageWri
       table_index = std::max(table_index, set->index());
       if (!written.insert(change->key).second) continue;
       StorageWrite& write = writes.emplace_back(StorageWrite{table, change->key});
-      if (change->after)
-        write.value = [object = change->after] { return to_json(*object, JsonStyle::stored); };
+      if (change->after) write.value = record_encoder(crypto, state, change->after);
     }
   }
   if (table_index == 0) return;
@@ -54,7 +88,7 @@ void add_writes(const std::deque<ChangeSet>& change_sets, std::vector<StorageWri
 
 }  // namespace
 
-Result<uint64_t> load_state(Storage& storage, State& state) {
+Result<uint64_t> load_state(Storage& storage, const Crypto& crypto, State& state) {
   std::map<std::string, uint64_t, std::less<>> indexes;
   Status loaded = storage.load(index_table, [&](std::string_view table, std::string_view text) -> Status {
     const auto index = parse_integer(text);
@@ -64,7 +98,7 @@ Result<uint64_t> load_state(Storage& storage, State& state) {
   });
   uint64_t last = 0;
   for_each_stored_type([&]<class T>(std::type_identity<T>) {
-    if (loaded) loaded = load_table<T>(storage, state);
+    if (loaded) loaded = load_table<T>(storage, crypto, state);
     const uint64_t index = indexes[std::string(table_names[table_number<T>])];
     state.set_table_index<T>(index);
     last = std::max(last, index);
@@ -73,9 +107,11 @@ Result<uint64_t> load_state(Storage& storage, State& state) {
   return last;
 }
 
-std::vector<StorageWrite> writes_for(const std::deque<ChangeSet>& change_sets) {
+std::vector<StorageWrite> writes_for(const std::deque<ChangeSet>& change_sets, const State& state,
+                                     const Ref<Crypto>& crypto) {
   std::vector<StorageWrite> writes;
-  for_each_stored_type([&]<class T>(std::type_identity<T>) { add_writes<T>(change_sets, writes); });
+  for_each_stored_type(
+      [&]<class T>(std::type_identity<T>) { add_writes<T>(change_sets, state, crypto, writes); });
   return writes;
 }
 

@@ -23,6 +23,10 @@ std::string key_of(const Cluster& /*cluster*/) {
   return "cluster";
 }
 
+std::string key_of(const RootKey& key) {
+  return key.key_id;
+}
+
 std::string key_of(const Namespace& space) {
   return space.name;
 }
@@ -101,6 +105,10 @@ std::string key_of(const CsiClaim& claim) {
 
 std::string key_of(const CsiAttachment& attachment) {
   return attachment.id;
+}
+
+std::string key_of(const Variable& variable) {
+  return variable_key(variable.namespace_, variable.path);
 }
 
 bool State::is_held_back(std::string_view job_key) const {

@@ -20,8 +20,10 @@
 #include "model/node.hpp"
 #include "model/node_pool.hpp"
 #include "model/requests.hpp"
+#include "model/root_key.hpp"
 #include "model/scaling_history.hpp"
 #include "model/scheduler_config.hpp"
+#include "model/variable.hpp"
 #include "store/keys.hpp"
 #include "store/launch_index.hpp"
 #include "store/node_usage.hpp"
@@ -39,10 +41,12 @@ BOOST_DESCRIBE_STRUCT(JobVersion, (), (job, submission))
 // There is one, made when a server first starts.
 struct Cluster {
   std::string id;
+  bool scrubbed = false;  // The storage holds no trace of the secrets that format 1 kept in the clear.
 };
-BOOST_DESCRIBE_STRUCT(Cluster, (), (id))
+BOOST_DESCRIBE_STRUCT(Cluster, (), (id, scrubbed))
 
 std::string key_of(const Cluster& cluster);
+std::string key_of(const RootKey& key);
 std::string key_of(const Namespace& space);
 std::string key_of(const SchedulerConfig& config);
 std::string key_of(const NodePool& pool);
@@ -63,12 +67,14 @@ std::string key_of(const CsiPlugin& plugin);
 std::string key_of(const CsiVolume& volume);
 std::string key_of(const CsiClaim& claim);
 std::string key_of(const CsiAttachment& attachment);
+std::string key_of(const Variable& variable);
 
 // Every stored type, each before those that refer to it.
-using StoredTypes = boost::mp11::mp_list<Cluster, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
-                                         JobSummary, Allocation, Evaluation, Deployment, HostVolume,
-                                         HostVolumeClaim, CsiPlugin, CsiVolume, CsiClaim, CsiAttachment,
-                                         Timetable, ChildTurn, DependencyWait, ScalingHistory>;
+using StoredTypes =
+    boost::mp11::mp_list<Cluster, RootKey, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
+                         JobSummary, Allocation, Evaluation, Deployment, HostVolume, HostVolumeClaim,
+                         CsiPlugin, CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn, DependencyWait,
+                         ScalingHistory, Variable>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -87,6 +93,7 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
     "cluster",
+    "root_keys",
     "namespaces",
     "scheduler_config",
     "node_pools",
@@ -106,7 +113,8 @@ inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>:
     "timetables",
     "child_turns",
     "dependency_waits",
-    "scaling_histories"};
+    "scaling_histories",
+    "variables"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {

@@ -4,11 +4,11 @@
 
 namespace berth::store {
 
-Store::Store(Executor& executor, Storage& storage, Observers observers)
-    : executor_(executor), storage_(storage), observers_(std::move(observers)) {}
+Store::Store(Executor& executor, Storage& storage, Ref<Crypto> crypto, Observers observers)
+    : executor_(executor), storage_(storage), crypto_(std::move(crypto)), observers_(std::move(observers)) {}
 
 Status Store::load() {
-  const Result<uint64_t> index = load_state(storage_, state_);
+  const Result<uint64_t> index = load_state(storage_, *crypto_, state_);
   if (!index) return index.error();
   index_ = *index;
   return {};
@@ -34,15 +34,16 @@ void Store::flush_soon() {
 }
 
 void Store::flush() {
-  storage_.commit(writes_for(unsaved_), lifetime_.guard([this, count = unsaved_.size()](const Status& saved) {
-    if (saved) {
-      release(count);
-    } else {
-      roll_back(saved.error());
-    }
-    flushing_ = false;
-    flush_soon();
-  }));
+  storage_.commit(writes_for(unsaved_, state_, crypto_),
+                  lifetime_.guard([this, count = unsaved_.size()](const Status& saved) {
+                    if (saved) {
+                      release(count);
+                    } else {
+                      roll_back(saved.error());
+                    }
+                    flushing_ = false;
+                    flush_soon();
+                  }));
 }
 
 void Store::release(size_t count) {

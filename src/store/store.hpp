@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 
+#include "runtime/crypto.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/storage.hpp"
 #include "store/change_set.hpp"
@@ -25,7 +26,7 @@ class Store {
     std::function<void(const Error&)> rolled_back;
   };
 
-  Store(Executor& executor, Storage& storage, Observers observers);
+  Store(Executor& executor, Storage& storage, Ref<Crypto> crypto, Observers observers);
 
   // Once, before anything else.
   Status load();
@@ -54,6 +55,7 @@ class Store {
 
   Executor& executor_;
   Storage& storage_;
+  Ref<Crypto> crypto_;
   Observers observers_;
   State state_;
   Watches watches_;

@@ -2,6 +2,11 @@
 
 namespace berth::store {
 
+// No path holds a star, so this is no variable's key.
+Topic variables_below(std::string_view namespace_, std::string_view prefix) {
+  return topic<Variable>(variable_key(namespace_, prefix) + '*');
+}
+
 Subscription Watches::add(std::vector<Topic> topics, std::function<void()> callback) {
   const uint64_t id = ++last_id_;
   for (const Topic& topic : topics) {
@@ -36,6 +41,14 @@ void Watches::notify(const ChangeSet& changes) {
       touch(change.key);
       if constexpr (requires { change.latest().job_id; }) touch(owner_key(change.latest()));
       if constexpr (std::is_same_v<T, Allocation>) touch(change.latest().node_id);
+      if constexpr (std::is_same_v<T, Variable>) {
+        const Variable& variable = change.latest();
+        for (size_t length = 0; length <= variable.path.size(); ++length) {
+          const std::string_view prefix(variable.path.data(), length);
+          touch(variables_below(variable.namespace_, prefix).scope);
+          touch(variables_below(all_namespaces, prefix).scope);
+        }
+      }
     }
   });
   for (const uint64_t id : due) {

@@ -25,6 +25,9 @@ Topic topic(std::string scope = "") {
   return {table_number<T>, std::move(scope)};
 }
 
+// The variables whose paths start with `prefix`. The namespace may be all_namespaces.
+Topic variables_below(std::string_view namespace_, std::string_view prefix);
+
 // A change costs only as much as the watches that it concerns.
 class Watches {
  public:

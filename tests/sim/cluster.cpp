@@ -5,6 +5,7 @@
 #include "api/server_routes.hpp"
 #include "jobspec/job_file.hpp"
 #include "server/fencing.hpp"
+#include "support/fake_crypto.hpp"
 #include "support/recording_responder.hpp"
 
 namespace berth::sim {
@@ -84,7 +85,7 @@ Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages) :
 void Cluster::start_server() {
   if (server_) return;
   storage.emplace(executor, disk_).latency = 1ms;
-  server_.emplace(server::Settings(), executor, random, *storage,
+  server_.emplace(server::Settings(), executor, random, *storage, share(testing::FakeCrypto()),
                   [](const Request&, const auto& responder) { responder->send({.status = 404}); });
   router_.add(api::server_routes(*server_));
   BERTH_ASSERT(server_->start().ok());

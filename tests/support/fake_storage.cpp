@@ -27,4 +27,12 @@ void FakeStorage::commit(std::vector<StorageWrite> writes, std::function<void(St
   });
 }
 
+void FakeStorage::scrub(std::function<void(Status)> done) {
+  finish_scrub_ = executor_.after(latency, [this, done = std::move(done)] {
+    if (fault) return done(*fault);
+    ++scrubs;
+    done({});
+  });
+}
+
 }  // namespace berth::testing

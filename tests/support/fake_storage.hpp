@@ -19,16 +19,19 @@ class FakeStorage final : public Storage {
 
   Status load(std::string_view table, const Visitor& visit) override;
   void commit(std::vector<StorageWrite> writes, std::function<void(Status)> done) override;
+  void scrub(std::function<void(Status)> done) override;
 
   Duration latency{};
   std::optional<Error> fault;  // While set, every commit fails with it.
   int commits = 0;
+  int scrubs = 0;
 
  private:
   Executor& executor_;
   FakeDisk& disk_;
   bool busy_ = false;
   Subscription finish_;
+  Subscription finish_scrub_;
 };
 
 }  // namespace berth::testing

@@ -62,6 +62,13 @@ void ScriptedNode::send(protocol::AllocReport report) {
   executor_.settle();
 }
 
+Response ScriptedNode::ask(Request request) {
+  const auto exchange = std::make_shared<testing::RecordingResponder>();
+  channel_->forward(std::move(request), exchange);
+  executor_.settle();
+  return exchange->response;
+}
+
 void ScriptedNode::receive(const protocol::Message& message) {
   if (std::holds_alternative<protocol::Welcome>(message)) connected = true;
   if (const auto* refused = std::get_if<protocol::Refusal>(&message)) refusal = refused->reason;
@@ -85,7 +92,8 @@ void ServerTest::restart() {
   router = {};
   server.reset();
   storage.emplace(executor, disk);
-  server.emplace(settings, executor, random, *storage, Handler());
+  server.emplace(settings, executor, random, *storage, crypto,
+                 std::bind_front(&api::Router::handle, &router));
   router.add(api::server_routes(*server));
   EXPECT_TRUE(server->start().ok());
   executor.settle();

@@ -12,6 +12,7 @@
 #include "api/router.hpp"
 #include "protocol/channel.hpp"
 #include "server/server.hpp"
+#include "support/fake_crypto.hpp"
 #include "support/fake_executor.hpp"
 #include "support/fake_storage.hpp"
 #include "support/recording_responder.hpp"
@@ -32,6 +33,7 @@ class ScriptedNode {
   void go_silent() { pulse_ = {}; }
   void report(const std::string& alloc_id, ClientStatus status, std::optional<bool> healthy = std::nullopt);
   void send(protocol::AllocReport report);
+  Response ask(Request request);  // Over its link.
 
   protocol::Hello hello;
   std::map<std::string, Ref<Allocation>> assigned;
@@ -87,6 +89,7 @@ class ServerTest : public ::testing::Test {
   Settings settings;
   testing::FakeExecutor executor;
   SeededRandom random{1};
+  std::shared_ptr<testing::FakeCrypto> crypto = std::make_shared<testing::FakeCrypto>();
   testing::FakeDisk disk;
   std::optional<testing::FakeStorage> storage;
   std::optional<Server> server;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "model/job_defaults.hpp"
+#include "support/fake_crypto.hpp"
 #include "support/fake_executor.hpp"
 #include "support/fake_storage.hpp"
 
@@ -38,7 +39,7 @@ class StoreTest : public ::testing::Test {
     storage.emplace(executor, disk);
     storage->latency = 10ms;
     store.emplace(
-        executor, *storage,
+        executor, *storage, share(testing::FakeCrypto()),
         Store::Observers{.changed = [](const ChangeSet&) {},
                          .durable = [this](const ChangeSet& set) { note("durable", set.index()); },
                          .rolled_back = [this](const Error&) { seen.emplace_back("rolled back"); }});

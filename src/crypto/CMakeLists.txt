@@ -1,0 +1,1 @@
+berth_library(crypto USES runtime PRIVATE_USES OpenSSL::Crypto)
