@@ -52,6 +52,10 @@ bool names_other_consuls(const AgentConfig& config) {
   return std::ranges::any_of(config.consul, [](const Consul& block) { return block.name != "default"; });
 }
 
+bool names_other_vaults(const AgentConfig& config) {
+  return std::ranges::any_of(config.vault, [](const Vault& block) { return block.name != "default"; });
+}
+
 bool has_own_and_other_servers(const AgentConfig& config) {
   const auto is_elsewhere = [](const std::string& server) {
     const Result<Endpoint> endpoint = parse_endpoint(server, 0);
@@ -116,9 +120,13 @@ constexpr Support table[] = {
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
     {acted_on, "dns"},
+    {acted_on,
+     "server.oidc_issuer server.root_key_gc_interval server.root_key_gc_threshold "
+     "server.root_key_rotation_threshold vault.default_identity"},
     {acted_on, "server.enable_event_broker server.event_buffer_size"},
     {acted_on, "client.local_volumes"},
     {acted_on, "consul"},
+    {acted_on, "vault client.template"},
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
@@ -142,8 +150,9 @@ constexpr Support table[] = {
      has_own_and_other_servers},
     {warns, "client.no_host_uuid", "a node's ID is always random", wants_host_uuid},
     {warns, "client.server_join", "a client tries its servers until one answers"},
-    {warns, "acl server.client_introduction server.oidc_issuer keyring sentinel audit",
-     "Berth has no ACLs, identities, keyring, policies or audit log"},
+    {warns, "acl server.client_introduction sentinel audit", "Berth has no ACLs, policies or audit log"},
+    {warns, "keyring",
+     "Berth uses no KMS, and wraps its keys with the file wrapping.key in the server's directory"},
     {warns, "tls", "Berth has no TLS"},
     {warns, "consul.name", "Berth uses only the Consul cluster that is named default", names_other_consuls},
     {warns, "consul.namespace", "services go to the Consul namespace of the token"},
@@ -154,7 +163,10 @@ constexpr Support table[] = {
      "Berth registers every service with the agent's own token"},
     {warns, "consul.server_auto_join consul.server_serf_check_name",
      "Berth runs one server, which has no others to join and no gossip port"},
-    {warns, "vault client.nomad_service_discovery", "Berth has no service discovery or Vault"},
+    {warns, "client.nomad_service_discovery", "the built-in catalogue is always on"},
+    {warns, "vault.name", "Berth uses only the Vault cluster that is named default", names_other_vaults},
+    {warns, "vault.token vault.task_token_ttl vault.allow_unauthenticated",
+     "tasks log in to Vault with their workload identities, and their role decides what they get"},
     {warns, "telemetry reporting enable_debug client.stats",
      "Berth publishes no metrics, reports or profiles"},
     {warns, "ui", "Berth has no web interface"},
@@ -182,13 +194,13 @@ constexpr Support table[] = {
     {warns, "server.search", "Berth has no fuzzy search"},
     {warns, "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold",
      "a claim ends as soon as its volume is released, so none is left to collect"},
-    {warns,
-     "server.acl_token_gc_threshold server.root_key_gc_interval server.root_key_gc_threshold "
-     "server.root_key_rotation_threshold",
-     "Berth has no such objects to collect"},
+    {warns, "server.acl_token_gc_threshold", "Berth has no such objects to collect"},
     {warns, "client.artifact.s3_timeout client.artifact.gcs_timeout client.artifact.hg_timeout",
      "Berth fetches artifacts only over HTTP and git"},
-    {warns, "client.template", "Berth has no templates"},
+    {warns,
+     "client.template.consul_retry.attempts client.template.nomad_retry.attempts "
+     "client.template.vault_retry.attempts",
+     "a template's lookups are never given up"},
     {warns,
      "plugin plugin_dir client.common_plugin_dir client.options client.users "
      "client.alloc_mounts_dir client.client_min_port client.client_max_port",
