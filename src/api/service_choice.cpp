@@ -2,21 +2,9 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
+#include "base/rendezvous.hpp"
 
 namespace berth::api {
-namespace {
-
-// FNV-1a, since std::hash may change with an upgrade, and every choice with it.
-uint64_t stable_hash(std::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) {
-    hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-  }
-  return hash;
-}
-
-}  // namespace
 
 Result<ServiceChoice> ServiceChoice::parse(std::string_view text) {
   const size_t bar = text.find('|');
@@ -28,7 +16,7 @@ Result<ServiceChoice> ServiceChoice::parse(std::string_view text) {
 }
 
 uint64_t ServiceChoice::rank_of(const ServiceRegistration& instance) const {
-  return SeededRandom(stable_hash(key + '|' + instance.id)).next();
+  return rendezvous_rank(key, instance.id);
 }
 
 Registrations ServiceChoice::pick(Registrations instances) const {
