@@ -122,6 +122,7 @@ Result<Variable> variable_from_words(std::span<const std::string> words, std::st
     if (Status applied = apply_pair(words[next], next + 1, read_once, variable->items); !applied)
       return applied.error();
   }
+  if (path.find('=') != std::string::npos) return invalid("the path must come before the KEY=VALUE pairs");
   variable->path = clean_variable_path(path.empty() ? variable->path : path);
   if (variable->path.empty())
     return invalid("the variable needs a path, as the first argument or in its specification");

@@ -37,6 +37,20 @@ TEST(AgentSettings, ReachTheServer) {
             (PreemptionConfig{.system_scheduler_enabled = true, .sys_batch_scheduler_enabled = true}));
 }
 
+TEST(AgentSettings, ReachTheKeyringAndIdentities) {
+  const Plan plan = plan_of(R"(server { oidc_issuer = "https://i" root_key_rotation_threshold = "2h" }
+                               vault { default_identity { aud = ["v"] ttl = "5m" extra_claims { a = "${job.id}" } } }
+                               vault { name = "plain" })",
+                            {"-dev"});
+  const server::Settings settings = server_settings(plan);
+  EXPECT_EQ(settings.keyring.rotation, 2h);
+  EXPECT_EQ(settings.identities.issuer, "https://i");
+  const server::VaultIdentity& vault = settings.identities.vaults.at("default");
+  EXPECT_EQ(vault.identity, (WorkloadIdentity{.audience = {"v"}, .ttl = 5min}));
+  EXPECT_EQ(vault.extra_claims, (StringMap{{"a", "${job.id}"}}));
+  EXPECT_EQ(settings.identities.vaults.at("plain").identity, server::VaultIdentity().identity);
+}
+
 TEST(AgentSettings, EvenAnEmptyBlockDrainsOnShutdown) {
   const auto deadline = [](const std::string& block) {
     const std::optional<DrainSpec> drain = shutdown_drain(plan_of("client { " + block + " }", {"-client"}));

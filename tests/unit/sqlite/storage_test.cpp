@@ -1,8 +1,10 @@
 #include "sqlite/storage.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <future>
 #include <map>
 #include <stdexcept>
@@ -120,6 +122,25 @@ class Sqlite : public ::testing::Test {
   Mailbox mailbox;
   std::unique_ptr<Storage> storage;
 };
+
+TEST_F(Sqlite, AScrubLeavesNoTraceOfWhatWasReplaced) {
+  const auto traces = [&] {
+    return std::ranges::count_if(fs::directory_iterator(directory.path()), [](const auto& file) {
+      std::ifstream stream(file.path());
+      return std::string(std::istreambuf_iterator<char>(stream), {}).find("ssssssss") != std::string::npos;
+    });
+  };
+  ASSERT_TRUE(reopen().ok());
+  EXPECT_EQ(commit({put("a", std::string(20'000, 's')), put("b", std::string(100, 's'))}), "");
+  EXPECT_EQ(commit({{"jobs", "a"}, put("b", "2")}), "");
+  EXPECT_GT(traces(), 0);
+  mailbox.expect();
+  storage->scrub([](const Status& status) { EXPECT_TRUE(status.ok()); });
+  mailbox.deliver();
+  EXPECT_EQ(traces(), 0);
+  EXPECT_EQ(commit({put("c", "3")}), "");
+  EXPECT_EQ(rows_after_crash(), (Rows{{"b", "2"}, {"c", "3"}}));
+}
 
 TEST_F(Sqlite, KeepsWritesInOrderAcrossACrash) {
   ASSERT_TRUE(reopen().ok());
