@@ -13,7 +13,8 @@ namespace berth::agent {
 
 Status NodeSupplies::open(const Surroundings& around, Handler api, Node& node,
                           client::Dependencies& dependencies) {
-  files_ = host::make_task_files(dependencies.directories, around.loop);
+  files_ = host::make_task_files(dependencies.directories, around.plan.config().client.state_dir + "/wallets",
+                                 around.loop);
   sockets_ = make_task_sockets(around.loop, api::task_api(around.loop, std::move(api)));
   dependencies.task_files = files_.get();
   dependencies.to_release.push_back(files_.get());

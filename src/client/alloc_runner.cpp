@@ -32,6 +32,7 @@ void AllocRunner::resume() {
     run.adopt(task_named(name));
     if (record.run_boot_id == surroundings_.dependencies.boot_id) run.open_task_api(alloc_->id, name);
   }
+  supplies_.follow(alloc_);
   services_.resume(alloc_, *state_);
   report();
 }

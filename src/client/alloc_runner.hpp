@@ -79,6 +79,9 @@ class AllocRunner final : private ServiceKeeper::Owner, private SupplyOwner {
   void restart_unhealthy(const std::vector<std::string>& tasks, const TaskEvent& event) override;
   void amend(const std::string& task, const std::function<void(TaskRecord&)>& change) override;
   void when_saved(std::function<void()> then) override;
+  StringMap rendered_variables(const std::string& task) const override {
+    return supplies_.service_variables(task);
+  }
   void answer_saves();
   void act();
   TaskRun& add_run(const std::string& task);

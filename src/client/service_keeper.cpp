@@ -60,8 +60,8 @@ ServiceKeeper::Basis ServiceKeeper::basis_of(const Ref<Allocation>& alloc, const
     return owner != nullptr && !offer.own_network && surroundings_.may_have_own_network(*owner);
   });
   for (const auto& [name, record] : state.tasks) {
-    if (record.supplies && !record.supplies->service_variables.empty())
-      basis.rendered[name] = record.supplies->service_variables;
+    if (StringMap rendered = owner_.rendered_variables(name); !rendered.empty())
+      basis.rendered[name] = std::move(rendered);
   }
   return basis;
 }

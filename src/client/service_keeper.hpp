@@ -26,6 +26,7 @@ class ServiceKeeper {
     virtual ~Owner() = default;
     virtual const AllocState& state() const = 0;
     virtual Result<drivers::Run*> run_of(const std::string& task) const = 0;
+    virtual StringMap rendered_variables(const std::string& task) const = 0;
     // What the keeper knows has changed, so it is time to decide again.
     virtual void advance() = 0;
     virtual void note_all(const TaskEvent& event) = 0;

@@ -74,7 +74,7 @@ void resolve_driver_config(const std::shared_ptr<Preparation>& start, std::funct
     if (taken && !*taken) return;
     start.wait = {};
     if (!taken) return finish(taken.error());
-    start.supplies->hand_over([finish] { finish({}); });
+    start.supplies->hand_over(start.launch.config, [finish] { finish({}); });
   });
 }
 

@@ -45,7 +45,8 @@ class TaskFiles : public Releasable {
   // One secret text for each task, which outlives the agent but not the allocation, and is kept off the disk.
   virtual void remember(const std::string& alloc_id, const std::string& task, std::string text,
                         Done done) = 0;
-  virtual void recall(const std::string& alloc_id, const std::string& task, Read done) = 0;
+  // Empty if there is none. It answers at once, from memory.
+  virtual std::string recall(const std::string& alloc_id, const std::string& task) const = 0;
 };
 
 }  // namespace berth::client

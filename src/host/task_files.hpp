@@ -8,8 +8,9 @@
 
 namespace berth::host {
 
-// Release these before the directories, so that no secret is written where its tmpfs has been.
+// `wallets` is a directory for what is remembered. Release these before the directories, so that no secret is
+// written where its tmpfs has been.
 std::unique_ptr<client::TaskFiles> make_task_files(const client::Directories& directories,
-                                                   Executor& executor);
+                                                   std::string wallets, Executor& executor);
 
 }  // namespace berth::host

@@ -17,6 +17,8 @@ class SupplyOwner {
   virtual const Allocation& allocation() const = 0;
   virtual const AllocState& state() const = 0;
   virtual Result<drivers::Run*> run_of(const std::string& task) const = 0;
+  // Decides again, on what has changed outside its state.
+  virtual void advance() = 0;
   virtual void note(const std::string& task, TaskEvent event) = 0;
   virtual void amend(const std::string& task, const std::function<void(TaskRecord&)>& change) = 0;
   // `then` runs later, once the state is durable or the storage has failed.

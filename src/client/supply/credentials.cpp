@@ -49,14 +49,20 @@ void Credentials::refresh() {
   if (login_) login_->refresh();
 }
 
-// An identity that is only for logging in may lapse while the token lasts.
 bool Credentials::are_ready() const {
-  const auto has_lapsed = [this](const auto& entry) {
+  return has_shown_ && (!login_ || login_->has_token()) && !has_lapsed_identity();
+}
+
+bool Credentials::could_start() const {
+  return has_shown_ && !(login_ && login_->is_revoked()) && !has_lapsed_identity();
+}
+
+// One that is only for logging in may lapse while the token lasts.
+bool Credentials::has_lapsed_identity() const {
+  return std::ranges::any_of(wallet_.contents.identities, [this](const auto& entry) {
     const WorkloadIdentity& identity = entry.second.identity;
     return (identity.env || identity.file) && identities_.find(entry.first) == nullptr;
-  };
-  return has_shown_ && (!login_ || login_->has_token()) &&
-         std::ranges::none_of(wallet_.contents.identities, has_lapsed);
+  });
 }
 
 bool Credentials::holds_all() const {

@@ -26,6 +26,8 @@ class Credentials {
 
   // Whether all are held, and in their files.
   bool are_ready() const;
+  // Whether a start would get what it lacks without the help of a server or a login that has been refused.
+  bool could_start() const;
   // Whether they have been, though some may have lapsed since.
   bool were_shown() const { return has_shown_; }
   // Whether no file is being written, and no lease replaced.
@@ -44,6 +46,7 @@ class Credentials {
     std::map<std::string, TaskFile> files;  // By destination.
   };
 
+  bool has_lapsed_identity() const;
   bool holds_all() const;
   Showing showing() const;
   void add_identity(Showing& showing, const HeldIdentity& held) const;

@@ -22,10 +22,12 @@ Supplies with_mode(Supplies supplies, std::string_view mode) {
 void Reactor::check() {
   follow_run();
   if (run_id_.empty() || phase_ == Phase::splaying || phase_ == Phase::scripting) return;
-  const std::optional<Supplies> supplies = present_();
+  const std::optional<Supplies> supplies = ask_.present();
   if (!supplies) return;
   settle_unchanged(*supplies);
-  const Supplies changed = changed_supplies(*supplies, context_.record().given);
+  Supplies changed = changed_supplies(*supplies, context_.record().given);
+  if (!can_restart())
+    std::erase_if(changed, [](const Supply& supply) { return supply.change_mode == "restart"; });
   const Duration splay = changed.empty() ? 0s : std::ranges::max(changed, {}, &Supply::splay).splay;
   if (std::exchange(phase_, Phase::idle) == Phase::due || splay <= 0s) return react(changed);
 
@@ -45,6 +47,11 @@ void Reactor::follow_run() {
   phase_ = Phase::idle;
   timer_ = {};
   script_.reset();
+}
+
+bool Reactor::can_restart() const {
+  const bool is_stopping = context_.owner.state().stop_cause != StopCause::none;
+  return (!is_stopping || stage_of(context_.task) == Stage::poststop) && ask_.can_start();
 }
 
 // A file that was in place before the program began is no news to it, and a signal so early could kill it.
@@ -67,8 +74,6 @@ void Reactor::react(const Supplies& changed) {
     send_signals(with_mode(changed, "signal"));
     return run_scripts(with_mode(changed, "script"), 0);
   }
-  if (context_.owner.state().stop_cause != StopCause::none && stage_of(context_.task) != Stage::poststop)
-    return;
   context_.owner.amend(context_.task.name, [&](TaskRecord& record) {
     ask_to_restart(record, describe_change(restarting), context_.executor().wall_time());
   });

@@ -12,16 +12,21 @@ namespace berth::client {
 // Tells a running task of changes to its supplies, as their change_mode says.
 class Reactor {
  public:
-  // Nothing while some are on their way, since a task should hear of those that belong together at once.
-  using Present = std::function<std::optional<Supplies>()>;
+  struct Questions {
+    // Nothing while some are on their way, since a task should hear of those that belong together at once.
+    std::function<std::optional<Supplies>()> present;
+    // If not, a restart is put off: it would only stop the task.
+    std::function<bool()> can_start;
+  };
 
-  Reactor(const SupplyContext& context, Present present) : context_(context), present_(std::move(present)) {}
+  Reactor(const SupplyContext& context, Questions ask) : context_(context), ask_(std::move(ask)) {}
 
   // Call it when the supplies may have changed, and when the task has started.
   void check();
 
  private:
   void follow_run();
+  bool can_restart() const;
   void settle_unchanged(const Supplies& supplies);
   void react(const Supplies& changed);
   void send_signals(const Supplies& changed);
@@ -30,7 +35,7 @@ class Reactor {
   void mark_given(const Supplies& told);
 
   const SupplyContext& context_;
-  Present present_;
+  Questions ask_;
   std::string run_id_;  // What follows is about this run.
   enum class Phase : uint8_t { idle, splaying, due, scripting } phase_ = Phase::idle;
   Subscription timer_;

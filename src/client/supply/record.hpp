@@ -16,18 +16,18 @@ struct RenderedFile {
   std::string digest;
   Timestamp time;        // What the template took for the present, so that it can give the same text again.
   bool written = false;  // If not, the file may still be as it was before.
+  std::string previous;  // The digest of that, if there was one.
   bool operator==(const RenderedFile&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(RenderedFile, (), (digest, time, written))
+BOOST_DESCRIBE_STRUCT(RenderedFile, (), (digest, time, written, previous))
 
 struct SupplyRecord {
   uint64_t seed = 0;    // For digests, and for functions that choose at random.
   std::string boot_id;  // The boot in which `files` were written.
   std::map<std::string, RenderedFile, std::less<>> files;  // By destination, as the job writes it.
-  StringMap given;              // By supply: the digest that the present run began with, or has been told of.
-  StringMap service_variables;  // From `env` templates: only those that the task's services refer to.
+  StringMap given;  // By supply: the digest that the present run began with, or has been told of.
   bool operator==(const SupplyRecord&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(SupplyRecord, (), (seed, boot_id, files, given, service_variables))
+BOOST_DESCRIBE_STRUCT(SupplyRecord, (), (seed, boot_id, files, given))
 
 }  // namespace berth::client

@@ -50,12 +50,19 @@ StringMap used_by_services(const Task& task, const StringMap& variables) {
   return used;
 }
 
+StringMap appearing_in(const RawJson& config, StringMap variables) {
+  std::erase_if(variables, [&](const auto& variable) {
+    const std::string json = to_json(variable.second);
+    return variable.second.empty() || config.text.find(json.substr(1, json.size() - 2)) == std::string::npos;
+  });
+  return variables;
+}
+
 std::string conceal(std::string message, const StringMap& variables) {
   // A shorter one is hardly a secret, and is likely to be part of some word.
   constexpr size_t shortest = 4;
   std::vector<std::pair<std::string, std::string>> longest_first(variables.begin(), variables.end());
-  std::ranges::sort(longest_first, std::greater(),
-                           [](const auto& entry) { return entry.second.size(); });
+  std::ranges::sort(longest_first, std::greater(), [](const auto& entry) { return entry.second.size(); });
   for (const auto& [name, value] : longest_first) {
     if (value.size() < shortest) break;
     const std::string reference = "${" + name + "}";

@@ -37,6 +37,9 @@ std::string describe_change(const Supplies& changed);
 // Those of `variables` that the task's services refer to.
 StringMap used_by_services(const Task& task, const StringMap& variables);
 
+// Those of `variables` whose values are in a driver's resolved config.
+StringMap appearing_in(const RawJson& config, StringMap variables);
+
 // Puts ${NAME} in the place of each value of `variables` in a message.
 std::string conceal(std::string message, const StringMap& variables);
 

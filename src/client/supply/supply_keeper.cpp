@@ -34,6 +34,11 @@ TaskSupplies* SupplyKeeper::of(const Ref<Allocation>& alloc, const Task& task) {
   return supplies.get();
 }
 
+StringMap SupplyKeeper::service_variables(const std::string& task) const {
+  const auto supplies = by_task_.find(task);
+  return supplies == by_task_.end() ? StringMap() : supplies->second->service_variables();
+}
+
 std::string SupplyKeeper::without_secrets(const std::string& task, std::string message) const {
   const auto supplies = by_task_.find(task);
   return supplies == by_task_.end() ? message : supplies->second->without_secrets(std::move(message));

@@ -23,6 +23,8 @@ class SupplyKeeper {
   // run.
   TaskSupplies* of(const Ref<Allocation>& alloc, const Task& task);
 
+  // Those from its templates that its services refer to.
+  StringMap service_variables(const std::string& task) const;
   std::string without_secrets(const std::string& task, std::string message) const;
 
  private:

@@ -12,7 +12,7 @@ namespace berth::client {
 TaskSupplies::TaskSupplies(SupplyContext context)
     : context_(std::move(context)), wallet_(context_.files(), context_.alloc->id, context_.task.name) {
   seen_job_ = context_.alloc->job.get();
-  wallet_.open([this] { open(); });
+  context_.executor().post(lifetime_.guard([this] { open(); }));
 }
 
 void TaskSupplies::open() {
@@ -22,8 +22,13 @@ void TaskSupplies::open() {
     if (std::exchange(record.supplies->boot_id, dependencies.boot_id) != dependencies.boot_id)
       record.supplies->files.clear();
   });
+  if (credentials_ready_ && renders_at_each_start()) wallet_.contents.secrets.clear();
   credentials_.emplace(context_, wallet_, [this] { advance(); });
-  credentials_->refresh();
+}
+
+bool TaskSupplies::renders_at_each_start() const {
+  const std::optional<RestartPolicy>& policy = context_.task.restart_policy;
+  return policy && policy->render_templates.value_or(false);
 }
 
 void TaskSupplies::follow() {
@@ -38,7 +43,7 @@ void TaskSupplies::follow() {
 
 Subscription TaskSupplies::await_credentials(std::function<void()> ready) {
   credentials_ready_ = std::move(ready);
-  if (credentials_) credentials_->refresh();
+  if (credentials_ && renders_at_each_start()) credentials_->secrets().replace_all();
   advance_soon();
   return Subscription(lifetime_.guard([this] { credentials_ready_ = nullptr; }));
 }
@@ -53,23 +58,29 @@ Subscription TaskSupplies::await_templates(std::function<void(const Status&)> re
   }));
 }
 
-void TaskSupplies::hand_over(std::function<void()> then) {
+void TaskSupplies::hand_over(const RawJson& config, std::function<void()> then) {
   StringMap secrets = tokens();
   if (templates_) overlay(secrets, templates_->variables(true));
-  handed_secrets_.clear();
-  for (auto& [name, value] : secrets) {
-    if (context_.task.config.text.find(name) != std::string::npos) handed_secrets_[name] = std::move(value);
-  }
-  const Task& task = *find_task(group_of(context_.owner.allocation()), context_.task.name);
+  secrets = appearing_in(config, std::move(secrets));
+  if (std::exchange(wallet_.contents.in_config, secrets) != secrets) wallet_.save();
+  share_with_services();
+
   const Supplies supplies = *present();
   context_.amend([&](SupplyRecord& record) {
     record.given.clear();
     for (const Supply& supply : supplies) {
       record.given[supply.key] = supply.digest;
     }
-    record.service_variables = used_by_services(task, template_variables());
   });
-  context_.owner.when_saved(std::move(then));
+  context_.owner.when_saved(lifetime_.guard([this, then = std::move(then)] { wallet_.when_saved(then); }));
+}
+
+void TaskSupplies::share_with_services() {
+  const Task& task = *find_task(group_of(context_.owner.allocation()), context_.task.name);
+  const StringMap used = used_by_services(task, template_variables());
+  if (std::exchange(wallet_.contents.in_services, used) == used) return;
+  wallet_.save();
+  context_.owner.advance();
 }
 
 bool TaskSupplies::wait_for(const Lack& lack) {
@@ -96,30 +107,24 @@ void TaskSupplies::advance() {
 }
 
 void TaskSupplies::deliver() {
-  if (templates_ && present() && templates_->has_all_outputs() && std::exchange(has_new_job_, false)) {
-    const Task& task = *find_task(group_of(context_.owner.allocation()), context_.task.name);
-    context_.amend([&](SupplyRecord& record) {
-      record.service_variables = used_by_services(task, template_variables());
-    });
-  }
+  if (templates_ && present() && templates_->has_all_outputs() && std::exchange(has_new_job_, false))
+    share_with_services();
   reactor_.check();
   answer_start();
 }
 
 void TaskSupplies::begin_templates() {
   if (context_.task.templates.empty()) return;
-  const std::optional<RestartPolicy>& policy = context_.task.restart_policy;
-  if (templates_ready_ && policy && policy->render_templates.value_or(false)) {
-    templates_.reset();
-    wallet_.contents.secrets.clear();
-    context_.amend([](SupplyRecord& record) { record.files.clear(); });
-  }
   rendered_tokens_ = tokens();
-  if (templates_ && !templates_->is_ill_loaded()) return templates_->refresh(tokens());
-  templates_.emplace(context_, std::bind_front(&TaskSupplies::feed, this), tokens(), [this] { deliver(); });
+  if (!templates_ || templates_->is_ill_loaded()) {
+    templates_.emplace(context_, std::bind_front(&TaskSupplies::feed, this), [this] { deliver(); });
+  }
+  templates_->refresh(tokens(), templates_ready_ && renders_at_each_start());
 }
 
 void TaskSupplies::answer_start() {
+  if (!credentials_ready_ && !templates_ready_) return;
+  credentials_->refresh();
   if (!credentials_->are_ready() || !credentials_->are_settled()) return;
   // Copies, since each may end its own subscription.
   if (const auto ready = credentials_ready_) return ready();

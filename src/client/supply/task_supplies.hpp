@@ -26,21 +26,24 @@ class TaskSupplies {
   // The second. `ready` runs whenever all files are in place, or with the reason why one cannot be.
   Subscription await_templates(std::function<void(const Status&)> ready);
   // The last. Stores that the run begins with the supplies as they are now. `then` runs once that is durable.
-  void hand_over(std::function<void()> then);
+  void hand_over(const RawJson& config, std::function<void()> then);
 
   const StringMap& tokens() const { return credentials_->variables(); }
   StringMap template_variables() const { return templates_ ? templates_->variables() : StringMap(); }
+  const StringMap& service_variables() const { return wallet_.contents.in_services; }
 
   // If a later render may set what `lack` is about, this says so in an event and returns true.
   bool wait_for(const Lack& lack);
 
   // A driver's message, without the secrets that the task's config gave the driver.
   std::string without_secrets(std::string message) const {
-    return conceal(std::move(message), handed_secrets_);
+    return conceal(std::move(message), wallet_.contents.in_config);
   }
 
  private:
   void open();
+  bool renders_at_each_start() const;
+  void share_with_services();
   void advance();
   void advance_soon();
   void begin_templates();
@@ -53,7 +56,9 @@ class TaskSupplies {
   Wallet wallet_;
   std::optional<Credentials> credentials_;
   std::optional<TemplateSet> templates_;
-  Reactor reactor_{context_, [this] { return present(); }};
+  Reactor reactor_{
+      context_,
+      {.present = [this] { return present(); }, .can_start = [this] { return credentials_->could_start(); }}};
 
   std::function<void()> credentials_ready_;
   std::function<void(const Status&)> templates_ready_;
@@ -61,7 +66,6 @@ class TaskSupplies {
   Notice lack_{context_};
 
   StringMap rendered_tokens_;  // Those that the templates see.
-  StringMap handed_secrets_;
   std::string seen_run_;
   const Job* seen_job_ = nullptr;
   bool has_new_job_ = false;

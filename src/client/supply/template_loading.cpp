@@ -18,6 +18,18 @@ FilePlace confined_place(const std::string& path) {
   return {path.substr(0, slash), slash == std::string::npos ? "." : path.substr(slash + 1)};
 }
 
+// A task may do as it likes with its files, but the variables for its driver's config must be ours.
+std::optional<Output> output_in(const Template& spec, const RenderedFile& file,
+                                const Result<std::string>& content, uint64_t seed) {
+  const std::string found = content ? digest_of(*content, seed) : "";
+  const std::string& last_written = file.written || found == file.digest ? file.digest : file.previous;
+  if (last_written.empty()) return std::nullopt;
+  if (!*spec.envvars) return Output{last_written};
+  if (found != last_written) return std::nullopt;
+  const Result<StringMap> variables = tmpl::parse_env_file(*content);
+  return variables ? std::optional(Output{found, *variables}) : std::nullopt;
+}
+
 class TemplateLoading {
  public:
   TemplateLoading(const SupplyContext& context, std::function<void(std::vector<TemplateState>)> done)
@@ -53,15 +65,10 @@ class TemplateLoading {
     const auto& files = context_.record().files;
     const auto before = files.find(*state.spec->dest_path);
     if (before == files.end()) return;
-    read(confined_place(state.path), [this, &state,
-                                      file = before->second](const Result<std::string>& content) {
-      // The task may do as it likes with a file that is only its own to read.
-      if (file.written && !*state.spec->envvars) state.output = {file.digest};
-      if (!content || state.output) return;
-      const Result<StringMap> variables = *state.spec->envvars ? tmpl::parse_env_file(*content) : StringMap();
-      if (variables)
-        state.output = {file.written ? file.digest : digest_of(*content, context_.record().seed), *variables};
-    });
+    read(confined_place(state.path),
+         [this, &state, file = before->second](const Result<std::string>& content) {
+           state.output = output_in(*state.spec, file, content, context_.record().seed);
+         });
   }
 
   Result<FilePlace> place_of_source(const std::string& written) const {

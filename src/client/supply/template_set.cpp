@@ -27,6 +27,11 @@ std::string subject_of(const TemplateState& state) {
   return "the template " + quote(*state.spec->dest_path);
 }
 
+bool is_to_vault(const tmpl::Query& query) {
+  using enum tmpl::Source;
+  return query.source != cluster && query.source != consul && query.source != file;
+}
+
 void mark_changed(TemplateState& state, Instant now) {
   if (!state.first_change) state.first_change = now;
   state.last_change = now;
@@ -34,10 +39,8 @@ void mark_changed(TemplateState& state, Instant now) {
 
 }  // namespace
 
-TemplateSet::TemplateSet(const SupplyContext& context, Feed feed, const StringMap& tokens,
-                         std::function<void()> changed)
+TemplateSet::TemplateSet(const SupplyContext& context, Feed feed, std::function<void()> changed)
     : context_(context), feed_(std::move(feed)), changed_(std::move(changed)) {
-  refresh(tokens);
   loading_ = load_templates(context_, [this](std::vector<TemplateState> loaded) {
     templates_ = std::move(loaded);
     loading_ = {};
@@ -45,7 +48,8 @@ TemplateSet::TemplateSet(const SupplyContext& context, Feed feed, const StringMa
   });
 }
 
-void TemplateSet::refresh(const StringMap& tokens) {
+void TemplateSet::refresh(const StringMap& tokens, bool anew) {
+  is_anew_ = is_anew_ || anew;
   Variables variables = context_.variables(tokens);
   overlay(variables.env, variables.node);
   environment_ = share(std::move(variables.env));
@@ -116,6 +120,10 @@ std::vector<std::string> TemplateSet::might_set(const std::string& variable) con
   return mentioning.empty() ? live : mentioning;
 }
 
+bool TemplateSet::is_starting() const {
+  return context_.task_record().step == TaskStep::starting;
+}
+
 void TemplateSet::advance_soon() {
   timer_ = context_.executor().after(0s, [this] { advance(); });
 }
@@ -123,7 +131,7 @@ void TemplateSet::advance_soon() {
 void TemplateSet::advance() {
   if (is_busy_) return;
   const Instant now = context_.executor().now();
-  const RenderPlan plan = plan_renders(templates_, lookups_, now);
+  const RenderPlan plan = plan_renders(templates_, lookups_, now, is_starting());
   if (!plan.due.empty()) return begin_pass(plan.due);
   tell_trouble();
   if (plan.wake_at) timer_ = context_.executor().after(*plan.wake_at - now, [this] { advance(); });
@@ -148,7 +156,7 @@ void TemplateSet::begin_pass(const std::vector<size_t>& due) {
     RenderOrder& order = orders.emplace_back(RenderOrder{index, *state.spec});
     order.spec.embedded_tmpl = state.text();
     if (const auto before = record.files.find(*state.spec->dest_path); before != record.files.end())
-      order.before = before->second;
+      order.before = is_anew_ ? std::nullopt : std::optional(before->second);
     needs_interfaces = needs_interfaces || state.text().find("sockaddr") != std::string::npos;
   }
 
@@ -172,12 +180,16 @@ void TemplateSet::on_rendered(std::vector<RenderOutcome> outcomes) {
     TemplateState& state = templates_[outcome.index];
     take_lookups(state, outcome);
     state.fault = outcome.fault.empty() ? std::nullopt : std::optional(invalid("{}", outcome.fault));
-    if (!outcome.file) continue;
+  }
+  for (RenderOutcome& outcome : outcomes) {
+    TemplateState& state = templates_[outcome.index];
+    state.is_held = outcome.file && must_hold(state, templates_);
+    if (!outcome.file || state.is_held) continue;
     const auto& files = context_.record().files;
     const auto before = files.find(*state.spec->dest_path);
     const bool is_in_place = state.output && before != files.end() && before->second.written &&
                              before->second.digest == outcome.file->digest;
-    if (!is_in_place) new_texts.push_back(std::move(outcome));
+    if (!is_in_place || is_anew_) new_texts.push_back(std::move(outcome));
   }
   new_texts.empty() ? end_pass() : write(std::move(new_texts));
 }
@@ -189,6 +201,7 @@ void TemplateSet::write(std::vector<RenderOutcome> outcomes) {
   context_.amend([&](SupplyRecord& record) {
     for (RenderOutcome& outcome : outcomes) {
       const TemplateState& state = templates_[outcome.index];
+      if (state.output) outcome.file->previous = state.output->digest;
       record.files[*state.spec->dest_path] = *outcome.file;
       files.push_back(file_of(state, std::move(outcome.text)));
     }
@@ -215,7 +228,8 @@ void TemplateSet::on_written(std::vector<RenderOutcome> outcomes, const Status& 
   context_.amend([&](SupplyRecord& record) {
     for (RenderOutcome& outcome : outcomes) {
       TemplateState& state = templates_[outcome.index];
-      state.output = {outcome.file->digest, std::move(outcome.variables), context_.executor().wall_time()};
+      state.output = {outcome.file->digest, std::move(outcome.variables),
+                      is_starting() ? context_.executor().wall_time() : Timestamp()};
       record.files[*state.spec->dest_path].written = true;
     }
   });
@@ -224,6 +238,7 @@ void TemplateSet::on_written(std::vector<RenderOutcome> outcomes, const Status& 
 
 void TemplateSet::end_pass() {
   is_busy_ = false;
+  if (is_settled()) is_anew_ = false;
   drop_unused_lookups();
   // Before the next pass, so that a stream of changes cannot keep the task from hearing of any.
   changed_();
@@ -231,15 +246,18 @@ void TemplateSet::end_pass() {
 }
 
 void TemplateSet::take_lookups(TemplateState& state, const RenderOutcome& outcome) {
-  // A pass that was cut short says nothing of the lookups beyond, and to drop one would give up its lease.
-  if (outcome.file) state.queries.clear();
+  // A pass that was cut short says nothing of the lookups beyond, and to drop one of Vault's would give up
+  // its lease.
+  const std::set<tmpl::Query> before = state.queries;
+  std::erase_if(state.queries, [&](const tmpl::Query& query) { return outcome.file || !is_to_vault(query); });
   state.missing.clear();
   bool may_know_more = state.first_change.has_value();
   for (const auto& [query, label, missing] : outcome.lookups) {
     const auto [lookup, is_new] = lookups_.try_emplace(query, LookupState{label});
     if (is_new) subscriptions_[query] = feed_(query, std::bind_front(&TemplateSet::on_answer, this, query));
     // Another template's lookup may have an answer that came after this pass began.
-    const bool is_new_here = state.queries.insert(query).second;
+    const bool is_new_here = !before.contains(query);
+    state.queries.insert(query);
     if (missing && is_new_here && !lookup->second.is_pending())
       mark_changed(state, context_.executor().now());
     if (missing) state.missing.insert(query);
@@ -254,7 +272,10 @@ void TemplateSet::on_answer(const tmpl::Query& query, const Result<Ref<tmpl::Ans
   if (answer) lookup.answer = *answer;
   lookup.failure = answer ? std::nullopt : std::optional(answer.error());
   for (TemplateState& state : templates_) {
-    if (is_news && state.queries.contains(query)) mark_changed(state, context_.executor().now());
+    if (!is_news || !state.queries.contains(query)) continue;
+    mark_changed(state, context_.executor().now());
+    // Not during a pass, or a stream of changes could keep the task from ever starting.
+    if (is_starting() && !is_busy_) state.is_decided = false;
   }
   advance_soon();
 }

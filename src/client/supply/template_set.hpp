@@ -19,11 +19,11 @@ namespace berth::client {
 class TemplateSet {
  public:
   // `changed` runs later, whenever an answer below may be new.
-  TemplateSet(const SupplyContext& context, Feed feed, const StringMap& tokens,
-              std::function<void()> changed);
+  TemplateSet(const SupplyContext& context, Feed feed, std::function<void()> changed);
 
-  // Renders again at once, with the task's variables as they are now.
-  void refresh(const StringMap& tokens);
+  // Renders at once, with the task's variables as they are now. Call it first. `anew` also writes what is
+  // unchanged.
+  void refresh(const StringMap& tokens, bool anew = false);
 
   // Whether no file is being written, and every template has been tried with all that can be known.
   bool is_settled() const;
@@ -42,6 +42,7 @@ class TemplateSet {
   std::vector<std::string> might_set(const std::string& variable) const;
 
  private:
+  bool is_starting() const;
   void advance();
   void advance_soon();
   void begin_pass(const std::vector<size_t>& due);
@@ -64,6 +65,7 @@ class TemplateSet {
   std::map<tmpl::Query, Subscription> subscriptions_;
 
   bool is_busy_ = true;  // Loading, rendering or writing.
+  bool is_anew_ = false;
   Subscription loading_;
   Subscription timer_;
   Subscription rewrite_;

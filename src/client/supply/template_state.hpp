@@ -28,7 +28,7 @@ using LookupStates = std::map<tmpl::Query, LookupState>;
 struct Output {
   std::string digest;
   StringMap variables;
-  Timestamp written_at;  // Never, if that was by an earlier agent.
+  Timestamp written_at;  // Never, unless that was while a run was starting.
 };
 
 struct TemplateState {
@@ -40,10 +40,11 @@ struct TemplateState {
   std::optional<Output> output;
   std::optional<Error> fault;
   std::set<tmpl::Query> missing;  // In the last pass.
-  std::set<tmpl::Query> queries;  // Of the last pass that was whole, and of those since.
+  std::set<tmpl::Query> queries;  // Of the last pass, and Vault's of those since one was whole.
 
   bool is_wanted = true;                // The task waits for a pass that has not begun.
   bool is_decided = false;              // One has ended since, and was not left waiting for an answer.
+  bool is_held = false;                 // Its new text waits for another template's.
   std::optional<Instant> first_change;  // Of an answer, since the last pass began.
   Instant last_change;
 
@@ -58,7 +59,11 @@ struct RenderPlan {
 };
 
 // Templates that share a lookup are rendered together, so that a certificate is never beside another's key.
-RenderPlan plan_renders(std::span<const TemplateState> templates, const LookupStates& lookups, Instant now);
+RenderPlan plan_renders(std::span<const TemplateState> templates, const LookupStates& lookups, Instant now,
+                        bool is_urgent);
+
+// Whether another template needs the same answer to a write to Vault, and cannot follow its change.
+bool must_hold(const TemplateState& state, std::span<const TemplateState> all);
 
 struct TemplateTrouble {
   Error what;             // Of the kind `unavailable` if it may well pass soon.

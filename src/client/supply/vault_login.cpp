@@ -27,8 +27,9 @@ VaultLogin::VaultLogin(Surroundings around, Wallet& wallet, IdentityKeeper& iden
 bool VaultLogin::has_token() const {
   const std::optional<HeldToken>& held = wallet_.contents.vault;
   if (!held || is_revoked_) return false;
-  // While Vault is away, a task does better with the secrets that it has than not running at all.
-  return !held->lease.has_ended(around_.executor().wall_time()) || failures_ > 0;
+  // While Vault or the servers are away, a task does better with the secrets that it has than not running at
+  // all.
+  return !held->lease.has_ended(around_.executor().wall_time()) || failures_ > 0 || awaits_identity_;
 }
 
 void VaultLogin::resume() {

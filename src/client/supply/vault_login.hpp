@@ -21,6 +21,7 @@ class VaultLogin {
 
   // Whether a task may start with the one that is held.
   bool has_token() const;
+  bool is_revoked() const { return is_revoked_; }
 
   // Call it when the identities have changed.
   void resume();

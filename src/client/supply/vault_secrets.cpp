@@ -41,10 +41,20 @@ void VaultSecrets::replace_leases() {
   for (auto lookup = lookups_.begin(); lookup != lookups_.end(); ++lookup) {
     const auto held = wallet_.contents.secrets.find(wallet_key(lookup->first));
     const bool is_held = held != wallet_.contents.secrets.end();
-    if (lookup->second.failures == 0 && !(is_held && is_orphan(held->second))) continue;
-    lookup->second.is_replacing = true;
-    fetch(lookup);
+    if (lookup->second.failures > 0 || (is_held && is_orphan(held->second))) replace(lookup);
   }
+}
+
+void VaultSecrets::replace_all() {
+  for (auto lookup = lookups_.begin(); lookup != lookups_.end(); ++lookup) {
+    replace(lookup);
+  }
+}
+
+void VaultSecrets::replace(Lookups::iterator lookup) {
+  if (around_.dependencies.vault == nullptr) return;
+  lookup->second.is_replacing = true;
+  fetch(lookup);
 }
 
 bool VaultSecrets::is_replacing() const {

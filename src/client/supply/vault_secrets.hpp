@@ -30,6 +30,8 @@ class VaultSecrets {
 
   // Call it when the task's token has changed. What was leased to the old one is fetched again.
   void replace_leases();
+  // Likewise, everything.
+  void replace_all();
   bool is_replacing() const;
 
  private:
@@ -43,6 +45,7 @@ class VaultSecrets {
 
   VaultCaller caller() const;
   bool is_orphan(const HeldSecret& secret) const;
+  void replace(Lookups::iterator lookup);
   void begin(Lookups::iterator lookup);
   void schedule(Lookups::iterator lookup, const Lease& lease);
   void fetch(Lookups::iterator lookup);

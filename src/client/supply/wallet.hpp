@@ -39,20 +39,24 @@ struct WalletContents {
   std::map<std::string, HeldIdentity, std::less<>> identities;  // By name.
   std::optional<HeldToken> vault;
   std::map<std::string, HeldSecret, std::less<>> secrets;  // By query.
+
+  // Of the variables that the present run began with.
+  StringMap in_services;  // Those that its services refer to.
+  StringMap in_config;    // The secret ones that its driver was given.
 };
-BOOST_DESCRIBE_STRUCT(WalletContents, (), (version, identities, vault, secrets))
+BOOST_DESCRIBE_STRUCT(WalletContents, (), (version, identities, vault, secrets, in_services, in_config))
 
 // What has been issued to a task, and would be different if it were asked for again. It outlives the agent,
 // so that a restart of the agent changes nothing for the task.
 class Wallet {
  public:
-  Wallet(TaskFiles& files, std::string alloc_id, std::string task)
-      : files_(files), alloc_id_(std::move(alloc_id)), task_(std::move(task)) {}
-
   // One that cannot be read is empty.
-  void open(std::function<void()> done);
+  Wallet(TaskFiles& files, std::string alloc_id, std::string task);
+
   // It is saved before any file that is written afterwards.
   void save();
+  // `then` runs once no save is under way, at once if that is now.
+  void when_saved(std::function<void()> then);
 
   WalletContents contents;
 
@@ -60,6 +64,8 @@ class Wallet {
   TaskFiles& files_;
   std::string alloc_id_;
   std::string task_;
+  int saves_under_way_ = 0;
+  std::function<void()> awaiting_;
   Lifetime lifetime_;
 };
 

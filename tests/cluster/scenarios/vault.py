@@ -103,7 +103,8 @@ def scenario_certificate_matches_its_key(c: Cluster) -> None:
     wait_for("start", lambda: lines(c.home / "starts"), 30)
     client.stop()
     client.start()
-    first, second = (line.split() for line in wait_for("a new certificate", lambda: len(found := lines(c.home / "starts")) == 2 and found, 40))
+    wait_for("a new certificate", lambda: len(lines(c.home / "starts")) == 2, 40)
+    first, second = map(str.split, lines(c.home / "starts"))
     assert first[0] == first[2] != second[0] == second[2], (first, second)
     assert first[4] == second[4], "the certificate that had not expired was issued again"
     assert len(vault.api("pki/certs?list=true")["data"]["keys"]) == 4  # The root, the bundle and the two.

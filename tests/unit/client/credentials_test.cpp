@@ -16,7 +16,8 @@ class Tokens : public Supplied {
     Task spec = make_task();
     spec.vault.emplace();
     if (!path.empty())
-      spec.templates = {env_template(fmt::format(R"(S={{{{ with secret "{}" }}}}{{{{ .Data.{} }}}}{{{{ end }}}})", path, field))};
+      spec.templates = {env_template(
+          fmt::format(R"(S={{{{ with secret "{}" }}}}{{{{ .Data.{} }}}}{{{{ end }}}})", path, field))};
     return spec;
   }
 
@@ -87,7 +88,7 @@ TEST_F(Tokens, RefusalIsToldAndTheTaskStartsOnceItIsMended) {
   place(in_vault());
   EXPECT_THAT(messages(), HasSubstr("Cannot log in to Vault: claim \"nomad_job_id\" does not match"));
   run(10min);
-  EXPECT_LE(task().events.size(), 3U);
+  EXPECT_EQ(std::ranges::count(event_types(), "Vault"), 1);
   fake_vault.login_fault.reset();
   run(15s);
   EXPECT_EQ(status(), ClientStatus::running);
@@ -166,8 +167,9 @@ TEST_F(Tokens, RestartOfTheAgentKeepsLeasesAndReadsStoredSecretsAgain) {
 
 TEST_F(Tokens, CertificateAndKeyAreIssuedOnceAndReplacedTogether) {
   Task spec = in_vault();
-  spec.templates = {make_template(R"({{ (secret "pki/issue/web" "a=1" "b=2").Data.serial }})", "secrets/cert"),
-                    make_template(R"({{ (secret "pki/issue/web" "b=2" "a=1").Data.serial }})", "secrets/key")};
+  spec.templates = {
+      make_template(R"({{ (secret "pki/issue/web" "a=1" "b=2").Data.serial }})", "secrets/cert"),
+      make_template(R"({{ (secret "pki/issue/web" "b=2" "a=1").Data.serial }})", "secrets/key")};
   spec.templates[1].wait = {1min, 2min};
   fake_vault.leased["pki/issue/web"] = {LeaseKind::expiring, 20min};
   place(spec);
@@ -196,6 +198,64 @@ TEST_F(Tokens, RenderTemplatesFetchesAgainAtEachRestart) {
   run(1min);
   EXPECT_EQ(starts(), 2U);
   EXPECT_EQ(env().at("S"), "serial-2");
+}
+
+TEST_F(Tokens, RenderTemplatesFallsBackOnTheLastWhileVaultIsSealed) {
+  Task spec = in_vault("db/creds/app");
+  spec.restart_policy->render_templates = true;
+  fake_vault.leased["db/creds/app"] = {LeaseKind::renewable, 10min};
+  place(spec);
+  fake_vault.fault = sealed();
+  host.exit("main", 1);
+  run(1min);
+  EXPECT_EQ(starts(), 2U);
+  EXPECT_EQ(env().at("S"), "serial-1");
+}
+
+TEST_F(Tokens, TokenThatExpiresDuringALongStartIsReplaced) {
+  Task spec = in_vault();
+  spec.vault->allow_token_expiration = true;
+  spec.templates = {make_template(value_of_key)};
+  place(spec);
+  run(2h);
+  set("one");
+  run();
+  EXPECT_EQ(starts(), 1U);
+  EXPECT_EQ(env().at("VAULT_TOKEN"), "token-2");
+}
+
+TEST_F(Tokens, RestartIsPutOffWhileTheTaskCouldNotStartAgain) {
+  Task spec = in_vault("kv/app", "value");
+  spec.identities = {{.name = "aws", .env = true}};
+  api.identity_ttl = 1min;
+  fake_vault.stored["kv/app"] = "one";
+  place(spec);
+  set_reachable(false);
+  run(2min);
+  fake_vault.stored["kv/app"] = "two";
+  run(10min);
+  EXPECT_THAT(host.alive(), ElementsAre("main"));
+  set_reachable(true);
+  run(1min);
+  EXPECT_EQ(env().at("S"), "two");
+}
+
+TEST_F(Tokens, KeyWaitsForTheCertificateThatCannotBeRendered) {
+  const std::string serial = R"({{ (secret "pki/issue/web" "a=1").Data.serial }})";
+  Task spec = in_vault();
+  spec.templates = {make_template(value_of_key + serial, "secrets/cert"),
+                    make_template(serial, "secrets/key")};
+  fake_vault.leased["pki/issue/web"] = {LeaseKind::expiring, 20min};
+  set("");
+  place(spec);
+  api.set("app", std::nullopt);
+  run(19min);
+  EXPECT_EQ(file("secrets/key"), "serial-1");
+  set("");
+  run();
+  EXPECT_EQ(file("secrets/cert"), "serial-2");
+  EXPECT_EQ(file("secrets/key"), "serial-2");
+  EXPECT_EQ(starts(), 2U);
 }
 
 TEST_F(Tokens, RenewalsEndWithTheTask) {

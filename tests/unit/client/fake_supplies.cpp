@@ -12,15 +12,16 @@ void FakeFiles::put(const std::string& alloc_id, std::vector<TaskFile> batch, Do
       batches.back().push_back(file.path);
     }
   }
-  executor_.post([done = std::move(done), status = write_fault ? Status(*write_fault) : Status()] { done(status); });
+  executor_.post(
+      [done = std::move(done), status = write_fault ? Status(*write_fault) : Status()] { done(status); });
 }
 
 void FakeFiles::read(const std::string& alloc_id, FilePlace place, Read done) {
   if (place.path.starts_with("./")) place.path.erase(0, 2);
-  const auto found =
-      files.find(place.path.starts_with('/') ? place.path : fmt::format("{}/{}/{}", alloc_id, place.root, place.path));
-  const Result<std::string> content =
-      found != files.end() ? Result<std::string>(found->second.content) : not_found("no such file or directory");
+  const auto found = files.find(
+      place.path.starts_with('/') ? place.path : fmt::format("{}/{}/{}", alloc_id, place.root, place.path));
+  const Result<std::string> content = found != files.end() ? Result<std::string>(found->second.content)
+                                                           : not_found("no such file or directory");
   executor_.post([done = std::move(done), content] { done(content); });
 }
 
@@ -29,8 +30,9 @@ void FakeFiles::remember(const std::string& alloc_id, const std::string& task, s
   executor_.post([done = std::move(done)] { done({}); });
 }
 
-void FakeFiles::recall(const std::string& alloc_id, const std::string& task, Read done) {
-  read(alloc_id, {task, "wallet"}, std::move(done));
+std::string FakeFiles::recall(const std::string& alloc_id, const std::string& task) const {
+  const auto found = files.find(fmt::format("{}/{}/wallet", alloc_id, task));
+  return found != files.end() ? found->second.content : "";
 }
 
 void FakeFiles::release(const std::string&, Done done) {
@@ -47,11 +49,12 @@ void FakeSecretsApi::handle(const Request& request, const std::shared_ptr<Respon
                                     .env = is_shown,
                                     .file = is_shown,
                                     .ttl = identity_ttl};
-    return responder->send(
-        json_response(to_json(SignIdentitiesReply{{{identity, fmt::format("{}-{}", name, ++signed_count)}}})));
+    return responder->send(json_response(
+        to_json(SignIdentitiesReply{{{identity, fmt::format("{}-{}", name, ++signed_count)}}})));
   }
   const std::string path(split(request.target, '?')[0].substr(std::string_view("/v1/var/").size()));
-  if (request.target.find(fmt::format("&index={}&", index_)) == std::string::npos) return answer(path, *responder);
+  if (request.target.find(fmt::format("&index={}&", index_)) == std::string::npos)
+    return answer(path, *responder);
   blocked_[responder] = path;
   responder->on_abandoned([this, weak = std::weak_ptr(responder)] { blocked_.erase(weak.lock()); });
 }
@@ -69,14 +72,16 @@ void FakeSecretsApi::answer(const std::string& path, Responder& responder) {
   Response response{.status = 404, .headers = {{"X-Nomad-Index", std::to_string(index_)}}};
   if (variables_.contains(path)) {
     response.status = 200;
-    response.body = fmt::format(R"({{"Namespace":"default","Path":"{}","Items":{}}})", path, to_json(variables_[path]));
+    response.body =
+        fmt::format(R"({{"Namespace":"default","Path":"{}","Items":{}}})", path, to_json(variables_[path]));
   }
   responder.send(response);
 }
 
 template <class T>
 Subscription FakeVault::reply(const std::function<Result<T>()>& work, Done<T> done) {
-  return executor_.after(1ms, [done = std::move(done), outcome = fault ? Result<T>(*fault) : work()] { done(outcome); });
+  return executor_.after(
+      1ms, [done = std::move(done), outcome = fault ? Result<T>(*fault) : work()] { done(outcome); });
 }
 
 Result<Term> FakeVault::extend(const std::string& id, Duration ttl) {
@@ -86,7 +91,8 @@ Result<Term> FakeVault::extend(const std::string& id, Duration ttl) {
   return Term{LeaseKind::renewable, std::min(ttl, issued[id] + max_ttl - executor_.wall_time())};
 }
 
-Subscription FakeVault::log_in(const std::string&, const std::string&, const std::string&, Done<VaultToken> done) {
+Subscription FakeVault::log_in(const std::string&, const std::string&, const std::string&,
+                               Done<VaultToken> done) {
   const auto work = [&]() -> Result<VaultToken> {
     if (login_fault) return *login_fault;
     const std::string token = fmt::format("token-{}", ++logins);
@@ -111,7 +117,8 @@ Subscription FakeVault::fetch(const VaultCaller& caller, const tmpl::Query& quer
     if (stored.contains(query.path))
       return VaultSecret{{true, fmt::format(R"({{"data":{{"value":"{}"}}}})", stored[query.path])}};
     if (!leased.contains(query.path)) return VaultSecret();
-    VaultSecret secret{{true, fmt::format(R"({{"data":{{"serial":"serial-{}"}}}})", ++serial)}, leased[query.path]};
+    VaultSecret secret{{true, fmt::format(R"({{"data":{{"serial":"serial-{}"}}}})", ++serial)},
+                       leased[query.path]};
     if (secret.term.kind == LeaseKind::renewable) secret.lease_id = fmt::format("lease-{}", serial);
     if (!secret.lease_id.empty()) issued[secret.lease_id] = executor_.wall_time();
     return secret;

@@ -21,7 +21,7 @@ class FakeFiles final : public TaskFiles {
   void put(const std::string& alloc_id, std::vector<TaskFile> batch, Done done) override;
   void read(const std::string& alloc_id, FilePlace place, Read done) override;
   void remember(const std::string& alloc_id, const std::string& task, std::string text, Done done) override;
-  void recall(const std::string& alloc_id, const std::string& task, Read done) override;
+  std::string recall(const std::string& alloc_id, const std::string& task) const override;
   void release(const std::string& alloc_id, Done done) override;
   std::vector<std::string> holders() const override { return {}; }
 

@@ -94,7 +94,8 @@ TEST_F(Templates, ChangeThatIsUndoneDuringTheSplayIsNone) {
 
 TEST_F(Templates, OneSignalForAllThatChangeTogether) {
   set("one");
-  place(with({make_template(value_of_key, "local/a", "signal"), make_template(value_of_key, "local/b", "signal")}));
+  place(with(
+      {make_template(value_of_key, "local/a", "signal"), make_template(value_of_key, "local/b", "signal")}));
   set("two");
   run();
   EXPECT_THAT(host.process("main").signals, ElementsAre(SIGHUP));
@@ -183,7 +184,8 @@ TEST_F(Templates, RestartOfTheAgentIsNoChangeWhateverTheTimeChanceOrTheTaskHaveD
 }
 
 // The first value may come back while the agent is down.
-class TemplateCrashes : public Supplied, public ::testing::WithParamInterface<std::tuple<int, const char*>> {};
+class TemplateCrashes : public Supplied,
+                        public ::testing::WithParamInterface<std::tuple<int, const char*>> {};
 
 TEST_P(TemplateCrashes, TaskEndsUpWithTheLatestAfterAtMostOneRestart) {
   const auto [steps, last] = GetParam();
@@ -210,14 +212,16 @@ INSTANTIATE_TEST_SUITE_P(AtEveryStep, TemplateCrashes,
                          ::testing::Combine(::testing::Range(0, 60), ::testing::Values("one", "two")));
 
 TEST_F(Templates, StartWaitsForAVariableThatTheConfigNeeds) {
-  Task spec = with({env_template(R"({{ with nomadVar "app" }}{{ if .key.Value }}PEER={{ .key }}{{ end }}{{ end }})")});
+  Task spec = with(
+      {env_template(R"({{ with nomadVar "app" }}{{ if .key.Value }}PEER={{ .key }}{{ end }}{{ end }})")});
   spec.config = {R"({"args":["--peer","${PEER}"]})"};
   set("a:1");
   place(spec);
   set("");
   run(1h);
   EXPECT_THAT(host.alive(), IsEmpty());
-  EXPECT_THAT(messages(), HasSubstr(R"(template "secrets/app.env" to set ${PEER}, which config.args[1] needs)"));
+  EXPECT_THAT(messages(),
+              HasSubstr(R"(template "secrets/app.env" to set ${PEER}, which config.args[1] needs)"));
   restart_agent();
   set("b:2");
   run();
@@ -236,7 +240,8 @@ TEST_F(Templates, VariableThatNoRenderCanSetFailsTheTask) {
 TEST_F(Templates, DriversComplaintDoesNotQuoteASecret) {
   Task spec = with({env_template(std::string("PASSWORD=") + value_of_key)});
   spec.config = {R"({"command":"${PASSWORD}"})"};
-  host.start_failure = {.kind = drivers::RunEnd::Kind::failed_to_start, .problem = R"(cannot find "hunter2")"};
+  host.start_failure = {.kind = drivers::RunEnd::Kind::failed_to_start,
+                        .problem = R"(cannot find "hunter2")"};
   set("hunter2");
   place(spec);
   EXPECT_THAT(messages(), HasSubstr(R"(cannot find "${PASSWORD}")"));
@@ -251,6 +256,9 @@ TEST_F(Templates, ServicesSeeRenderedVariablesAlsoWithoutAServer) {
     ASSERT_EQ(report.services.size(), 1U);
     EXPECT_THAT(report.services[0].tags, ElementsAre("host=example.org"));
   };
+  for (const auto& [key, record] : disk.at("client_allocation_states")) {
+    EXPECT_THAT(record, Not(HasSubstr("example.org")));
+  }
   server.reports.clear();
   server.api = [](const Request&, const auto& to) { to->send({.status = 503}); };
   restart_agent();
@@ -267,7 +275,8 @@ class ChangeScripts : public Supplied {
  protected:
   void change_with(std::optional<int> exit_code, bool fail_on_error) {
     Template spec = make_template(value_of_key, "local/out", "script");
-    spec.change_script = {.command = "${NOMAD_TASK_DIR}/reload", .args = {"now"}, .fail_on_error = fail_on_error};
+    spec.change_script = {
+        .command = "${NOMAD_TASK_DIR}/reload", .args = {"now"}, .fail_on_error = fail_on_error};
     set("one");
     place(with({spec}));
     host.process("main").answer_command = [this, exit_code](const drivers::CommandCallbacks& callbacks) {
@@ -324,20 +333,51 @@ TEST_P(Refusals, FailTheTaskWithTheCause) {
   EXPECT_THAT(files.batches, IsEmpty());
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Templates, Refusals,
-    ::testing::Values(std::array{R"({{ file "/etc/shadow" }})", "", "local/out", "disable_file_sandbox"},
-                      std::array{"", "/etc/shadow", "local/out", "disable_file_sandbox"},
-                      std::array{"", "local/absent", "local/out", "no such file"},
-                      std::array{"x", "", "${NOMAD_ALLOC_DIR}/../../x", "leads out"},
-                      std::array{R"({{ define "a" }}{{ end }}{{ executeTemplate "a" }})", "", "local/out",
-                                 "executeTemplate"}));
+INSTANTIATE_TEST_SUITE_P(Templates, Refusals,
+                         ::testing::Values(std::array{R"({{ file "/etc/shadow" }})", "", "local/out",
+                                                      "disable_file_sandbox"},
+                                           std::array{"", "/etc/shadow", "local/out", "disable_file_sandbox"},
+                                           std::array{"", "local/absent", "local/out", "no such file"},
+                                           std::array{"x", "", "${NOMAD_ALLOC_DIR}/../../x", "leads out"},
+                                           std::array{R"({{ define "a" }}{{ end }}{{ executeTemplate "a" }})",
+                                                      "", "local/out", "executeTemplate"}));
 
 TEST_F(Templates, NodeMayLiftTheSandbox) {
   settings.templates.file_sandbox = false;
   files.files["/etc/motd"].content = "hello";
   place(with({make_template(R"({{ file "/etc/motd" }})")}));
   EXPECT_EQ(file(), "hello");
+}
+
+TEST_F(Templates, TaskCannotChooseItsOwnVariables) {
+  set("one");
+  place(with({env_template(std::string("N=") + value_of_key)}));
+  files.files.at("a1/main/secrets/app.env").content = "N=mine";
+  restart_agent();
+  EXPECT_EQ(starts(), 1U);
+  host.exit("main", 1);
+  run(15s);
+  EXPECT_EQ(starts(), 2U);
+  EXPECT_EQ(env().at("N"), "one");
+}
+
+TEST_F(Templates, ClockThatIsSetBackLosesNoChange) {
+  set("one");
+  place(with({make_template(value_of_key, "local/out", "signal")}));
+  executor.step_wall_clock(-1h);
+  set("two");
+  run();
+  EXPECT_THAT(host.process("main").signals, ElementsAre(SIGHUP));
+}
+
+TEST_F(Templates, LookupsThatAreNoLongerMadeEndAlsoWhileOneIsMissing) {
+  set("a");
+  place(with({make_template(R"({{ nomadVar (nomadVar "app").key.Value }})")}));
+  for (const char* path : {"b", "c", "d"}) {
+    set(path);
+    run();
+  }
+  EXPECT_EQ(api.blocked(), 2U);
 }
 
 TEST_F(Templates, RebootRendersEverythingAgain) {

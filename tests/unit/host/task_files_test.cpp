@@ -40,7 +40,7 @@ class TaskFilesOnDisk : public ::testing::Test {
   testing::ScratchDirectory scratch;
   testing::FakeExecutor executor;
   std::unique_ptr<client::Directories> directories = *open_alloc_directories(scratch / "alloc", executor);
-  std::unique_ptr<client::TaskFiles> files = make_task_files(*directories, executor);
+  std::unique_ptr<client::TaskFiles> files = make_task_files(*directories, scratch / "wallets", executor);
   fs::path task = directories->root_of("a1") + "/main";
   fs::path outside = scratch / "outside";
 };
@@ -82,6 +82,18 @@ TEST_F(TaskFilesOnDisk, OnlyRegularFilesWithinTheLimitAreRead) {
   EXPECT_EQ(read("local/absent").error().kind, ErrorKind::not_found);
   ASSERT_TRUE(put({{"main/local/big", std::string(client::max_read_file_bytes + 1, 'x')}}));
   EXPECT_THAT(read("local/big").error().message, ::testing::HasSubstr("16 MiB"));
+}
+
+TEST_F(TaskFilesOnDisk, WhatIsRememberedLastsUntilTheRelease) {
+  files->remember("a1", "main", "token", [](const Status& saved) { EXPECT_TRUE(saved); });
+  executor.settle();
+  files = make_task_files(*directories, scratch / "wallets", executor);
+  EXPECT_EQ(files->recall("a1", "main"), "token");
+  EXPECT_THAT(files->holders(), ::testing::ElementsAre("a1"));
+  files->release("a1", [](const Status& released) { EXPECT_TRUE(released); });
+  executor.settle();
+  EXPECT_EQ(files->recall("a1", "main"), "");
+  EXPECT_TRUE(files->holders().empty());
 }
 
 }  // namespace
