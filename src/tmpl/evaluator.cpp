@@ -143,8 +143,9 @@ Value Evaluator::evaluate_term(const Term& term, const Value& dot, const Argumen
       value = call(*method, name, value, dot, given);
       continue;
     }
-    if (given.size() > 0 && !value.is_none()) fail_about(name, "is not a method, and takes no arguments");
+    const bool has_owner = !value.is_none();
     value = read_field(value, name);
+    if (given.size() > 0 && has_owner) fail_about(name, "is not a method, and takes no arguments");
   }
   return value;
 }

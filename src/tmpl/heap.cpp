@@ -19,7 +19,7 @@ void fail(std::string_view message, std::string_view hint) {
 }
 
 void Heap::afford(uint64_t steps) const {
-  if (steps > steps_left_) fail(fmt::format("rendering takes more than the limit of {} steps", max_steps));
+  if (steps > steps_left_) fail(fmt::format("rendering takes more than the limit of {} steps", steps_));
 }
 
 void Heap::spend(uint64_t steps) {
@@ -36,7 +36,7 @@ void Heap::visit(int depth) {
 
 void Heap::allocate(uint64_t bytes, uint64_t count) {
   if (bytes != 0 && count > bytes_left_ / bytes) {
-    fail(fmt::format("rendering builds more than the limit of {} MiB", max_memory_bytes >> 20));
+    fail(fmt::format("rendering builds more than the limit of {} MiB", bytes_ >> 20));
   }
   bytes_left_ -= bytes * count;
 }

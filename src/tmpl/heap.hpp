@@ -23,6 +23,8 @@ struct Failure {
 // Owns what one render builds, and keeps account of its steps and memory. Any call may throw Failure.
 class Heap {
  public:
+  Heap(uint64_t steps, uint64_t bytes) : steps_(steps), bytes_(bytes) {}
+
   void spend(uint64_t steps);
   // For reading this much text.
   void spend_on_text(size_t bytes) { spend(bytes / bytes_per_step); }
@@ -47,8 +49,10 @@ class Heap {
   friend class Buffer;
   friend class ListBuilder;
 
-  uint64_t steps_left_ = max_steps;
-  uint64_t bytes_left_ = max_memory_bytes;
+  uint64_t steps_;
+  uint64_t bytes_;
+  uint64_t steps_left_ = steps_;
+  uint64_t bytes_left_ = bytes_;
   std::deque<std::string> strings_;
   std::deque<std::vector<Value>> lists_;
   std::deque<Members> maps_;

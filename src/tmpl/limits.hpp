@@ -22,6 +22,9 @@ inline constexpr int max_depth = 200;
 // Of a value that is printed, compared, copied or decoded. One that holds itself is endlessly deep.
 inline constexpr int max_value_depth = 64;
 
+// Enough to parse and render at those depths, also in a build with sanitizers.
+inline constexpr size_t needed_stack_bytes = size_t{512} << 10;
+
 inline constexpr size_t max_output_bytes = size_t{16} << 20;
 
 // All that one render builds, its output included. Nothing is freed until the render ends.

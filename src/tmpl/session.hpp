@@ -17,7 +17,8 @@ class Pattern;
 
 // The state of one render, which its functions share.
 struct Session {
-  explicit Session(const Inputs& given) : inputs(given), random(given.seed) {}
+  explicit Session(const Inputs& given)
+      : inputs(given), heap(given.steps, given.memory_bytes), random(given.seed) {}
 
   const Inputs& inputs;
   Heap heap;

@@ -10,6 +10,7 @@
 #include "base/time.hpp"
 #include "base/values.hpp"
 #include "netaddr/interface.hpp"
+#include "tmpl/limits.hpp"
 #include "tmpl/query.hpp"
 
 // Go's text/template, with the functions of consul-template.
@@ -54,6 +55,8 @@ struct Inputs {
   std::vector<std::string> denied_functions;  // Globs. A call of one is a fault.
   bool error_on_missing_key = false;
   Timestamp now;
+  uint64_t steps = max_steps;
+  uint64_t memory_bytes = max_memory_bytes;
   uint64_t seed = 0;  // For the functions that choose at random.
 };
 

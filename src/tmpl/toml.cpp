@@ -1,6 +1,7 @@
 #include "tmpl/toml.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -124,9 +125,9 @@ class TomlEncoder {
     }
     if (value.kind() != Kind::floating) return out_.add(quoted(value).as_string());
     heap_.spend(4);
-    const std::string number = shortest_float(value.as_float());
+    const std::string number = shortest_float(value.as_float(), INT_MIN, INT_MAX);
     out_.add(number);
-    if (std::isfinite(value.as_float()) && number.find_first_of(".e") == std::string::npos) out_.add(".0");
+    if (std::isfinite(value.as_float()) && number.find('.') == std::string::npos) out_.add(".0");
   }
 
   Heap& heap_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/rendezvous.hpp"
@@ -128,7 +129,7 @@ Question ask_for_variable(Call& call) {
   Groups parts = read_subject(call, 0, trim_any(trim_space(call.text(0)), "/"), grammar, "PATH@NAMESPACE");
   return {call,
           {Source::cluster,
-           "/v1/var/" + parts["path"],
+           fmt::format("/v1/var/{}", trim_any(parts["path"], " /")),
            {{"namespace", parts["namespace"]}, {"region", parts["region"]}}}};
 }
 
