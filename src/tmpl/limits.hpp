@@ -22,8 +22,8 @@ inline constexpr int max_depth = 200;
 // Of a value that is printed, compared, copied or decoded. One that holds itself is endlessly deep.
 inline constexpr int max_value_depth = 64;
 
-// Enough to parse and render at those depths, also in a build with sanitizers.
-inline constexpr size_t needed_stack_bytes = size_t{512} << 10;
+// Enough to parse and render at those depths. AddressSanitizer makes every frame far larger.
+inline constexpr size_t needed_stack_bytes = size_t{__has_feature(address_sanitizer) ? 2048 : 512} << 10;
 
 inline constexpr size_t max_output_bytes = size_t{16} << 20;
 

@@ -222,6 +222,7 @@ class DirectiveReader {
     if (format.verb == 'T') {
       argument = Value::view(argument.is_none() ? "<nil>" : argument.type().name);
       format.verb = 's';
+      if (arguments_[next_ - 1].is_none()) format.precision.reset();
     }
     print_value(out_, argument, format);
   }

@@ -16,7 +16,7 @@
 namespace berth::tmpl {
 namespace {
 
-constexpr uint64_t steps_to_set_up_digest = 30;
+constexpr uint64_t steps_to_set_up_digest = 50;
 constexpr std::string_view base32_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 
 // Turns either base64 alphabet into the other.

@@ -115,7 +115,7 @@ class Matcher {
         pattern_->regex.Match({text_.data(), text_.size()}, from_, text_.size(), RE2::UNANCHORED,
                               groups_.data(), static_cast<int>(groups_.size()));
     const uint64_t read = found ? static_cast<size_t>(groups_[0].end() - text_.data()) - from_ : remaining;
-    heap_.spend(4 + read * per_byte / 16 + remaining * per_byte / 1024);
+    heap_.spend(4 + read * per_byte / 16 + remaining * per_byte / 512);
     return found;
   }
 

@@ -38,7 +38,7 @@ Moment now_in(const Call& call) {
 }
 
 Value formatted(const Call& call, const Moment& moment, std::string_view layout) {
-  call.heap().spend(4 + 2 * layout.size());
+  call.heap().spend(4 + 4 * layout.size());
   return call.string(format_moment(moment, layout));
 }
 
@@ -99,7 +99,7 @@ Value timestamp_now(Call& call) {
 }
 
 Value read_date(Call& call) {
-  call.heap().spend(4 + 2 * call[0].size());
+  call.heap().spend(4 + 4 * call[0].size());
   const std::optional<Moment> moment = parse_moment(call.text(1), call.text(0));
   if (!moment && call.name() == "sprig_mustToDate") call.refuse(1, "does not fit the layout");
   return time_value(call.heap(), moment.value_or(Moment()));

@@ -22,7 +22,15 @@ inline constexpr Type pair = record_type("*dependency.KeyPair", pair_fields);
 inline constexpr Type pairs{"[]*dependency.KeyPair", Kind::list, &pair};
 
 inline constexpr Type header{"map[string][]string", Kind::map, &types::strings, &types::string};
+inline constexpr auto duration_text = [](const Value& written) {
+  return std::string(written.is_true() ? written.as_string() : "0s");
+};
+inline constexpr Type duration{
+    .name = "api.ReadableDuration", .kind = Kind::string, .text = duration_text, .json_text = duration_text};
 inline constexpr auto definition_fields = std::to_array<Field>({
+    {"Interval", &duration},
+    {"Timeout", &duration},
+    {"DeregisterCriticalServiceAfter", &duration},
     {"HTTP", &types::string},
     {"Header", &header},
     {"Method", &types::string},
