@@ -61,6 +61,7 @@ void read_block(const Context& context, const hcl::ExpandedBlock& block, T& obje
 template <class T>
 void store(const Context& context, const Argument& argument, T& field, Place& place) {
   place.range = argument.name_range;
+  place.value_range = argument.range;
   Status status = assign(argument.value, field);
   // HCL1 took a single value for a list of one.
   if constexpr (std::is_same_v<T, StringList>) {

@@ -76,7 +76,8 @@ JobFile parse_job_file(const std::string& name, std::string_view bytes, const Jo
 Diagnostics locate_findings(const JobFile& file, std::span<const JobFinding> findings) {
   Diagnostics diagnostics;
   for (const JobFinding& finding : findings) {
-    diagnostics.push_back(file.locator->error_at(finding.path, finding.message, finding.hint));
+    diagnostics.push_back(
+        file.locator->error_at(finding.path, finding.message, finding.hint, finding.in_text));
     diagnostics.back().severity = finding.severity;
   }
   sort_by_position(diagnostics);

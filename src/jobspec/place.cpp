@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "jobspec/text_position.hpp"
 
 namespace berth::jobspec {
 namespace {
@@ -46,12 +47,13 @@ Place::Nearest Place::nearest(std::string_view path) const {
     const auto part = place->parts_.find(key_of(steps[i]));
     if (part == place->parts_.end()) break;
     place = &part->second;
-    if (place->range.source) found = {place->range, steps.size() - i - 1};
+    if (place->range.source) found = {place->range, steps.size() - i - 1, place->value_range};
   }
   return found;
 }
 
-Diagnostic Locator::error_at(std::string_view path, std::string problem, std::string hint) const {
+Diagnostic Locator::error_at(std::string_view path, std::string problem, std::string hint,
+                             const TextPosition& in_text) const {
   Place::Nearest found = job_.nearest(path);
   if (const std::string inherited = path_in_job(path); !inherited.empty()) {
     Place::Nearest in_job = job_.nearest(inherited);
@@ -59,6 +61,7 @@ Diagnostic Locator::error_at(std::string_view path, std::string problem, std::st
   }
   Diagnostic diagnostic = hcl::error_at(found.range, std::move(problem), std::move(hint));
   diagnostic.at.file = file_name_;
+  if (in_text.line > 0 && found.steps_left == 0) point_into_text(diagnostic, found.value_range, in_text);
   return diagnostic;
 }
 

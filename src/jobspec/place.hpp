@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "hcl/source.hpp"
+#include "model/job_finding.hpp"
 
 namespace berth::jobspec {
 
@@ -24,10 +25,12 @@ class Place {
   struct Nearest {
     hcl::Range range;
     size_t steps_left = 0;
+    hcl::Range value_range;
   };
   Nearest nearest(std::string_view path) const;
 
   hcl::Range range;
+  hcl::Range value_range;  // Of an argument's expression.
 
  private:
   std::map<std::string, Place> parts_;
@@ -38,7 +41,8 @@ class Locator {
   Locator(std::string file_name, Place job) : file_name_(std::move(file_name)), job_(std::move(job)) {}
 
   // An error at the place that a JobFinding's path names.
-  Diagnostic error_at(std::string_view path, std::string problem, std::string hint = "") const;
+  Diagnostic error_at(std::string_view path, std::string problem, std::string hint = "",
+                      const TextPosition& in_text = {}) const;
 
  private:
   std::string file_name_;

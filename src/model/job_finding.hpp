@@ -9,6 +9,14 @@
 
 namespace berth {
 
+// A place inside the text of a field, such as a template. Both count from 1; line 0 is no place.
+struct TextPosition {
+  int line = 0;
+  int column = 0;
+  std::string line_text;
+  bool operator==(const TextPosition&) const = default;
+};
+
 // Something wrong with a job, or worth a warning.
 struct JobFinding {
   Severity severity = Severity::error;
@@ -17,6 +25,7 @@ struct JobFinding {
   std::string path;
   std::string message;  // Complete without the path: it names the group and the task.
   std::string hint;
+  TextPosition in_text;
   bool operator==(const JobFinding&) const = default;
 };
 

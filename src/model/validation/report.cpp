@@ -29,14 +29,15 @@ Report Report::leniently() const {
   return lenient;
 }
 
-void Report::add(Severity severity, std::string_view field, std::string_view problem,
-                 std::string hint) const {
+void Report::add(Severity severity, std::string_view field, std::string_view problem, std::string hint,
+                 TextPosition in_text) const {
   if (lenient_) severity = Severity::warning;
   size_t& count = severity == Severity::error ? collected_->errors : collected_->warnings;
   if (count == max_job_findings) return;
   ++count;
   std::string message = subject_.empty() ? std::string(problem) : fmt::format("{}: {}", subject_, problem);
-  collected_->findings.push_back({severity, path_to(field), std::move(message), std::move(hint)});
+  collected_->findings.push_back(
+      {severity, path_to(field), std::move(message), std::move(hint), std::move(in_text)});
 }
 
 void Report::error(std::string_view field, std::string_view problem, std::string hint) const {

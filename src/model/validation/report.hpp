@@ -30,7 +30,8 @@ class Report {
   // The same block, with errors turned into warnings.
   Report leniently() const;
 
-  void add(Severity severity, std::string_view field, std::string_view problem, std::string hint = "") const;
+  void add(Severity severity, std::string_view field, std::string_view problem, std::string hint = "",
+           TextPosition in_text = {}) const;
   void error(std::string_view field, std::string_view problem, std::string hint = "") const;
   void warn(std::string_view field, std::string_view problem, std::string hint = "") const;
 

@@ -6,6 +6,7 @@
 #include "model/dispatch.hpp"
 #include "model/signals.hpp"
 #include "model/validation/checks.hpp"
+#include "tmpl/template.hpp"
 
 // What is delivered to a task before it starts: artifacts, templates, a payload and credentials.
 namespace berth::validation {
@@ -73,6 +74,26 @@ void check_template_change(const Report& report, const Template& file) {
   }
 }
 
+void report_in_template(const Report& report, Severity severity, std::string_view text,
+                        const tmpl::Fault& fault) {
+  for (int line = 1; line < fault.line; ++line) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  report.add(severity, "embedded_tmpl", fmt::format("line {} of data: {}", fault.line, fault.message),
+             fault.hint, {fault.line, fault.column, std::string(text.substr(0, text.find('\n')))});
+}
+
+// A function that is not built is only worth a warning, since a render may never reach it.
+void check_template_text(const Report& report, const Template& file) {
+  const std::string& text = *file.embedded_tmpl;
+  const tmpl::Parsed parsed = tmpl::parse(text, {*file.left_delim, *file.right_delim});
+  if (parsed.fault) return report_in_template(report, Severity::error, text, *parsed.fault);
+  for (tmpl::Fault& fault : tmpl::unsupported_calls(*parsed.program)) {
+    fault.hint = "the task fails if the template calls it";
+    report_in_template(report, Severity::warning, text, fault);
+  }
+}
+
 void check_template(const Report& report, const Template& file) {
   if (file.source_path->empty() && file.embedded_tmpl->empty())
     report.error("", "source or data is required");
@@ -85,6 +106,7 @@ void check_template(const Report& report, const Template& file) {
   if (*file.vault_grace != 0s)
     report.warn("vault_grace", "vault_grace is obsolete and is ignored", "remove it");
   check_template_change(report, file);
+  check_template_text(report, file);
 }
 
 void check_templates(const Report& report, const List<Template>& templates) {
