@@ -5,18 +5,19 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
+
+#include "cli/command_keeper.hpp"
 
 namespace berth::cli {
 namespace {
 
 constexpr std::array noted_signals = {SIGCHLD, SIGHUP, SIGINT, SIGTERM};
-constexpr int exit_cannot_run = 127;
 
 volatile std::sig_atomic_t signal_pipe = -1;
 
-void note_signal(int number) {
+void note_signal(int number, siginfo_t* origin, void* /*context*/) {
+  if (number == SIGINT && origin->si_code == SI_KERNEL) return;  // The terminal has told the program too.
   const int saved = errno;
   const char byte = static_cast<char>(number);
   [[maybe_unused]] const ssize_t written = ::write(signal_pipe, &byte, 1);
@@ -24,26 +25,23 @@ void note_signal(int number) {
 }
 
 // One that is ignored, as under nohup, stays so.
-void handle_signals_with(void (*handler)(int)) {
-  for (const int number : noted_signals) {
-    if (std::signal(number, handler) == SIG_IGN && number != SIGCHLD) std::signal(number, SIG_IGN);
+void set_noting_of_signals(bool on) {
+  struct sigaction wanted{};
+  if (on) {
+    wanted.sa_sigaction = note_signal;
+    wanted.sa_flags = SA_SIGINFO | SA_RESTART;
   }
-}
-
-[[noreturn]] void become_child(char* const* argv, bool own_group, std::string_view complaint) {
-  if (own_group) setpgid(0, 0);
-  handle_signals_with(SIG_DFL);
-  std::signal(SIGPIPE, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  execvp(argv[0], argv);
-  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, complaint.data(), complaint.size());
-  _exit(exit_cannot_run);
+  for (const int number : noted_signals) {
+    struct sigaction present{};
+    sigaction(number, nullptr, &present);
+    if (present.sa_handler != SIG_IGN || number == SIGCHLD) sigaction(number, &wanted, nullptr);
+  }
 }
 
 }  // namespace
 
 ChildProcess::~ChildProcess() {
-  if (signals_) handle_signals_with(SIG_DFL);
+  if (signals_) set_noting_of_signals(false);
 }
 
 Status ChildProcess::start(std::vector<std::string> words) {
@@ -52,30 +50,34 @@ Status ChildProcess::start(std::vector<std::string> words) {
   signals_ = Descriptor(ends[0]);
   signals_in_ = Descriptor(ends[1]);
   signal_pipe = ends[1];
-  handle_signals_with(note_signal);
+  set_noting_of_signals(true);
 
   std::vector<char*> argv;
   for (std::string& word : words) {
     argv.push_back(word.data());
   }
   argv.push_back(nullptr);
-  const std::string complaint = fmt::format("Error: cannot run {}\n", quote(words.front()));
-  // In a group of its own, a signal reaches what it starts too, but it could not read the terminal.
-  has_own_group_ = isatty(STDIN_FILENO) == 0;
-  pid_ = fork();
-  if (pid_ < 0) return failure("cannot start a process: {}", errno_text());
-  if (pid_ == 0) become_child(argv.data(), has_own_group_, complaint);
-  if (has_own_group_) setpgid(pid_, pid_);
-  return {};
+  KeptCommand command{.argv = argv.data(), .grace = grace_, .berth = getpid()};
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &command.signal_mask);
+  keeper_ = fork();
+  if (keeper_ == 0) {
+    set_noting_of_signals(false);
+    become_keeper(command);
+  }
+  const Status started = keeper_ > 0 ? Status() : Status(failure("cannot start a process: {}", errno_text()));
+  sigprocmask(SIG_SETMASK, &command.signal_mask, nullptr);
+  return started;
 }
 
 std::optional<int> ChildProcess::wait(Duration patience) {
   const Instant deadline = std::chrono::steady_clock::now() + patience;
   while (true) {
     for (char number = 0; ::read(signals_.get(), &number, 1) == 1;) {
-      if (number != SIGCHLD) send_signal(number);
+      if (number != SIGCHLD) kill(keeper_, number);
     }
-    if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
+    if (int status = 0; waitpid(keeper_, &status, WNOHANG) == keeper_) {
       return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
     const auto left =
@@ -86,15 +88,9 @@ std::optional<int> ChildProcess::wait(Duration patience) {
   }
 }
 
-void ChildProcess::stop(Duration grace) {
-  send_signal(SIGTERM);
-  const bool ended = wait(grace).has_value();
-  if (!ended || has_own_group_) send_signal(SIGKILL);
-  if (!ended) wait(grace);
-}
-
-void ChildProcess::send_signal(int number) const {
-  kill(has_own_group_ ? -pid_ : pid_, number);
+void ChildProcess::stop() {
+  kill(keeper_, keeper_stop_signal);
+  wait(2 * grace_);
 }
 
 }  // namespace berth::cli

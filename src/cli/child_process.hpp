@@ -13,27 +13,26 @@
 namespace berth::cli {
 
 // A local program that shares the command's streams, and is passed the signals that would end the command.
-// One at a time.
+// Signals reach all that it has started, and if the command dies they are stopped. One at a time.
 class ChildProcess {
  public:
-  ChildProcess() = default;
+  explicit ChildProcess(Duration grace) : grace_(grace) {}
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
   Status start(std::vector<std::string> words);
 
-  // Its exit code, as a shell would give it, or nothing if it still runs after `patience`.
+  // Its exit code, as a shell would give it, or nothing if it still runs after `patience`. After a signal,
+  // it runs for as long as anything that it has started does.
   std::optional<int> wait(Duration patience);
 
-  // SIGTERM, and SIGKILL after `grace`.
-  void stop(Duration grace);
+  // SIGTERM, and SIGKILL after the grace.
+  void stop();
 
  private:
-  void send_signal(int number) const;
-
-  pid_t pid_ = 0;
-  bool has_own_group_ = false;
+  Duration grace_;
+  pid_t keeper_ = 0;
   Descriptor signals_;  // A pipe that carries each signal's number.
   Descriptor signals_in_;
 };

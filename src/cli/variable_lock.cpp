@@ -101,7 +101,7 @@ class LockHolder {
                       monotonic_now() < confirmed_at_ + ttl_)) {
         continue;
       }
-      child.stop(lost_lock_grace);
+      child.stop();
       return renewed.error().within("the lock could not be renewed, so the command was stopped");
     }
   }
@@ -153,7 +153,7 @@ Result<int> run_under_lock(Session& session) {
   tell(*held ? "Holding" : "Another holds");
   if (!*held) return exit_success;
 
-  ChildProcess child;
+  ChildProcess child(lost_lock_grace);
   const Result<int> code = holder.run(child);
   const Status released = holder.release();
   if (!code) return code;
