@@ -8,6 +8,7 @@ namespace {
 
 constexpr Duration shortest_lock_ttl = 10s;
 constexpr Duration longest_lock_ttl = 24h;
+constexpr size_t max_lock_id_bytes = 128;
 
 bool is_reserved_path(std::string_view path) {
   const std::vector<std::string_view> parts = split(path, '/');
@@ -17,7 +18,9 @@ bool is_reserved_path(std::string_view path) {
   return parts[1] != "jobs" && parts[1] != "sentinel";
 }
 
-Status check_lock_periods(const VariableLock& lock) {
+Status check_lock(const VariableLock& lock) {
+  if (lock.id.size() > max_lock_id_bytes)
+    return invalid("a lock's ID is limited to {} bytes", max_lock_id_bytes);
   const Duration ttl = lock.ttl.length;
   if (ttl != 0s && (ttl < shortest_lock_ttl || ttl > longest_lock_ttl)) {
     return invalid("a lock's TTL must be from 10s to 24h, not {}", format_duration(ttl));
@@ -74,7 +77,7 @@ Status check_variable(const Variable& variable) {
   if (size > max_variable_bytes) {
     return invalid("a variable's keys and values are limited to 64KiB in all, and these have {} bytes", size);
   }
-  return variable.lock ? check_lock_periods(*variable.lock) : Status();
+  return variable.lock ? check_lock(*variable.lock) : Status();
 }
 
 }  // namespace berth

@@ -72,7 +72,7 @@ Result<Variable> parse_variable(std::string_view json);
 
 Status check_variable_path(std::string_view path);
 
-// Its path, its size and its lock's periods.
+// Its path, its size and its lock.
 Status check_variable(const Variable& variable);
 
 }  // namespace berth

@@ -1,5 +1,7 @@
 #include "server/secrets/lock_timers.hpp"
 
+#include <utility>
+
 #include "base/log.hpp"
 #include "server/edit.hpp"
 
@@ -14,10 +16,17 @@ Duration silence_allowed(const VariableLock& lock) {
 
 }  // namespace
 
+// A lock that the rollback did not touch keeps its deadline, or failed commits could prolong it for ever.
 void LockTimers::resume() {
-  timers_.clear();
+  auto earlier = std::exchange(timers_, {});
   for (const auto& [key, variable] : context_.state().table<Variable>().rows()) {
-    if (variable->lock) renew(*variable);
+    if (!variable->lock) continue;
+    auto running = earlier.extract(key);
+    if (running && running.mapped().modify_index == variable->modify_index) {
+      timers_.insert(std::move(running));
+    } else {
+      renew(*variable);
+    }
   }
 }
 
@@ -33,8 +42,9 @@ void LockTimers::observe(const store::ChangeSet& changes) {
 
 void LockTimers::renew(const Variable& variable) {
   const std::string key = store::key_of(variable);
-  timers_[key] = context_.executor.after(silence_allowed(*variable.lock),
-                                         [this, key, id = variable.lock->id] { expire(key, id); });
+  timers_[key] = {variable.modify_index,
+                  context_.executor.after(silence_allowed(*variable.lock),
+                                          [this, key, id = variable.lock->id] { expire(key, id); })};
 }
 
 void LockTimers::expire(const std::string& key, const std::string& lock_id) {

@@ -21,10 +21,15 @@ class LockTimers {
   void renew(const Variable& variable);
 
  private:
+  struct Timer {
+    uint64_t modify_index = 0;  // Of the variable that it was set for.
+    Subscription expiry;
+  };
+
   void expire(const std::string& key, const std::string& lock_id);
 
   const Context& context_;
-  std::map<std::string, Subscription> timers_;  // By the variable's key.
+  std::map<std::string, Timer> timers_;  // By the variable's key.
 };
 
 }  // namespace berth::server

@@ -58,6 +58,7 @@ TEST_F(VariableTest, BadRequestsChangeNothingAndQuoteNoValue) {
   };
   EXPECT_EQ(call("PUT /v1/var/a", sized(max_variable_bytes + 1)).status, 400);
   EXPECT_EQ(call("PUT /v1/var/a?lock-acquire", R"({"Lock":{"TTL":"9s"}})").status, 400);
+  EXPECT_EQ(call("PUT /v1/var/a?lock-acquire", naming(std::string(129, 'x'))).status, 400);
   EXPECT_EQ(server->context().store.index(), index);
   EXPECT_EQ(call("PUT /v1/var/nomad/jobs/web", sized(max_variable_bytes)).status, 200);
 }
@@ -127,6 +128,18 @@ TEST_F(VariableTest, ALockEndsOnlyAfterItsHolderHasBeenSilent) {
   executor.advance(30s);
   EXPECT_FALSE(read("a").lock.has_value());
   EXPECT_EQ(call("PUT /v1/var/a?lock-renew", naming(id)).status, 409);
+}
+
+TEST_F(VariableTest, OtherWritesThatFailDoNotProlongALock) {
+  lock("a");
+  executor.advance(20s);
+  storage->fault = failure("the disk is full");
+  EXPECT_EQ(call("PUT /v1/var/b", some_items).status, 500);
+  storage->fault.reset();
+  executor.advance(4s);
+  EXPECT_TRUE(read("a").lock.has_value());
+  executor.advance(2s);
+  EXPECT_FALSE(read("a").lock.has_value());
 }
 
 }  // namespace
