@@ -78,7 +78,8 @@ std::string_view type_of(const HostVolume* /*before*/, const HostVolume* after) 
   return after ? "HostVolumeRegistered" : "HostVolumeDeleted";
 }
 
-std::string_view type_of(const CsiVolume* /*before*/, const CsiVolume* after) {
+std::string_view type_of(const CsiVolume* before, const CsiVolume* after) {
+  if (before && after && before->modify_index == after->modify_index) return no_event;  // Only resealed.
   return after ? "CSIVolumeRegistered" : "CSIVolumeDeregistered";
 }
 

@@ -8,6 +8,7 @@ namespace berth::server {
 namespace {
 
 constexpr size_t resealings_per_step = 32;
+constexpr Duration longest_pause_after_rollback = 1min;
 
 Ref<RootKey> key_without_pair(const store::State& state) {
   for (const auto& [id, key] : state.table<RootKey>().rows()) {
@@ -28,10 +29,15 @@ Keyring::Keyring(const Context& context, Storage& storage)
     : context_(context),
       storage_(storage),
       resealing_(context.executor, [this] { return reseal_some(); }),
-      next_round_(saturating_add(context.executor.now(), context.settings.keyring.interval)) {}
+      next_round_(context.executor.now()) {}
 
+// No root key can be stored while the wrapping key's file is out of reach, and every failed commit pauses all
+// controllers. To try again as soon as they are back would keep them from ever storing anything.
 void Keyring::resume() {
-  tend();
+  const Instant now = context_.executor.now();
+  if (next_round_ <= now) return tend();
+  next_round_ = std::min(next_round_, now + longest_pause_after_rollback);
+  timer_ = context_.executor.after(next_round_ - now, [this] { tend(); });
 }
 
 void Keyring::observe(const store::ChangeSet& changes) {
@@ -52,6 +58,7 @@ void Keyring::tend() {
   Edit edit(context_);
   tend_keys(edit);
   edit.commit();
+  resealing_undone_ = false;
   resealing_.wake();
   next_round_ =
       saturating_add(context_.executor.now(), std::max<Duration>(context_.settings.keyring.interval, 1s));
@@ -60,6 +67,7 @@ void Keyring::tend() {
 
 // The list only saves looking: it is made again from the state until that shows nothing left.
 bool Keyring::reseal_some() {
+  if (resealing_undone_) return false;
   if (to_reseal_.empty()) to_reseal_ = due_resealings(context_.state());
   const bool finished = to_reseal_.empty();
   Edit edit(context_);
@@ -69,6 +77,8 @@ bool Keyring::reseal_some() {
     to_reseal_.pop_back();
   }
   edit.commit();
+  context_.store.when_durable(
+      lifetime_.guard([this](const Status& durable) { resealing_undone_ |= !durable.ok(); }));
   if (finished) scrub_if_due();
   return !finished;
 }

@@ -35,6 +35,7 @@ class Keyring {
   Storage& storage_;
   SlicedWork resealing_;
   std::vector<Resealing> to_reseal_;
+  bool resealing_undone_ = false;  // It then waits for the next round, or a full disk would keep it spinning.
   bool scrubbing_ = false;
   std::vector<Done> awaiting_pairs_;  // A pair is being made for as long as there are any.
   Instant next_round_;

@@ -1,4 +1,5 @@
 #include "provider.hpp"
+#include "server/event_log.hpp"
 #include "server/secrets/root_keys.hpp"
 
 namespace berth::server {
@@ -29,6 +30,15 @@ class KeyringTest : public ProvisioningTest {
     server.reset();
     storage.emplace(executor, disk);
     return server.emplace(settings, executor, random, *storage, crypto, Handler()).start();
+  }
+
+  // As if a full rotation had been stored, and nothing after it.
+  void begin_full_rotation_on_disk() {
+    RootKey emptied = *active_key(state());
+    call("PUT /v1/operator/keyring/rotate");
+    emptied.state = KeyState::rekeying;
+    disk["root_keys"][emptied.key_id] =
+        store::seal(*crypto, nullptr, {"root_keys", emptied.key_id}, to_json(emptied, JsonStyle::stored));
   }
 
   // Starts, and crashes after so many callbacks. False if it had nothing left to do before that.
@@ -105,16 +115,23 @@ TEST_F(KeyringTest, RemovingAKeyByForceLosesNothing) {
   EXPECT_EQ(stored()->secrets, spec().secrets);
 }
 
+TEST_F(KeyringTest, MovingAVolumeToANewKeyIsNoEvent) {
+  add_plugin_node();
+  ASSERT_EQ(create(spec()).status, 200);
+  size_t events = 0;
+  const Subscription listening =
+      server->events().listen([&](const EventBatch& batch) { events += batch.events.size(); });
+  call("PUT /v1/operator/keyring/rotate?full=true");
+  executor.settle();
+  EXPECT_EQ(stored()->sealed_with, active());
+  EXPECT_EQ(events, 0U);
+}
+
 TEST_F(KeyringTest, AFullRotationSurvivesACrashAtAnyStep) {
   put_variables(100);
   const std::string first = active();
   const std::string shown = call("GET /v1/var/v7").body;
-  // As if the rotation had been stored, and nothing after it.
-  RootKey emptied = *active_key(state());
-  call("PUT /v1/operator/keyring/rotate");
-  emptied.state = KeyState::rekeying;
-  disk["root_keys"][first] =
-      store::seal(*crypto, nullptr, {"root_keys", first}, to_json(emptied, JsonStyle::stored));
+  begin_full_rotation_on_disk();
   const testing::FakeDisk begun = disk;
   bool was_cut_short = true;
   for (int steps = 0; was_cut_short; ++steps) {
@@ -127,6 +144,36 @@ TEST_F(KeyringTest, AFullRotationSurvivesACrashAtAnyStep) {
     EXPECT_EQ(state().table<Variable>().size(), 100U);
     EXPECT_EQ(call("GET /v1/var/v7").body, shown);
   }
+}
+
+TEST_F(KeyringTest, AFullRotationRestsWhileTheDiskIsFull) {
+  Edit edit(server->context());
+  for (int n = 0; n < 20'000; ++n) {  // For several slices of work.
+    edit.put(Variable{.namespace_ = "default", .path = std::to_string(n)});
+  }
+  edit.commit();
+  const std::string first = active();
+  begin_full_rotation_on_disk();
+  ASSERT_TRUE(start_anew().ok());
+  storage->fault = failure("the disk is full");
+  for (int steps = 0; executor.step(); ++steps) {
+    ASSERT_LT(steps, 50);
+  }
+  storage->fault.reset();
+  executor.advance(62s);
+  EXPECT_EQ(state().find<RootKey>(first)->state, KeyState::inactive);
+}
+
+TEST_F(KeyringTest, AKeyThatCannotBeStoredIsTriedOnceAMinute) {
+  settings.keyring = {.interval = 10min, .rotation = 1h, .retention = 10min};
+  restart();
+  put_variables(1);
+  storage->fault = failure("the wrapping key's file is out of reach");
+  executor.advance(35min);
+  EXPECT_THAT(crypto->keys_made, ::testing::AllOf(::testing::Gt(1), ::testing::Lt(10)));
+  storage->fault.reset();
+  executor.advance(62s);
+  EXPECT_EQ(state().table<RootKey>().size(), 2U);
 }
 
 TEST_F(KeyringTest, SecretsInFormatOneAreSealedAndScrubbedWhereverACrashFalls) {
