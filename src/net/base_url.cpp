@@ -39,16 +39,21 @@ Result<BaseUrl> parse_base_url(std::string_view text) {
   const std::string scheme = to_lower(text.substr(0, scheme_end));
   const std::string_view location = text.substr(scheme_end + separator.size());
   if (scheme == "http") return parse_http_location(location);
-  if (scheme == "https") return invalid("https:// addresses are not supported yet; use http:// or unix://");
+  if (scheme == "https") {
+    constexpr uint16_t https_port = 443;
+    Result<BaseUrl> url = parse_http_location(location, https_port);
+    if (url) url->secure = true;
+    return url;
+  }
   if (scheme != "unix")
-    return invalid("an address starts with http:// or unix://, not with {}", quote(scheme));
+    return invalid("an address starts with http://, https:// or unix://, not with {}", quote(scheme));
   if (location.empty()) return invalid("unix:// must be followed by the path of a socket");
   return BaseUrl{.socket_path = std::string(location)};
 }
 
 std::string to_string(const BaseUrl& url) {
   if (!url.socket_path.empty()) return "unix://" + url.socket_path;
-  return "http://" + to_string(url.server) + url.prefix;
+  return (url.secure ? "https://" : "http://") + to_string(url.server) + url.prefix;
 }
 
 }  // namespace berth::net

@@ -15,6 +15,7 @@ struct BaseUrl {
   std::string socket_path;  // Instead of `server`, for unix://.
   std::string prefix;       // Goes before each target. No final slash.
   std::string credentials;  // "user:password", decoded.
+  bool secure = false;      // https://
   bool operator==(const BaseUrl&) const = default;
 };
 

@@ -5,8 +5,12 @@
 #include <cerrno>
 #include <climits>
 
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/uio.h>
+
+#include "net/tls_errors.hpp"
 
 namespace berth::net {
 namespace {
@@ -43,6 +47,12 @@ Result<Descriptor> connect_to(const SocketAddress& address, Instant deadline) {
   return socket;
 }
 
+// For a call that ended with `verdict`, just now.
+ErrorKind kind_of_tls_failure(int verdict) {
+  const bool was_cut = ERR_GET_REASON(ERR_peek_error()) == SSL_R_UNEXPECTED_EOF_WHILE_READING;
+  return verdict == SSL_ERROR_SSL && !was_cut ? ErrorKind::forbidden : ErrorKind::unavailable;
+}
+
 iovec to_iovec(std::string_view bytes) {
   return {const_cast<char*>(bytes.data()), bytes.size()};
 }
@@ -59,7 +69,53 @@ Result<BlockingSocket> BlockingSocket::connect(std::span<const SocketAddress> ad
   }
 }
 
+Result<int> BlockingSocket::persist(const std::function<int()>& call, Instant deadline) {
+  while (true) {
+    ERR_clear_error();
+    const int verdict = SSL_get_error(ssl_.get(), call());
+    if (verdict != SSL_ERROR_WANT_READ && verdict != SSL_ERROR_WANT_WRITE) return verdict;
+    const Result<int> ready = wait_for(socket_, verdict == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, deadline);
+    if (!ready) return ready;
+  }
+}
+
+Status BlockingSocket::secure(const TlsClient& client, const std::string& host, Instant deadline) {
+  Result<std::shared_ptr<SSL>> ssl = client.prepare(host);
+  if (!ssl) return ssl.error();
+  ssl_ = std::move(*ssl);
+  SSL_set_fd(ssl_.get(), socket_.get());
+  const Result<int> verdict = persist([this] { return SSL_do_handshake(ssl_.get()); }, deadline);
+  if (!verdict) return verdict.error().within("the TLS handshake failed");
+  if (*verdict == SSL_ERROR_NONE) return {};
+  const ErrorKind kind = kind_of_tls_failure(*verdict);
+  return Error{kind, handshake_error(ssl_.get(), take_error()).message};
+}
+
+// A failure counts as an early answer, since the next read tells more: the reply, or the peer's alert.
+Result<size_t> BlockingSocket::write_securely(std::string_view bytes, Instant deadline) {
+  size_t sent = 0;
+  const Result<int> verdict = persist(
+      [&] { return SSL_write_ex(ssl_.get(), bytes.data(), std::min(bytes.size(), read_bytes), &sent); },
+      deadline);
+  if (!verdict) return verdict.error();
+  return *verdict == SSL_ERROR_NONE ? sent : 0;
+}
+
+Result<bool> BlockingSocket::read_securely(std::span<char> buffer, std::string& input, Instant deadline) {
+  size_t got = 0;
+  const Result<int> verdict =
+      persist([&] { return SSL_read_ex(ssl_.get(), buffer.data(), buffer.size(), &got); }, deadline);
+  if (!verdict) return verdict.error();
+  if (*verdict != SSL_ERROR_NONE && *verdict != SSL_ERROR_ZERO_RETURN) {
+    const ErrorKind kind = kind_of_tls_failure(*verdict);
+    return Error{kind, words_of(take_error())};
+  }
+  input.append(buffer.data(), got);
+  return got > 0;
+}
+
 Result<size_t> BlockingSocket::write_some(std::string_view first, std::string_view second, Instant deadline) {
+  if (ssl_) return write_securely(first.empty() ? second : first, deadline);
   std::array pieces{to_iovec(first), to_iovec(second)};
   const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
   while (true) {
@@ -76,6 +132,7 @@ Result<size_t> BlockingSocket::write_some(std::string_view first, std::string_vi
 Result<bool> BlockingSocket::read_some(std::string& input, Instant deadline) {
   // Left uninitialised, so that a short reply touches one page of it.
   std::array<char, read_bytes> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  if (ssl_) return read_securely(buffer, input, deadline);
   while (true) {
     if (const auto ready = wait_for(socket_, POLLIN, deadline); !ready) return ready.error();
     const ssize_t got = recv(socket_.get(), buffer.data(), buffer.size(), 0);

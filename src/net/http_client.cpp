@@ -9,6 +9,7 @@
 #include "net/base_url.hpp"
 #include "net/blocking_socket.hpp"
 #include "net/http_syntax.hpp"
+#include "net/tls.hpp"
 
 namespace berth::net {
 namespace {
@@ -131,7 +132,8 @@ class Transaction {
 
 class HttpClient::Session {
  public:
-  Session(BaseUrl url, HttpClientOptions options) : url_(std::move(url)), options_(options) {}
+  Session(BaseUrl url, HttpClientOptions options, std::shared_ptr<const TlsClient> tls)
+      : url_(std::move(url)), options_(options), tls_(std::move(tls)) {}
 
   Result<Response> exchange(const Request& request, const Sink& sink) {
     const Result<std::string> start = request_head(url_, request);
@@ -163,18 +165,32 @@ class HttpClient::Session {
   Result<BlockingSocket> connect(Instant deadline) const {
     const auto addresses = addresses_of(url_);
     if (!addresses) return addresses.error();
-    return BlockingSocket::connect(*addresses, std::min(deadline, from_now(options_.connect_time)));
+    deadline = std::min(deadline, from_now(options_.connect_time));
+    Result<BlockingSocket> socket = BlockingSocket::connect(*addresses, deadline);
+    if (!socket || !tls_) return socket;
+    if (const Status secured = socket->secure(*tls_, url_.server.host, deadline); !secured)
+      return secured.error();
+    return socket;
   }
 
   BaseUrl url_;
   HttpClientOptions options_;
+  std::shared_ptr<const TlsClient> tls_;
   std::optional<BlockingSocket> idle_;
 };
 
 Result<HttpClient> HttpClient::create(std::string_view address, HttpClientOptions options) {
+  return create(address, options, TlsOptions());
+}
+
+Result<HttpClient> HttpClient::create(std::string_view address, HttpClientOptions options,
+                                      const TlsOptions& tls) {
   Result<BaseUrl> url = parse_base_url(address);
   if (!url) return url.error();
-  return HttpClient(std::make_unique<Session>(std::move(*url), options));
+  if (!url->secure) return HttpClient(std::make_unique<Session>(std::move(*url), options, nullptr));
+  Result<std::shared_ptr<const TlsClient>> client = TlsClient::create(tls);
+  if (!client) return client.error();
+  return HttpClient(std::make_unique<Session>(std::move(*url), options, std::move(*client)));
 }
 
 HttpClient::HttpClient(std::unique_ptr<Session> session) : session_(std::move(session)) {}

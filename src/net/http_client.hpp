@@ -11,6 +11,8 @@
 
 namespace berth::net {
 
+struct TlsOptions;
+
 struct HttpClientOptions {
   Duration connect_time = 10s;
   // The longest wait for the next byte. The default outlasts any blocking query.
@@ -31,9 +33,11 @@ class HttpClient {
   // Returns false to stop reading, which is no error.
   using Sink = std::function<bool(std::string_view piece)>;
 
-  // `address` is http://[user:password@]host[:port][/prefix], host:port or unix:///path.
-  // Nothing is connected until the first request.
+  // `address` is http[s]://[user:password@]host[:port][/prefix], host:port or unix:///path.
+  // Nothing is connected until the first request. The files of `tls` are read now, and only for https://.
   static Result<HttpClient> create(std::string_view address, HttpClientOptions options = {});
+  static Result<HttpClient> create(std::string_view address, HttpClientOptions options,
+                                   const TlsOptions& tls);
 
   HttpClient(HttpClient&& other) noexcept;
   HttpClient& operator=(HttpClient&& other) noexcept;

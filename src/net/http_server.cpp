@@ -44,6 +44,8 @@ class HttpServer final : public Listener {
 
   void admit(std::unique_ptr<Stream> stream) {
     const HttpLimits& limits = site_->limits;
+    if (limits.door) stream = limits.door(std::move(stream));
+    if (!stream) return;
     const auto connection = std::make_shared<HttpConnection>(site_, std::move(stream));
     if (served_.size() >= limits.connections) {
       return refuse(connection, 503,

@@ -9,6 +9,7 @@
 #include "base/time.hpp"
 #include "net/event_loop.hpp"
 #include "net/listener.hpp"
+#include "net/stream.hpp"
 #include "runtime/exchange.hpp"
 
 namespace berth::net {
@@ -22,6 +23,7 @@ struct HttpLimits {
   Duration body_time = 2min;             // To send the body. Beyond it, 408.
   Duration idle_time = 2min;             // Between requests.
   Duration stall_time = 5min;            // For a caller that takes no byte of its reply.
+  Door door;                             // Such as TLS. May be null.
 };
 
 // Serves HTTP/1.1 on `address`, an IP address or a host name. The handler sees HEAD as GET.

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "net/http_syntax.hpp"
 #include "net/tcp.hpp"
+#include "net/tls.hpp"
 #include "net/websocket.hpp"
 
 namespace berth::net {
@@ -97,8 +98,8 @@ class LinkListener final : public Listener {
  public:
   using Accepted = std::function<void(std::unique_ptr<Link>)>;
 
-  LinkListener(EventLoop& loop, Accepted accepted, const LinkLimits& limits)
-      : loop_(loop), accepted_(std::move(accepted)), limits_(limits) {}
+  LinkListener(EventLoop& loop, Accepted accepted, const LinkLimits& limits, Door door)
+      : loop_(loop), accepted_(std::move(accepted)), limits_(limits), door_(std::move(door)) {}
 
   Status listen(const HostPort& address) {
     auto socket =
@@ -113,6 +114,8 @@ class LinkListener final : public Listener {
  private:
   void greet(std::unique_ptr<Stream> stream) {
     if (arrivals_.size() >= limits_.handshakes) return;
+    if (door_) stream = door_(std::move(stream));
+    if (!stream) return;
     const HostPort peer = stream->peer();
     const auto arrival = std::make_shared<Arrival>(loop_, std::move(stream), limits_);
     arrivals_.emplace(arrival.get(), Subscription([arrival] { arrival->cancel(); }));
@@ -126,20 +129,26 @@ class LinkListener final : public Listener {
   EventLoop& loop_;
   Accepted accepted_;
   LinkLimits limits_;
+  Door door_;
   std::unordered_map<const Arrival*, Subscription> arrivals_;
   std::unique_ptr<Listener> socket_;
 };
 
 class Dial {
  public:
-  Dial(EventLoop& loop, std::string address, const LinkLimits& limits, LinkOpened done)
-      : loop_(loop), address_(std::move(address)), limits_(limits), done_(std::move(done)) {
+  Dial(EventLoop& loop, std::string address, const LinkLimits& limits, std::shared_ptr<const TlsClient> tls,
+       LinkOpened done)
+      : loop_(loop),
+        address_(std::move(address)),
+        limits_(limits),
+        tls_(std::move(tls)),
+        done_(std::move(done)) {
     const Result<HostPort> target = parse_host_port(address_);
     if (!target) {
       step_ = loop.after(0s, [this, why = target.error()] { finish(why); });
       return;
     }
-    step_ = connect_tcp(loop, *target, std::bind_front(&Dial::on_connected, this));
+    step_ = connect_tcp(loop, *target, std::bind_front(&Dial::on_connected, this, target->host));
     deadline_ = loop.after(limits.handshake_time, [this] {
       finish(
           make_error(ErrorKind::unavailable, "no answer within {}", format_duration(limits_.handshake_time)));
@@ -147,7 +156,12 @@ class Dial {
   }
 
  private:
-  void on_connected(Result<std::unique_ptr<Stream>> stream) {
+  void on_connected(const std::string& host, Result<std::unique_ptr<Stream>> stream) {
+    if (!stream || !tls_) return on_ready(std::move(stream));
+    step_ = tls_->secure(loop_, std::move(*stream), host, std::bind_front(&Dial::on_ready, this));
+  }
+
+  void on_ready(Result<std::unique_ptr<Stream>> stream) {
     if (!stream) return finish(stream.error());
     step_ = request_websocket(loop_, std::move(*stream), address_, link_path, limits_,
                               std::bind_front(&Dial::finish, this));
@@ -163,6 +177,7 @@ class Dial {
   EventLoop& loop_;
   std::string address_;
   LinkLimits limits_;
+  std::shared_ptr<const TlsClient> tls_;
   LinkOpened done_;
   Subscription step_;
   Subscription deadline_;
@@ -170,29 +185,32 @@ class Dial {
 
 class WebSocketDialer final : public Dialer {
  public:
-  WebSocketDialer(EventLoop& loop, const LinkLimits& limits) : loop_(loop), limits_(limits) {}
+  WebSocketDialer(EventLoop& loop, const LinkLimits& limits, CurrentTlsClient tls)
+      : loop_(loop), limits_(limits), tls_(std::move(tls)) {}
 
   Subscription dial(const std::string& address, LinkOpened done) override {
-    auto attempt = std::make_shared<Dial>(loop_, address, limits_, std::move(done));
+    auto attempt = std::make_shared<Dial>(loop_, address, limits_, tls_ ? tls_() : nullptr, std::move(done));
     return Subscription([attempt = std::move(attempt)]() mutable { attempt.reset(); });
   }
 
  private:
   EventLoop& loop_;
   LinkLimits limits_;
+  CurrentTlsClient tls_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Listener>> listen_links(EventLoop& loop, const std::string& address, uint16_t port,
-                                               LinkListener::Accepted accepted, LinkLimits limits) {
-  auto listener = std::make_unique<LinkListener>(loop, std::move(accepted), limits);
+                                               LinkListener::Accepted accepted, LinkLimits limits,
+                                               Door door) {
+  auto listener = std::make_unique<LinkListener>(loop, std::move(accepted), limits, std::move(door));
   if (const Status listening = listener->listen({address, port}); !listening) return listening.error();
   return listener;
 }
 
-std::unique_ptr<Dialer> make_dialer(EventLoop& loop, LinkLimits limits) {
-  return std::make_unique<WebSocketDialer>(loop, limits);
+std::unique_ptr<Dialer> make_dialer(EventLoop& loop, LinkLimits limits, CurrentTlsClient tls) {
+  return std::make_unique<WebSocketDialer>(loop, limits, std::move(tls));
 }
 
 }  // namespace berth::net

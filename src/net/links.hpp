@@ -10,10 +10,16 @@
 #include "base/time.hpp"
 #include "net/event_loop.hpp"
 #include "net/listener.hpp"
+#include "net/stream.hpp"
 #include "runtime/link.hpp"
 
 // Links between agents, as binary WebSocket messages.
 namespace berth::net {
+
+class TlsClient;
+
+// Asked for each connection, so that certificates can be replaced.
+using CurrentTlsClient = std::function<std::shared_ptr<const TlsClient>()>;
 
 struct LinkLimits {
   size_t message_bytes = max_link_message_bytes;
@@ -25,8 +31,8 @@ struct LinkLimits {
 // Links that were handed to `accepted` live on without the listener.
 Result<std::unique_ptr<Listener>> listen_links(EventLoop& loop, const std::string& address, uint16_t port,
                                                std::function<void(std::unique_ptr<Link>)> accepted,
-                                               LinkLimits limits = {});
+                                               LinkLimits limits = {}, Door door = {});
 
-std::unique_ptr<Dialer> make_dialer(EventLoop& loop, LinkLimits limits = {});
+std::unique_ptr<Dialer> make_dialer(EventLoop& loop, LinkLimits limits = {}, CurrentTlsClient tls = {});
 
 }  // namespace berth::net

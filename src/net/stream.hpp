@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <system_error>
@@ -34,5 +35,8 @@ class Stream {
 
   virtual const HostPort& peer() const = 0;
 };
+
+// Takes a connection that was just accepted, and gives the stream to serve it on, or null to turn it away.
+using Door = std::function<std::unique_ptr<Stream>(std::unique_ptr<Stream>)>;
 
 }  // namespace berth::net

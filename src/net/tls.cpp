@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <optional>
 #include <system_error>
 #include <utility>
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include "base/text.hpp"
 #include "net/sockets.hpp"
+#include "net/tls_errors.hpp"
 
 namespace berth::net {
 namespace {
@@ -20,34 +23,16 @@ constexpr size_t record_bytes = size_t{16} << 10;
 using SslContext = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 using Ssl = std::unique_ptr<SSL, decltype(&SSL_free)>;
 
-// The codes are OpenSSL's.
-class TlsCategory final : public std::error_category {
- public:
-  const char* name() const noexcept override { return "tls"; }
-  std::string message(int code) const override {
-    const char* reason = ERR_reason_error_string(static_cast<unsigned long>(code));
-    return reason != nullptr ? to_lower(reason) : "the peer broke the rules of TLS";
-  }
-};
-
-// Empties the thread's queue of errors, whose rest would be blamed on the next connection.
-std::error_code take_error() {
-  static const TlsCategory category;
-  const unsigned long first = ERR_get_error();
-  ERR_clear_error();
-  if (first == 0) return std::make_error_code(std::errc::connection_aborted);
-  if (ERR_SYSTEM_ERROR(first)) return {ERR_GET_REASON(first), std::generic_category()};
-  return {static_cast<int>(first), category};
-}
-
 // OpenSSL works between two buffers in memory, and this moves them over the stream beneath.
 class TlsSession : public std::enable_shared_from_this<TlsSession> {
  public:
   TlsSession(EventLoop& loop, std::unique_ptr<Stream> beneath, Ssl ssl)
-      : loop_(loop), beneath_(std::move(beneath)), ssl_(std::move(ssl)) {}
+      : loop_(loop), beneath_(std::move(beneath)), ssl_(std::move(ssl)) {
+    SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+  }
 
   Stream& beneath() const { return *beneath_; }
-  long verdict() const { return SSL_get_verify_result(ssl_.get()); }
+  SSL* ssl() const { return ssl_.get(); }
 
   void shake_hands(Stream::Done done) {
     read_done_ = std::move(done);
@@ -189,43 +174,54 @@ class TlsStream final : public Stream {
   std::shared_ptr<TlsSession> session_;
 };
 
+using Secured = std::function<void(Result<std::unique_ptr<Stream>>)>;
+
+Subscription shake_hands(EventLoop& loop, std::unique_ptr<Stream> stream, Result<Ssl> ssl, Secured done) {
+  if (!ssl) return loop.after(0s, [done = std::move(done), why = ssl.error()] { done(why); });
+
+  const auto session = std::make_shared<TlsSession>(loop, std::move(stream), std::move(*ssl));
+  // Null once the caller has given up, or has the stream.
+  const auto secured = std::make_shared<std::unique_ptr<Stream>>(std::make_unique<TlsStream>(session));
+  session->shake_hands([session, secured, done = std::move(done)](std::error_code error, size_t) {
+    if (!*secured) return;
+    error ? done(handshake_error(session->ssl(), error)) : done(std::move(*secured));
+  });
+  return Subscription([secured] { secured->reset(); });
+}
+
+Result<Ssl> new_connection(const SslContext& context) {
+  Ssl ssl(SSL_new(context.get()), SSL_free);
+  if (!ssl) return failure("cannot set up TLS: {}", take_error().message());
+  return ssl;
+}
+
 class OpenSslClient final : public TlsClient {
  public:
-  OpenSslClient(SslContext context, TlsOptions options)
-      : context_(std::move(context)), options_(std::move(options)) {}
+  OpenSslClient(SslContext context, std::string server_name, bool checks_name)
+      : context_(std::move(context)), server_name_(std::move(server_name)), checks_name_(checks_name) {}
 
   Subscription secure(EventLoop& loop, std::unique_ptr<Stream> stream, const std::string& host,
-                      std::function<void(Result<std::unique_ptr<Stream>>)> done) const override {
-    Result<Ssl> ssl = connection_to(options_.server_name.empty() ? host : options_.server_name);
-    if (!ssl) return loop.after(0s, [done = std::move(done), why = ssl.error()] { done(why); });
+                      Secured done) const override {
+    return shake_hands(loop, std::move(stream), connection_to(host), std::move(done));
+  }
 
-    const auto session = std::make_shared<TlsSession>(loop, std::move(stream), std::move(*ssl));
-    // Null once the caller has given up, or has the stream.
-    const auto secured = std::make_shared<std::unique_ptr<Stream>>(std::make_unique<TlsStream>(session));
-    session->shake_hands(
-        [session, secured, verify = options_.verify, done = std::move(done)](std::error_code error, size_t) {
-          if (!*secured) return;
-          if (!error) return done(std::move(*secured));
-          const bool untrusted = verify && session->verdict() != X509_V_OK;
-          done(make_error(
-              ErrorKind::unavailable, "{}: {}",
-              untrusted ? "the server's certificate is not trusted" : "the TLS handshake failed",
-              untrusted ? X509_verify_cert_error_string(session->verdict()) : to_lower(error.message())));
-        });
-    return Subscription([secured] { secured->reset(); });
+  Result<std::shared_ptr<SSL>> prepare(const std::string& host) const override {
+    Result<Ssl> ssl = connection_to(host);
+    if (!ssl) return ssl.error();
+    return std::shared_ptr<SSL>(std::move(*ssl));
   }
 
  private:
-  Result<Ssl> connection_to(std::string name) const {
-    Ssl ssl(SSL_new(context_.get()), SSL_free);
-    if (!ssl) return failure("cannot set up TLS: {}", take_error().message());
-    SSL_set_bio(ssl.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
-    SSL_set_connect_state(ssl.get());
+  Result<Ssl> connection_to(const std::string& host) const {
+    Result<Ssl> ssl = new_connection(context_);
+    if (!ssl) return ssl;
+    SSL_set_connect_state(ssl->get());
+    std::string name = server_name_.empty() ? host : server_name_;
     // An IP address is checked against the certificate like a name, but is never announced as one.
     const bool announced =
         numeric_address({name, 1}) ||
-        SSL_ctrl(ssl.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data()) == 1;
-    if (name.empty() || !announced || SSL_set1_host(ssl.get(), name.c_str()) != 1) {
+        SSL_ctrl(ssl->get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data()) == 1;
+    if (name.empty() || !announced || (checks_name_ && SSL_set1_host(ssl->get(), name.c_str()) != 1)) {
       ERR_clear_error();
       return invalid("{} cannot be the name of a TLS server", quote(name));
     }
@@ -233,49 +229,158 @@ class OpenSslClient final : public TlsClient {
   }
 
   SslContext context_;
-  TlsOptions options_;
+  std::string server_name_;
+  bool checks_name_;
+};
+
+class OpenSslServer final : public TlsServer {
+ public:
+  explicit OpenSslServer(SslContext context) : context_(std::move(context)) {}
+
+  Subscription accept(EventLoop& loop, std::unique_ptr<Stream> stream, Secured done) const override {
+    Result<Ssl> ssl = new_connection(context_);
+    if (ssl) SSL_set_accept_state(ssl->get());
+    return shake_hands(loop, std::move(stream), std::move(ssl), std::move(done));
+  }
+
+  CertificateFacts certificate() const override { return facts_of(SSL_CTX_get0_certificate(context_.get())); }
+
+  Status check_own_chain() const override {
+    STACK_OF(X509)* intermediates = nullptr;
+    SSL_CTX_get0_chain_certs(context_.get(), &intermediates);
+    const std::unique_ptr<X509_STORE_CTX, decltype(&X509_STORE_CTX_free)> chain(X509_STORE_CTX_new(),
+                                                                                X509_STORE_CTX_free);
+    X509_STORE_CTX_init(chain.get(), SSL_CTX_get_cert_store(context_.get()),
+                        SSL_CTX_get0_certificate(context_.get()), intermediates);
+    X509_STORE_CTX_set_flags(chain.get(), X509_V_FLAG_PARTIAL_CHAIN);
+    if (X509_verify_cert(chain.get()) == 1) return {};
+    ERR_clear_error();
+    return invalid("{}", X509_verify_cert_error_string(X509_STORE_CTX_get_error(chain.get())));
+  }
+
+ private:
+  SslContext context_;
 };
 
 Error unusable(std::string_view what, const std::string& path) {
   return invalid("cannot use {} as the {}: {}", quote(path), what, to_lower(take_error().message()));
 }
 
+// OpenSSL's own way would find only files that are named by their hash.
+Status trust_directory(SSL_CTX* context, const std::string& directory) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code unknown;
+    if (entry->is_regular_file(unknown) && SSL_CTX_load_verify_file(context, entry->path().c_str()) != 1)
+      return unusable("CA certificate", entry->path());
+  }
+  return error ? Status(invalid("cannot list the CA directory {}: {}", quote(directory),
+                                to_lower(error.message())))
+               : Status();
+}
+
 Status load_files(SSL_CTX* context, const TlsOptions& options) {
-  if (options.ca_file.empty()) {
+  if (options.ca_file.empty() && !options.ca_directory.empty()) {
+    if (Status trusted = trust_directory(context, options.ca_directory); !trusted) return trusted;
+  } else if (options.ca_file.empty()) {
     if (options.verify) SSL_CTX_set_default_verify_paths(context);
   } else if (SSL_CTX_load_verify_file(context, options.ca_file.c_str()) != 1) {
     return unusable("CA certificate", options.ca_file);
   }
   if (options.cert_file.empty() != options.key_file.empty()) {
-    return invalid("a client certificate and its key must be given together");
+    return invalid("a certificate and its key must be given together");
   }
   if (options.cert_file.empty()) return {};
   if (SSL_CTX_use_certificate_chain_file(context, options.cert_file.c_str()) != 1) {
-    return unusable("client certificate", options.cert_file);
+    return unusable("certificate", options.cert_file);
   }
   if (SSL_CTX_use_PrivateKey_file(context, options.key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context) != 1) {
-    return unusable("client certificate's key", options.key_file);
+    return unusable("certificate's key", options.key_file);
+  }
+  return {};
+}
+
+Status choose_ciphers(SSL_CTX* context, const std::vector<std::string>& suites) {
+  if (suites.empty()) return {};
+  std::vector<std::string> names;
+  for (const std::string& suite : suites) {
+    // Go leaves the digest out of the names of two suites.
+    const std::string standard = suite.ends_with("_POLY1305") ? suite + "_SHA256" : suite;
+    names.emplace_back(OPENSSL_cipher_name(standard.c_str()));
+    const bool is_sound =
+        suite.find("_WITH_AES_") != std::string::npos || suite.find("_WITH_CHACHA20_") != std::string::npos;
+    if (names.back() == "(NONE)" || !is_sound || suite.find("_anon_") != std::string::npos) {
+      return invalid("{} is not a supported cipher suite of TLS 1.2", quote(suite));
+    }
+  }
+  if (SSL_CTX_set_cipher_list(context, join(names, ":").c_str()) == 1) return {};
+  return invalid("cannot use these cipher suites: {}", take_error().message());
+}
+
+Result<SslContext> make_context(const SSL_METHOD* side, const TlsOptions& options, const TlsPolicy& policy) {
+  ERR_clear_error();
+  SslContext context(SSL_CTX_new(side), SSL_CTX_free);
+  if (!context) return failure("cannot set up TLS: {}", take_error().message());
+  SSL_CTX_set_min_proto_version(context.get(), policy.requires_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
+  // So that a write never has to wait for a read.
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS);
+  // As in Go, a CA that was named is trusted even if it is not a root.
+  X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context.get()), X509_V_FLAG_PARTIAL_CHAIN);
+  // OpenSSL would ask the terminal for the password of an encrypted key.
+  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
+  if (const Status chosen = choose_ciphers(context.get(), policy.cipher_suites); !chosen)
+    return chosen.error();
+  if (const Status loaded = load_files(context.get(), options); !loaded) return loaded.error();
+  return context;
+}
+
+Status demand_certificate(SSL_CTX* context, const std::vector<std::string>& names) {
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, note_distrust);
+  X509_VERIFY_PARAM* const rules = SSL_CTX_get0_param(context);
+  X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NO_WILDCARDS | X509_CHECK_FLAG_ALWAYS_CHECK_SUBJECT);
+  for (const std::string& name : names) {
+    if (X509_VERIFY_PARAM_add1_host(rules, name.data(), name.size()) != 1) {
+      return invalid("{} cannot be a name in a certificate", quote(name));
+    }
   }
   return {};
 }
 
 }  // namespace
 
-Result<std::shared_ptr<const TlsClient>> TlsClient::create(const TlsOptions& options) {
-  ERR_clear_error();
-  SslContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  if (!context) return failure("cannot set up TLS: {}", take_error().message());
-  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
-  // So that a write never has to wait for a read.
-  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
-  SSL_CTX_set_verify(context.get(), options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+Result<std::shared_ptr<const TlsClient>> TlsClient::create(const TlsOptions& options,
+                                                           const TlsPolicy& policy) {
+  Result<SslContext> context = make_context(TLS_client_method(), options, policy);
+  if (!context) return context.error();
+  if (options.verify) SSL_CTX_set_verify(context->get(), SSL_VERIFY_PEER, note_distrust);
   constexpr std::array<unsigned char, 3> http2{2, 'h', '2'};
-  if (options.offers_http2) SSL_CTX_set_alpn_protos(context.get(), http2.data(), http2.size());
-  // OpenSSL would ask the terminal for the password of an encrypted key.
-  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
-  if (const Status loaded = load_files(context.get(), options); !loaded) return loaded.error();
-  return std::make_shared<const OpenSslClient>(std::move(context), options);
+  if (options.offers_http2) SSL_CTX_set_alpn_protos(context->get(), http2.data(), http2.size());
+  return std::make_shared<const OpenSslClient>(std::move(*context), options.server_name,
+                                               policy.checks_server_name);
+}
+
+Result<std::shared_ptr<const TlsServer>> TlsServer::create(const TlsOptions& options, const TlsPolicy& policy,
+                                                           const TlsCallers& callers) {
+  if (options.cert_file.empty()) return invalid("a TLS server needs a certificate");
+  // What the system trusts would let in anybody.
+  if (callers.need_certificate && options.ca_file.empty()) return invalid("checking callers needs a CA");
+  const TlsOptions files{.ca_file = callers.need_certificate ? options.ca_file : "",
+                         .cert_file = options.cert_file,
+                         .key_file = options.key_file,
+                         .verify = false};
+  Result<SslContext> context = make_context(TLS_server_method(), files, policy);
+  if (!context) return context.error();
+  // No session is resumed, so each connection is judged by the certificates as they are then.
+  SSL_CTX_set_session_cache_mode(context->get(), SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_options(context->get(), SSL_OP_NO_TICKET | SSL_OP_CIPHER_SERVER_PREFERENCE);
+  SSL_CTX_set_num_tickets(context->get(), 0);
+  if (callers.need_certificate) {
+    if (const Status set = demand_certificate(context->get(), callers.names); !set) return set.error();
+  }
+  return std::make_shared<const OpenSslServer>(std::move(*context));
 }
 
 }  // namespace berth::net

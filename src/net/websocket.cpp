@@ -69,7 +69,9 @@ class BeastStream {
   static Stream::Done to_done(Handler&& handler, bool nothing_means_end) {
     auto held = std::make_shared<std::decay_t<Handler>>(std::forward<Handler>(handler));
     return [held = std::move(held), nothing_means_end](std::error_code error, size_t bytes) {
-      Code code(error.value(), boost::system::system_category());
+      // An error of TLS keeps its own category, which has the words for it.
+      const bool is_errno = !error || error.category() == std::generic_category();
+      Code code = is_errno ? Code(error.value(), boost::system::system_category()) : Code(error);
       if (!error && bytes == 0 && nothing_means_end) code = asio::error::eof;
       std::move (*held)(code, bytes);
     };
@@ -88,9 +90,11 @@ Error describe(const Code& error) {
     return {ErrorKind::too_large, "the other side sent a message over the size limit"};
   }
   if (error == websocket::error::upgrade_declined) {
-    return {ErrorKind::unavailable, "it answers, but not as a Berth server's RPC port"};
+    return {ErrorKind::unavailable,
+            "it answers, but not as a Berth server's RPC port, or it requires tls.rpc"};
   }
-  return {ErrorKind::unavailable, to_lower(error.message())};
+  const bool is_errno = error.category() == boost::system::system_category();
+  return {ErrorKind::unavailable, is_errno ? to_lower(error.message()) : error.message()};
 }
 
 // Shared by the Link and the operations under way, since those outlast it.

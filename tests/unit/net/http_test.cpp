@@ -334,7 +334,7 @@ TEST(BaseUrl, ReadsEachForm) {
       {"http://[::1]:2", "http://[::1]:2"},
       {"http://me:p%40ss@a", "http://a:80"},
       {"unix:///run/a.sock", "unix:///run/a.sock"},
-      {"https://a", "not supported yet"},
+      {"https://a", "https://a:443"},
       {"ftp://a", "starts with http://"},
       {"http://", "does not begin with a host"},
       {"http://a:65536", "from 1 to 65535"},
