@@ -20,7 +20,9 @@ constexpr Flag escape_flag{"e", "character",
 
 Result<RemoteCommand> read_stream_flags(Session& session) {
   const Arguments& arguments = session.arguments();
-  RemoteCommand command{.address = session.address(), .sends_input = arguments.on("i", true)};
+  const auto tls = session.tls();
+  if (!tls) return tls.error();
+  RemoteCommand command{.address = session.address(), .tls = *tls, .sends_input = arguments.on("i", true)};
   // A terminal would put carriage returns into output that is piped elsewhere.
   command.terminal = arguments.on("t", command.sends_input && input_terminal() && output_is_terminal());
   if (command.terminal && !command.sends_input) return invalid("-t cannot be used with -i=false");

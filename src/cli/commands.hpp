@@ -7,6 +7,7 @@
 // Each file's share of built_in_commands().
 namespace berth::cli {
 
+std::vector<Command> agent_watch_commands();
 std::vector<Command> alloc_commands();
 std::vector<Command> alloc_file_commands();
 std::vector<Command> deployment_commands();
@@ -32,6 +33,7 @@ std::vector<Command> service_commands();
 std::vector<Command> snapshot_commands();
 std::vector<Command> status_commands();
 std::vector<Command> system_commands();
+std::vector<Command> tls_commands();
 std::vector<Command> volume_commands();
 
 }  // namespace berth::cli

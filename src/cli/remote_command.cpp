@@ -50,7 +50,7 @@ class Attachment {
       : command_(command), console_(console), has_input_(has_input), escape_(command.escape) {}
 
   Result<int> run() {
-    const auto client = net::AsyncHttpClient::create(loop_, command_.address);
+    const auto client = net::AsyncHttpClient::create(loop_, command_.address, command_.tls);
     if (!client) return client.error();
     Request request = command_.request;
     request.headers.insert(

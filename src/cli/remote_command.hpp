@@ -6,12 +6,14 @@
 #include "base/result.hpp"
 #include "cli/console.hpp"
 #include "model/exec_messages.hpp"
+#include "net/tls.hpp"
 #include "runtime/exchange.hpp"
 
 namespace berth::cli {
 
 struct RemoteCommand {
   std::string address;
+  std::optional<net::TlsOptions> tls;
   Request request;  // Without the WebSocket's headers.
   bool sends_input = true;
   bool terminal = false;       // Standard input is one, and the command gets one.

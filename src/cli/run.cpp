@@ -34,11 +34,11 @@ constexpr std::array<Alias, 11> aliases = {{
 
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
-    "acl,agent-info,alloc pause,deployment unblock,eval delete,fmt,license,login,monitor,"
+    "acl,agent-info,alloc pause,deployment unblock,eval delete,fmt,license,login,"
     "node config,node identity,node intro,"
-    "operator api,operator autopilot,operator client-state,operator debug,operator gossip,operator metrics,"
+    "operator api,operator autopilot,operator client-state,operator debug,operator gossip,"
     "operator raft,operator root,operator snapshot,operator utilization,"
-    "quota,recommendation,sentinel,server,setup,system reconcile,tls,ui,var";
+    "quota,recommendation,sentinel,server,setup,system reconcile,ui,var";
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
@@ -156,7 +156,7 @@ std::vector<Command> built_in_commands() {
         job_submit_commands, namespace_commands,  node_commands,        node_drain_commands,
         node_meta_commands,  node_pool_commands,  plugin_commands,      scaling_commands,
         scheduler_commands,  service_commands,    snapshot_commands,    status_commands,
-        system_commands,     volume_commands}) {
+        system_commands,     volume_commands,     agent_watch_commands, tls_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -6,13 +6,13 @@
 
 #include "base/base64.hpp"
 #include "base/text.hpp"
+#include "net/base_url.hpp"
 #include "net/http_client.hpp"
 
 namespace berth::cli {
 namespace {
 
 constexpr std::string_view default_address = "http://127.0.0.1:4646";
-constexpr std::string_view no_tls = "Berth does not speak TLS yet";
 
 constexpr std::array<Flag, 12> general_flags = {{
     {"address", "url", "The agent to talk to. Default: BERTH_ADDR, NOMAD_ADDR, or http://127.0.0.1:4646."},
@@ -23,16 +23,26 @@ constexpr std::array<Flag, 12> general_flags = {{
     {"token", "secret", "The token to send with each request. Default: BERTH_TOKEN or NOMAD_TOKEN."},
     {"no-color", "", "Print no colours. So does setting NO_COLOR or BERTH_CLI_NO_COLOR."},
     {"force-color", "", "Print colours even when not on a terminal. So does setting BERTH_CLI_FORCE_COLOR."},
-    {.name = "ca-cert", .value = "path", .refusal = no_tls},
-    {.name = "ca-path", .value = "path", .refusal = no_tls},
-    {.name = "client-cert", .value = "path", .refusal = no_tls},
-    {.name = "client-key", .value = "path", .refusal = no_tls},
-    {.name = "tls-server-name", .value = "name", .refusal = no_tls},
-    {.name = "tls-skip-verify", .refusal = no_tls},
+    {"ca-cert", "path", "The CA to trust for an https:// address. Default: BERTH_CACERT or NOMAD_CACERT."},
+    {"ca-path", "path",
+     "A directory of CAs, if there is no -ca-cert. Default: BERTH_CAPATH or NOMAD_CAPATH."},
+    {"client-cert", "path", "The certificate to show. Default: BERTH_CLIENT_CERT or NOMAD_CLIENT_CERT."},
+    {"client-key", "path", "That certificate's key. Default: BERTH_CLIENT_KEY or NOMAD_CLIENT_KEY."},
+    {"tls-server-name", "name",
+     "The name to expect in the agent's certificate. Default: BERTH_TLS_SERVER_NAME, NOMAD_TLS_SERVER_NAME, "
+     "or "
+     "the address's host."},
+    {"tls-skip-verify", "",
+     "Trust any agent, which is unsafe. So does BERTH_SKIP_VERIFY or NOMAD_SKIP_VERIFY."},
 }};
 
 // The HTTP client's message names the address.
 Error explain_silence(const Error& error) {
+  if (error.kind == ErrorKind::forbidden) {
+    return make_error(error.kind,
+                      "{}\nCheck -address, -ca-cert, -tls-server-name, -client-cert and -client-key.",
+                      error.message);
+  }
   if (error.kind != ErrorKind::unavailable) return error;
   return make_error(error.kind,
                     "{}\nCheck that an agent is running there, or name another with -address or BERTH_ADDR.",
@@ -43,10 +53,12 @@ Transport failing_transport(const Error& error) {
   return [error](const Request&, const Sink&) -> Result<Response> { return error; };
 }
 
-}  // namespace
-
-Transport dial_http(const std::string& address, Duration patience) {
-  auto created = net::HttpClient::create(address, {.silence_time = patience});
+Transport dial_http(const std::string& address, Duration patience,
+                    const Result<std::optional<net::TlsOptions>>& tls) {
+  if (!tls) return failing_transport(tls.error());
+  auto created =
+      net::HttpClient::create(address, {.silence_time = patience}, tls->value_or(net::TlsOptions()));
+  if (!created && net::parse_base_url(address)) return failing_transport(created.error());
   if (!created) {
     return failing_transport(
         created.error().within("the agent's address (-address, BERTH_ADDR or NOMAD_ADDR)"));
@@ -63,6 +75,8 @@ Transport dial_http(const std::string& address, Duration patience) {
     return began ? response.error().within("the transfer was cut off") : explain_silence(response.error());
   };
 }
+
+}  // namespace
 
 Session::Session(const Arguments& arguments, Console& console, Dial dial)
     : arguments_(arguments),
@@ -89,6 +103,20 @@ std::string Session::address() const {
   return given.empty() ? std::string(default_address) : given;
 }
 
+Result<std::optional<net::TlsOptions>> Session::tls() const {
+  if (!to_lower(address()).starts_with("https://")) return std::nullopt;
+  const std::string skip = setting(console_, "SKIP_VERIFY");
+  const std::optional<bool> skips = skip.empty() ? false : parse_bool(skip);
+  if (!skips)
+    return invalid("BERTH_SKIP_VERIFY or NOMAD_SKIP_VERIFY must be true or false, not {}", quote(skip));
+  return net::TlsOptions{.ca_file = option("ca-cert", "CACERT"),
+                         .cert_file = option("client-cert", "CLIENT_CERT"),
+                         .key_file = option("client-key", "CLIENT_KEY"),
+                         .server_name = option("tls-server-name", "TLS_SERVER_NAME"),
+                         .verify = !arguments_.on("tls-skip-verify", *skips),
+                         .ca_directory = option("ca-path", "CAPATH")};
+}
+
 Api Session::new_connection(Duration patience) const {
   Scope scope{.namespace_ = option("namespace", "NAMESPACE"), .region = option("region", "REGION")};
   const std::string token = option("token", "TOKEN");
@@ -99,7 +127,7 @@ Api Session::new_connection(Duration patience) const {
     scope.headers["authorization"] =
         "Basic " + base64_encode(login.find(':') == std::string::npos ? login + ":" : login);
   }
-  return {dial_(address(), patience), std::move(scope)};
+  return {dial_ ? dial_(address(), patience) : dial_http(address(), patience, tls()), std::move(scope)};
 }
 
 Command with_session(SessionAction handler, Command command) {

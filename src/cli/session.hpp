@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "cli/layout.hpp"
 #include "cli/output.hpp"
+#include "net/tls.hpp"
 
 namespace berth::cli {
 
@@ -17,12 +18,12 @@ inline constexpr Duration long_patience = 1h;
 
 // Makes a transport. Nothing is connected, and no error shows, before its first request.
 using Dial = std::function<Transport(const std::string& address, Duration patience)>;
-Transport dial_http(const std::string& address, Duration patience);
 
 // What a command that talks to an agent works with.
 class Session {
  public:
-  Session(const Arguments& arguments, Console& console, Dial dial = dial_http);
+  // Without `dial`, it speaks HTTP or HTTPS.
+  Session(const Arguments& arguments, Console& console, Dial dial = {});
 
   const Arguments& arguments() const { return arguments_; }
   // "" if there are fewer.
@@ -33,6 +34,8 @@ class Session {
   View view() const;
 
   std::string address() const;
+  // Nothing unless the address is https://.
+  Result<std::optional<net::TlsOptions>> tls() const;
   const Api& api() const { return api_; }
   Api new_connection(Duration patience) const;
 
