@@ -98,14 +98,18 @@ std::string client_fault(const AgentInfo& agent) {
 }
 
 void health(const AgentInfo& agent, const Call& call) {
-  const std::string asked = call.text("type");
-  if (!asked.empty() && asked != "client" && asked != "server") {
-    return call.fail(invalid("the parameter type must be client or server, not {}", quote(asked)));
+  std::vector<std::string> asked = call.texts("type");
+  std::erase(asked, "");
+  if (asked.empty()) {
+    if (agent.client) asked.emplace_back("client");
+    if (agent.server) asked.emplace_back("server");
   }
   StringMap faults;
-  if (asked.empty() ? bool(agent.client) : asked == "client") faults["client"] = client_fault(agent);
-  if (asked.empty() ? agent.server.has_value() : asked == "server") {
-    faults["server"] = agent.server ? "" : "this agent is not a server";
+  for (const std::string& role : asked) {
+    if (role != "client" && role != "server") {
+      return call.fail(invalid("the parameter type must be client or server, not {}", quote(role)));
+    }
+    faults[role] = role == "client" ? client_fault(agent) : agent.server ? "" : "this agent is not a server";
   }
   bool healthy = true;
   JsonWriter out;

@@ -68,6 +68,9 @@ class Pump : public std::enable_shared_from_this<Pump> {
     // The status waits for the first piece, so that a refusal is an error and not content.
     if (!begun_) {
       Response head{200, {{"Content-Type", content_type(stream_.framing, piece.data)}}, ""};
+      // Whatever a browser or a proxy makes of the type, nothing in them runs.
+      head.headers["X-Content-Type-Options"] = "nosniff";
+      head.headers["Content-Security-Policy"] = "sandbox; default-src 'none'";
       if (next == FilePiece::Next::end) {
         head.body = encode(std::move(piece), stream_.framing);
         return responder_->send(std::move(head));

@@ -141,6 +141,14 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
   return entry;
 }
 
+std::vector<std::string> AllocTable::ids() const {
+  std::vector<std::string> all;
+  for (const auto& [id, entry] : entries_) {
+    all.push_back(id);
+  }
+  return all;
+}
+
 AllocRunner* AllocTable::find(const std::string& alloc_id) const {
   return collector_.is_collected(alloc_id) ? nullptr : entries_.at(alloc_id).runner.get();
 }

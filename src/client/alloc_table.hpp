@@ -31,6 +31,7 @@ class AllocTable final : private AllocRunner::Owner {
 
   void note_contact(Instant asked_at, Duration ttl) { contact_.renew(asked_at, ttl); }
 
+  std::vector<std::string> ids() const;
   // Null once it has been collected.
   AllocRunner* find(const std::string& alloc_id) const;
   DiskStanding disk_of(const std::string& alloc_id) const;

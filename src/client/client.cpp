@@ -140,6 +140,14 @@ void Client::forward(Request request, std::shared_ptr<Responder> responder) {
   session_->forward(std::move(request), std::move(responder));
 }
 
+std::vector<Ref<Allocation>> Client::allocations() const {
+  std::vector<Ref<Allocation>> all;
+  for (const std::string& id : allocations_->ids()) {
+    if (const std::optional<LocalAllocation> local = find(id)) all.push_back(local->allocation);
+  }
+  return all;
+}
+
 std::optional<LocalAllocation> Client::find(const std::string& alloc_id) const {
   const AllocRunner* runner = allocations_->find(alloc_id);
   if (runner == nullptr) return std::nullopt;

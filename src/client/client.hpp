@@ -59,6 +59,8 @@ class Client {
 
   // By full ID. Nothing once it has been collected.
   std::optional<LocalAllocation> find(const std::string& alloc_id) const;
+  // All that find() would give.
+  std::vector<Ref<Allocation>> allocations() const;
 
   // An empty `task` means every running task, and an empty `signal_name` SIGKILL.
   Status signal(const std::string& alloc_id, const std::string& task, const std::string& signal_name);

@@ -37,6 +37,8 @@ void OrderedCalls::call(csi::Call call, Duration deadline, Done done) {
   const uint64_t id = ++last_id_;
   Pending& pending =
       pending_[id] = {subject, std::move(call), saturating_add(executor_.now(), deadline), std::move(done)};
+  pending.rpc = csi::rpc_of(pending.call);
+  pending.asked_at = executor_.now();
   if (subject.empty() || !connection_) return send(id, nullptr);
 
   pending.patience = executor_.after(longest_wait(pending.call, deadline), [this, id] {
@@ -67,6 +69,10 @@ void OrderedCalls::finish(uint64_t id, const csi::Outcome<csi::Reply>& outcome) 
   const auto finished = pending_.extract(id);
   if (!finished) return;
   Pending& pending = finished.mapped();
+  CallTally& tally = line_->tallies[std::string(pending.rpc)];
+  ++tally.calls;
+  tally.time += executor_.now() - pending.asked_at;
+  if (!outcome) ++tally.errors[berth::to_string(outcome.failure().code)];
   const bool is_answered = outcome || csi::is_definite(outcome.failure());
   const bool began_nothing = !outcome && outcome.failure().reach == Reach::not_sent && !pending.is_a_repeat;
   if (pending.was_sent && (is_answered || began_nothing)) unanswered_.erase(pending.subject);

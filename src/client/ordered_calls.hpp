@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "client/call_tally.hpp"
 #include "csi/plugin.hpp"
 #include "csi/secrets.hpp"
 #include "runtime/turns.hpp"
@@ -21,6 +22,7 @@ struct PluginLine {
 
   Turns turns;           // By volume or snapshot.
   csi::Secrets secrets;  // Those that the plugin has been sent, and so might repeat.
+  CallTallies tallies;
 };
 
 // The way to one instance of a plugin. Calls about one volume or snapshot go one at a time, in the order
@@ -55,6 +57,8 @@ class OrderedCalls final : public csi::Plugin {
     Turns::Turn turn;
     bool was_sent = false;
     bool is_a_repeat = false;  // Its subject was unanswered already.
+    std::string_view rpc;
+    Instant asked_at;
   };
 
   void send(uint64_t id, Turns::Turn turn);

@@ -82,6 +82,14 @@ PluginHost::Instance PluginHost::instance_for(const Allocation& alloc, const Tas
           .calls = std::move(calls)};
 }
 
+std::map<std::string, CallTallies> PluginHost::tallies() const {
+  std::map<std::string, CallTallies> all;
+  for (const auto& [id, line] : lines_) {
+    all[id] = line->tallies;
+  }
+  return all;
+}
+
 const std::shared_ptr<PluginLine>& PluginHost::line_of(const std::string& plugin_id) {
   std::shared_ptr<PluginLine>& line = lines_[plugin_id];
   if (!line) line = std::make_shared<PluginLine>(dependencies_.executor);

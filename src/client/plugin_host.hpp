@@ -40,6 +40,9 @@ class PluginHost final : public NodePlugins {
   // Null unless that instance of a controller runs here.
   std::shared_ptr<csi::Plugin> controller(const std::string& instance) const;
 
+  // By plugin.
+  std::map<std::string, CallTallies> tallies() const;
+
   std::optional<NodePlugin> node_plugin(const std::string& plugin_id,
                                         const std::string& unanswered_by) const override;
   Subscription watch(std::function<void(const std::string& plugin_id)> changed) override;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "api/log_feed.hpp"
+#include "api/router.hpp"
+#include "runtime/executor.hpp"
+
+namespace berth::server {
+class Server;
+}
+
+// /v1/agent/monitor, which streams an agent's log.
+namespace berth::api {
+
+// Lines that a reader has yet to take. Beyond it, they are counted and dropped.
+inline constexpr size_t monitor_backlog_bytes = size_t{512} << 10;
+
+// This agent's own log, whichever agent the request names.
+Route own_monitor_route(LogFeed& feed, Executor& executor);
+
+// For a server, which passes ?node_id on to that node. `names` are those that ?server_id may give it.
+Route server_monitor_route(Route own, server::Server& server, std::vector<std::string> names);
+
+// For the HTTP port: a request that names an agent goes to `cluster`.
+Route front_monitor_route(Route own, Handler cluster);
+
+}  // namespace berth::api
