@@ -1,8 +1,13 @@
 #include "agent/agent.hpp"
 
+#include "agent/agent_tls.hpp"
+#include "agent/exposure.hpp"
 #include "agent/extra_headers.hpp"
+#include "agent/telemetry.hpp"
 #include "api/agent_routes.hpp"
 #include "api/client_routes.hpp"
+#include "api/monitor_routes.hpp"
+#include "host/machine.hpp"
 #include "net/http_server.hpp"
 
 namespace berth::agent {
@@ -11,6 +16,12 @@ Status Agent::start(const Surroundings& around) {
   // First, so that a port that is taken stops the agent before it has touched anything.
   if (Status listening = listen(around); !listening) return listening;
   if (Status opened = consul_.open(around); !opened) return opened;
+
+  // Before the client's routes, which have the same one for requests that come from the server.
+  const auto cluster = [this](Request request, std::shared_ptr<Responder> responder) {
+    cluster_api()(std::move(request), std::move(responder));
+  };
+  router_.add({api::front_monitor_route(api::own_monitor_route(around.logs, around.loop), cluster)});
 
   const api::Routes routes = own_routes(around.plan);
   if (around.plan.config().server.enabled) {
@@ -21,6 +32,8 @@ Status Agent::start(const Surroundings& around) {
     router_.add(api::passing_on(client_->routes(), client_->client(), cluster_api()));
   }
   router_.add(routes);
+  router_.add(telemetry_routes(around, server_ ? &server_->server() : nullptr,
+                               client_ ? &client_->client() : nullptr));
   router_.set_fallback(cluster_api());
   server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
   consul_.start(around, client_ ? &client_->client() : nullptr);
@@ -41,10 +54,19 @@ void Agent::kill_tasks() {
 
 Status Agent::listen(const Surroundings& around) {
   const config::AgentConfig& config = around.plan.config();
+  Headers headers = config.http_api_response_headers;
+  headers.emplace("X-Content-Type-Options", "nosniff");
   const Handler handler =
-      with_extra_headers(std::bind_front(&api::Router::handle, &router_), config.http_api_response_headers);
-  const net::HttpLimits limits{.connections_per_peer =
-                                   static_cast<size_t>(config.limits.http_max_conns_per_client.value_or(0))};
+      with_extra_headers(api::guard_against_pages(std::bind_front(&api::Router::handle, &router_),
+                                                  browser_rules(around.plan, host::host_name())),
+                         std::move(headers));
+  net::HttpLimits limits{
+      .connections_per_peer = static_cast<size_t>(config.limits.http_max_conns_per_client.value_or(0)),
+      .door = around.tls.http_door(around.loop)};
+  // A new connection's time to its first byte includes the handshake.
+  if (limits.door) {
+    limits.head_time = std::max(limits.head_time, handshake_time(config.limits.https_handshake_timeout));
+  }
   for (const config::Endpoint& endpoint : around.plan.addresses.http) {
     auto listener = net::listen_http(around.loop, endpoint.host, endpoint.port, handler, limits);
     if (!listener) return listener.error();

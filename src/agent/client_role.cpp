@@ -6,10 +6,12 @@
 
 #include <unistd.h>
 
+#include "agent/agent_tls.hpp"
 #include "agent/container_drivers.hpp"
 #include "agent/process_drivers.hpp"
 #include "api/client_routes.hpp"
 #include "api/exec_routes.hpp"
+#include "api/monitor_routes.hpp"
 #include "api/snapshot_routes.hpp"
 #include "api/statistics_routes.hpp"
 #include "artifacts/fetcher.hpp"
@@ -101,7 +103,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   if (error) return failure("cannot find {}: {}", quote(config.state_dir), errno_text(error.value()));
   volume_interiors_ = host::make_volume_interiors(around.loop, state_dir / "subdirectories");
   prober_ = probes::make_prober(around.loop);
-  dialer_ = net::make_dialer(around.loop);
+  dialer_ = net::make_dialer(around.loop, {}, around.tls.rpc_client());
   return {};
 }
 
@@ -140,6 +142,7 @@ Status ClientRole::start(const Surroundings& around, LocalConsul& consul) {
   networks_.report_to(*client_, around);
   router_.add(api::client_routes(*client_, around.loop));
   router_.add(api::exec_routes(*client_, around.loop, !around.plan.config().client.disable_remote_exec));
+  router_.add({api::own_monitor_route(around.logs, around.loop)});
   router_.add(api::snapshot_routes(*client_, *disk_transfers_));
   router_.add(api::statistics_routes(*client_, around.loop, around.plan.config().client.alloc_dir));
   if (Status started = client_->start(); !started) return started;

@@ -33,7 +33,7 @@ std::vector<cli::Command> commands() {
        .description =
            "Runs an agent until it gets SIGINT or SIGTERM. A server keeps the cluster's state and "
            "schedules jobs; a client runs their tasks. Tasks outlive the agent, except with -dev.\n"
-           "Flags override the configuration files. SIGHUP reads log_level from them again.",
+           "Flags override the configuration files. SIGHUP reads log_level and the TLS certificates again.",
        .flags = agent_flags(),
        .examples = {"berth agent -dev", "berth agent -config /etc/nomad.d",
                     "berth agent -client -data-dir /var/lib/berth -servers 10.0.0.5"},

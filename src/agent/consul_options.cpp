@@ -67,6 +67,8 @@ consul::Advertisement advertisement_of(const Plan& plan, const config::Consul& b
   };
   const config::ResolvedAddresses& at = plan.addresses;
   consul::Advertisement advertisement{.region = plan.config().region, .tags = block.tags};
+  advertisement.uses_https = plan.config().tls.http;
+  advertisement.needs_client_certificate = plan.config().tls.http && plan.config().tls.verify_https_client;
   if (plan.config().server.enabled) {
     advertisement.server = {
         server_service_name(block),

@@ -1,22 +1,36 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
+#include "api/log_feed.hpp"
 #include "base/result.hpp"
+#include "config/agent_config.hpp"
 
 namespace berth::agent {
 
 inline constexpr int64_t max_rotated_log_files = 1000;
 
-struct LogOptions {
-  bool json = false;
-  std::string file;           // Besides standard output. One that ends in a slash is a directory.
-  int64_t rotate_bytes = 0;   // 0 for never.
-  int64_t rotated_files = 0;  // 0 for as many as may be.
-};
+// The sink of base/log.hpp: standard output, the log file, syslog and whoever runs `monitor`.
+class Logging {
+ public:
+  // Once, before other threads start.
+  Status start(const config::AgentConfig& config);
 
-// Installs the sink of base/log.hpp.
-Status start_logging(const LogOptions& options);
+  // Takes the new level, and opens the file again in case something else has moved it away.
+  void reload(const config::AgentConfig& config);
+
+  api::LogFeed& feed() { return feed_; }
+
+ private:
+  class Outputs;
+
+  void listen(const config::AgentConfig& config);
+
+  api::LogFeed feed_;
+  std::shared_ptr<Outputs> outputs_;
+  Subscription listening_;
+};
 
 }  // namespace berth::agent

@@ -1,6 +1,5 @@
 #include "agent/process.hpp"
 
-#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <utility>
@@ -8,13 +7,15 @@
 #include <sys/resource.h>
 
 #include "agent/agent.hpp"
+#include "agent/agent_tls.hpp"
 #include "agent/data_directory.hpp"
+#include "agent/exposure.hpp"
 #include "agent/logging.hpp"
+#include "agent/service_manager.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
-#include "config/validate.hpp"
 #include "host/machine.hpp"
 #include "net/system_random.hpp"
 
@@ -32,19 +33,16 @@ Result<Plan> make_plan(const config::Sources& sources, cli::Console& console) {
   return invalid("the agent cannot start with this configuration");
 }
 
-void set_log_level(const config::AgentConfig& config) {
-  log::set_threshold(config::parse_log_level(config.log_level).value_or(log::Level::info));
-}
-
-void reload(const config::Sources& sources) {
+void reload(const config::Sources& sources, const Surroundings& around, Logging& logging) {
   const config::Loaded loaded = config::load(sources);
   for (const Diagnostic& diagnostic : loaded.findings.for_start()) {
     if (diagnostic.severity == Severity::error) {
       return log::error("the configuration was not reloaded: {}", to_string(diagnostic));
     }
   }
-  set_log_level(loaded.config);
-  log::info("log_level is now {}; other settings change at the next start",
+  logging.reload(loaded.config);
+  around.tls.reload(loaded.config.tls, around.loop.wall_time());
+  log::info("log_level is now {}; settings outside the tls block change at the next start",
             to_lower(loaded.config.log_level));
 }
 
@@ -72,23 +70,18 @@ void announce(const Plan& plan) {
             join(roles, " and "), quote(config.datacenter), quote(config.region));
   log::info("data directory: {}", config.data_dir);
 
-  std::vector<config::Endpoint> listeners = plan.addresses.http;
-  for (const config::Endpoint& endpoint : listeners) {
-    log::info("API: http://{}", to_string(endpoint));
+  for (const config::Endpoint& endpoint : plan.addresses.http) {
+    log::info("API: {}://{}", config.tls.http ? "https" : "http", to_string(endpoint));
   }
-  if (config.server.enabled) {
-    listeners.push_back(plan.addresses.rpc);
-    log::info("clients connect to {}", to_string(plan.addresses.advertised_rpc));
-  }
-  if (const auto open = std::ranges::find_if_not(listeners, config::is_loopback); open != listeners.end()) {
-    log::warn(
-        "listening on {} with no TLS or ACLs: whoever can reach it can run commands on the cluster's clients",
-        open->host);
+  if (config.server.enabled) log::info("clients connect to {}", to_string(plan.addresses.advertised_rpc));
+  for (const std::string& warning : exposure_warnings(plan)) {
+    log::warn("{}", warning);
   }
   if (plan.loaded.dev) log::info("development mode: tasks end with the agent; Ctrl-C stops it");
 }
 
-Status serve(const Surroundings& around, const config::Sources& sources) {
+Status serve(const Surroundings& around, const config::Sources& sources, Logging& logging,
+             const ServiceManager& manager) {
   net::EventLoop& loop = around.loop;
   Agent agent;
   int signals = 0;
@@ -110,6 +103,7 @@ Status serve(const Surroundings& around, const config::Sources& sources) {
   };
   bool is_leaving = false;
   const auto leave = [&](bool may_drain) {
+    if (!is_leaving) manager.stopping();
     const std::optional<DrainSpec> drain = shutdown_drain(around.plan);
     if (std::exchange(is_leaving, true) || !may_drain || !drain) return stop();
     log::info("draining this node before stopping; another signal ends the wait");
@@ -121,10 +115,15 @@ Status serve(const Surroundings& around, const config::Sources& sources) {
   const config::AgentConfig& config = around.plan.config();
   const Subscription interrupt = loop.on_signal(SIGINT, [&] { leave(config.leave_on_interrupt); });
   const Subscription terminate = loop.on_signal(SIGTERM, [&] { leave(config.leave_on_terminate); });
-  const Subscription hang_up = loop.on_signal(SIGHUP, [&sources] { reload(sources); });
+  const Subscription hang_up = loop.on_signal(SIGHUP, [&] {
+    if (!is_leaving) manager.reloading();
+    reload(sources, around, logging);
+    if (!is_leaving) manager.ready();
+  });
 
   if (Status started = agent.start(around); !started) return started;
   announce(around.plan);
+  manager.ready();
   loop.run();
   return {};
 }
@@ -132,6 +131,7 @@ Status serve(const Surroundings& around, const config::Sources& sources) {
 }  // namespace
 
 Result<int> run_agent(const config::Sources& sources, cli::Console& console) {
+  const ServiceManager manager;
   Result<Plan> plan = make_plan(sources, console);
   if (!plan) return plan.error();
   config::AgentConfig& config = plan->loaded.config;
@@ -140,20 +140,23 @@ Result<int> run_agent(const config::Sources& sources, cli::Console& console) {
   if (!directory) return directory.error();
   complete(config, host::host_name(), (*directory)->path());
 
-  const Status logging =
-      start_logging({config.log_json, config.log_file, config.log_rotate_bytes, config.log_rotate_max_files});
-  if (!logging) return logging.error();
-  set_log_level(config);
+  Logging logging;
+  if (const Status started = logging.start(config); !started) return started.error();
   for (const Diagnostic& warning : plan->loaded.findings.for_start()) {
     // The log line has a level of its own, so the diagnostic need not say "warning".
     log::warn("{}", to_string(Diagnostic{warning.at, warning.problem, warning.hint}));
   }
 
+  AgentTls tls;
+  if (const Status loaded = tls.start(config, std::chrono::system_clock::now()); !loaded)
+    return loaded.error();
+
   const int64_t max_open_files = raise_open_file_limit();
   net::SystemRandom random;
   net::EventLoop loop;
-  const Surroundings around{*plan, loop, random, !(*directory)->is_temporary(), max_open_files};
-  if (const Status served = serve(around, sources); !served) return served.error();
+  const Surroundings around{*plan,          loop, random,        !(*directory)->is_temporary(),
+                            max_open_files, tls,  logging.feed()};
+  if (const Status served = serve(around, sources, logging, manager); !served) return served.error();
   return cli::exit_success;
 }
 

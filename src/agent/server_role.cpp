@@ -1,6 +1,9 @@
 #include "agent/server_role.hpp"
 
+#include "agent/agent_tls.hpp"
+#include "api/monitor_routes.hpp"
 #include "api/server_routes.hpp"
+#include "net/doors.hpp"
 #include "net/links.hpp"
 #include "store/persistence.hpp"
 
@@ -12,16 +15,24 @@ Status ServerRole::start(const Surroundings& around, api::Routes agent_routes) {
   if (!storage) return storage.error();
   storage_ = std::move(*storage);
 
+  const config::AgentConfig& config = around.plan.config();
   const config::Endpoint& rpc = around.plan.addresses.rpc;
-  Result<std::unique_ptr<net::Listener>> listener =
-      net::listen_links(around.loop, rpc.host, rpc.port,
-                        [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); });
+  net::Door door = around.tls.rpc_door(around.loop);
+  if (const int64_t limit = config.limits.rpc_max_conns_per_client.value_or(0); limit > 0) {
+    door = net::limiting_door(static_cast<size_t>(limit), "RPC", around.loop, std::move(door));
+  }
+  Result<std::unique_ptr<net::Listener>> listener = net::listen_links(
+      around.loop, rpc.host, rpc.port,
+      [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); },
+      {.handshake_time = handshake_time(config.limits.rpc_handshake_timeout)}, std::move(door));
   if (!listener) return listener.error();
   listener_ = std::move(*listener);
 
   server_ = std::make_unique<server::Server>(server_settings(around.plan), around.loop, around.random,
                                              *storage_, api());
   router_.add(std::move(agent_routes));
+  router_.add({api::server_monitor_route(api::own_monitor_route(around.logs, around.loop), *server_,
+                                         {"leader", config.name, config.name + "." + config.region})});
   router_.add(api::server_routes(*server_));
   return server_->start();
 }

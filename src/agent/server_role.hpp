@@ -18,6 +18,7 @@ class ServerRole {
   // Answers for the whole cluster. It may ask a node, which never asks back.
   Handler api();
 
+  server::Server& server() { return *server_; }
   const server::Catalog& catalog() const { return server_->catalog(); }
 
  private:

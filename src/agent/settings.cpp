@@ -191,6 +191,7 @@ Node configured_node(const Plan& plan) {
             .node_class = client.node_class,
             .node_pool = client.node_pool,
             .http_addr = to_string(plan.addresses.advertised_http),
+            .tls_enabled = plan.config().tls.http,
             .meta = client.meta,
             .node_max_allocs = static_cast<int>(client.node_max_allocs)};
   take(node.node_resources.min_dynamic_port, client.min_dynamic_port);

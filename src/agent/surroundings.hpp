@@ -5,12 +5,15 @@
 #include <string>
 
 #include "agent/settings.hpp"
+#include "api/log_feed.hpp"
 #include "base/random.hpp"
 #include "net/event_loop.hpp"
 #include "runtime/storage.hpp"
 #include "sqlite/storage.hpp"
 
 namespace berth::agent {
+
+class AgentTls;
 
 // What the process gives to both roles. All of it outlives them.
 struct Surroundings {
@@ -19,6 +22,8 @@ struct Surroundings {
   Random& random;
   bool keeps_state = true;              // False in a temporary directory, where syncing would be wasted.
   int64_t original_max_open_files = 0;  // The soft limit with which the agent was started.
+  AgentTls& tls;
+  api::LogFeed& logs;
 };
 
 // The database in `directory`, which is made for the agent's user alone.

@@ -34,6 +34,9 @@ AgentConfig defaults(bool dev) {
   config.client.max_dynamic_port = 32000;
   config.telemetry.in_memory_collection_interval = 10s;
   config.telemetry.in_memory_retention_period = 1min;
+  config.telemetry.prometheus_metrics = dev;
+  config.telemetry.publish_node_metrics = dev;
+  config.telemetry.publish_allocation_metrics = dev;
   if (dev) config.client.network_interface = "lo";
   return config;
 }

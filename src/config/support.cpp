@@ -69,11 +69,26 @@ bool never_drains(const AgentConfig& config) {
          !config.leave_on_terminate;
 }
 
+bool wants_old_tls(const AgentConfig& config) {
+  return config.tls.tls_min_version == "tls10" || config.tls.tls_min_version == "tls11";
+}
+
 constexpr Support table[] = {
     {acted_on,
      "name region datacenter data_dir bind_addr addresses advertise ports http_api_response_headers "
-     "limits.http_max_conns_per_client"},
-    {acted_on, "log_level log_json log_file log_rotate_bytes log_rotate_max_files"},
+     "limits"},
+    {acted_on,
+     "log_level log_json log_file log_rotate_bytes log_rotate_duration log_rotate_max_files enable_syslog "
+     "syslog_facility"},
+    {acted_on, "tls"},
+    {acted_on,
+     "telemetry.prometheus_metrics telemetry.publish_node_metrics telemetry.publish_allocation_metrics "
+     "telemetry.disable_hostname telemetry.use_node_name telemetry.prefix_filter telemetry.filter_default "
+     "telemetry.disable_dispatched_job_summary_metrics"},
+    {acted_on,
+     "telemetry.collection_interval telemetry.in_memory_collection_interval "
+     "telemetry.in_memory_retention_period telemetry.disable_quota_utilization_metrics "
+     "telemetry.disable_rpc_rate_metrics_labels telemetry.disable_allocation_hook_metrics"},
     {acted_on,
      "disable_update_check disable_anonymous_signature client.cpu_disable_dmidecode "
      "client.disable_remote_exec client.no_host_uuid"},
@@ -122,7 +137,6 @@ constexpr Support table[] = {
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
     {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
-    {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},
     {refused, "server.bootstrap_expect",
      "Berth runs one server, so each of several would found its own cluster", expects_several_servers},
     {refused, "server.server_join",
@@ -144,7 +158,7 @@ constexpr Support table[] = {
     {warns, "client.server_join", "a client tries its servers until one answers"},
     {warns, "acl server.client_introduction server.oidc_issuer keyring sentinel audit",
      "Berth has no ACLs, identities, keyring, policies or audit log"},
-    {warns, "tls", "Berth has no TLS"},
+    {warns, "tls.tls_min_version", "Berth speaks nothing older than TLS 1.2", wants_old_tls},
     {warns, "consul.name", "Berth uses only the Consul cluster that is named default", names_other_consuls},
     {warns, "consul.namespace", "services go to the Consul namespace of the token"},
     {warns, "consul.grpc_address consul.grpc_ca_file consul.share_ssl", "Berth has no Consul Connect"},
@@ -155,14 +169,12 @@ constexpr Support table[] = {
     {warns, "consul.server_auto_join consul.server_serf_check_name",
      "Berth runs one server, which has no others to join and no gossip port"},
     {warns, "vault client.nomad_service_discovery", "Berth has no service discovery or Vault"},
-    {warns, "telemetry reporting enable_debug client.stats",
-     "Berth publishes no metrics, reports or profiles"},
+    {warns, "telemetry", "Berth pushes its metrics nowhere, and puts no meta in their labels"},
+    {warns, "reporting enable_debug client.stats", "Berth publishes no reports or profiles"},
     {warns, "ui", "Berth has no web interface"},
-    {warns, "limits rpc server.start_timeout", "Berth has limits and timeouts of its own"},
-    {warns,
-     "log_rotate_duration log_include_location enable_syslog syslog_facility eventlog server.log_file "
-     "client.log_file",
-     "Berth logs to standard output and to log_file, which it rotates by size"},
+    {warns, "rpc server.start_timeout", "Berth has limits and timeouts of its own"},
+    {warns, "log_include_location eventlog server.log_file client.log_file",
+     "Berth has one log, whose lines name no source file"},
     {warns, "client.drain_on_shutdown",
      "no signal drains this node, since neither leave_on_interrupt nor leave_on_terminate is set",
      never_drains},

@@ -131,9 +131,42 @@ void check_logging(const AgentConfig& config, const Checker& to_start) {
   if (!parse_log_level(config.log_level)) {
     to_start.one_of("log_level", config.log_level, {"trace", "debug", "info", "warn", "error", "off"});
   }
+  to_start.require(
+      parse_syslog_facility(config.syslog_facility).has_value(), "syslog_facility",
+      fmt::format("must be a facility such as DAEMON or LOCAL0, not {}", quote(config.syslog_facility)));
   to_start.between("log_rotate_bytes", config.log_rotate_bytes, 0, INT64_MAX);
   to_start.not_negative("log_rotate_duration", config.log_rotate_duration.value);
   to_start.between("log_rotate_max_files", config.log_rotate_max_files, -1, INT64_MAX);
+}
+
+void check_tls(const Tls& tls, const Checker& to_start) {
+  to_start.one_of("tls.tls_min_version", tls.tls_min_version, {"tls10", "tls11", "tls12", "tls13"});
+  if (!tls.http && !tls.rpc) return;
+  const std::string_view user = tls.rpc ? "tls.rpc" : "tls.http";
+  to_start.require(!tls.cert_file.empty() && !tls.key_file.empty(), user, "needs cert_file and key_file",
+                   R"("berth tls cert create" makes them)");
+  to_start.require(!tls.ca_file.empty() || !(tls.rpc || tls.verify_https_client),
+                   tls.rpc ? user : "tls.verify_https_client", "needs ca_file");
+}
+
+void check_limits(const Limits& limits, const Checker& to_start) {
+  const auto check_timeout = [&](std::string_view path, const std::string& text) {
+    if (text.empty()) return;
+    const Result<Duration> time = parse_duration(text);
+    to_start.succeeds(path, time);
+    if (time) to_start.not_negative(path, *time);
+  };
+  check_timeout("limits.https_handshake_timeout", limits.https_handshake_timeout);
+  check_timeout("limits.rpc_handshake_timeout", limits.rpc_handshake_timeout);
+  to_start.between("limits.rpc_max_conns_per_client", limits.rpc_max_conns_per_client, 0, highest_amount);
+}
+
+void check_telemetry(const Telemetry& telemetry, const Checker& to_start) {
+  for (const std::string& rule : telemetry.prefix_filter.value_or(Strings())) {
+    to_start.require(rule.empty() || rule.starts_with('+') || rule.starts_with('-'),
+                     "telemetry.prefix_filter",
+                     fmt::format("has {}, which must start with + or -", quote(rule)));
+  }
 }
 
 void check_server(const ServerConfig& server, const Checker& must, const Checker& to_start) {
@@ -265,10 +298,25 @@ void check_values(const AgentConfig& config, Findings& findings) {
   check_dns(config.dns, must);
   check_consul(default_consul(config), to_start);
   check_logging(config, to_start);
+  check_tls(config.tls, to_start);
+  check_limits(config.limits, to_start);
+  check_telemetry(config.telemetry, to_start);
   check_server(config.server, must, to_start);
   check_client(config.client, must, to_start);
   check_client_network(config.client, must, to_start);
   check_artifact(config.client.artifact, must);
+}
+
+std::optional<int> parse_syslog_facility(std::string_view text) {
+  // In the order of their numbers, of which four have no name.
+  const std::vector<std::string_view> names = split(
+      "kern user mail daemon auth syslog lpr news uucp cron authpriv ftp     "
+      "local0 local1 local2 local3 local4 local5 local6 local7",
+      ' ');
+  const auto found = std::ranges::find(names, text.empty() ? "local0" : to_lower(text));
+  if (found == names.end()) return std::nullopt;
+  constexpr int priorities = 8;
+  return static_cast<int>(found - names.begin()) * priorities;
 }
 
 std::optional<log::Level> parse_log_level(std::string_view text) {

@@ -16,5 +16,7 @@ void check_completeness(const AgentConfig& config, bool dev, Findings& findings)
 void check_values(const AgentConfig& config, Findings& findings);
 
 std::optional<log::Level> parse_log_level(std::string_view text);
+// As openlog() takes it. "" stands for LOCAL0.
+std::optional<int> parse_syslog_facility(std::string_view text);
 
 }  // namespace berth::config

@@ -8,6 +8,17 @@ namespace {
 constexpr Duration check_interval = 10s;
 constexpr Duration check_timeout = 5s;
 
+ServiceCheck api_check(const Advertisement& advertisement, const std::string& role_name) {
+  // Consul has no certificate that the agent would accept, so it can only knock.
+  if (advertisement.needs_client_certificate) return {.type = "tcp"};
+  ServiceCheck check{.type = "http", .path = "/v1/agent/health?type=" + role_name};
+  if (advertisement.uses_https) {
+    check.protocol = "https";
+    check.tls_skip_verify = true;
+  }
+  return check;
+}
+
 void add_role(const Advertisement& advertisement, const std::string& role_name,
               const Advertisement::Role& role, std::vector<client::OfferedService>& services) {
   const auto add = [&](const std::string& tag, const Advertisement::Port& port, ServiceCheck check) {
@@ -26,7 +37,7 @@ void add_role(const Advertisement& advertisement, const std::string& role_name,
     service.tags.insert(service.tags.begin(), tag);
     services.push_back(std::move(service));
   };
-  add("http", role.http, {.type = "http", .path = "/v1/agent/health?type=" + role_name});
+  add("http", role.http, api_check(advertisement, role_name));
   if (role.rpc) add("rpc", *role.rpc, {.type = "tcp"});
 }
 

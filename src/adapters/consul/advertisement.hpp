@@ -31,6 +31,8 @@ struct Advertisement {
   std::vector<std::string> tags;
   std::optional<Role> server;
   std::optional<Role> client;
+  bool uses_https = false;
+  bool needs_client_certificate = false;
 };
 
 std::vector<client::OfferedService> services_of(const Advertisement& advertisement);
