@@ -58,13 +58,13 @@ TEST(Limits, Nesting) {
 }
 
 TEST(Limits, Recursion) {
+  const std::string encodings = "{{ $_ := toYAML . }}{{ $_ := toJSON . | parseJSON }}{{ $_ := toTOML . }}";
   const std::string deep_value = "{{ $v := 1 }}{{ range 63 }}{{ $v = sprig_dict `k` $v }}{{ end }}";
   for (const std::string& body :
        std::vector<std::string>{"{{ template `t` . }}", "{{ range 1 }}{{ template `t` }}{{ end }}",
                                 "{{ print (executeTemplate `t`) }}",
                                 "{{ " + times(60, "print (") + "executeTemplate `t`" + times(60, ")") + " }}",
-                                "{{ $_ := toYAML . }}{{ $_ := toJSON . | parseJSON }}{{ $_ := toTOML . }}{{ "
-                                "executeTemplate `t` . }}"}) {
+                                encodings + "{{ executeTemplate `t` . }}"}) {
     EXPECT_THAT(outcome_on_small_stack("{{ define `t` }}" + body + "{{ end }}" + deep_value +
                                        "{{ template `t` $v }}"),
                 HasSubstr(fmt::format("limit of {} levels", max_depth)));
