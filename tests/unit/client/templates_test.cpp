@@ -175,7 +175,7 @@ TEST_F(Templates, FailedWriteIsRepeated) {
 
 TEST_F(Templates, RestartOfTheAgentIsNoChangeWhateverTheTimeChanceOrTheTaskHaveDone) {
   set("one");
-  place(with({make_template(std::string("{{ timestamp }} {{ sprig_randAlphaNum 20 }} ") + value_of_key)}));
+  place(with({make_template(std::string("{{ timestamp }} {{ sprig_randInt 0 1000000 }} ") + value_of_key)}));
   files.files.at("a1/main/local/out").content = "the task's own";
   run(1h);
   restart_agent();
