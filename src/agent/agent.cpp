@@ -1,5 +1,6 @@
 #include "agent/agent.hpp"
 
+#include "agent/access.hpp"
 #include "agent/extra_headers.hpp"
 #include "api/agent_routes.hpp"
 #include "api/client_routes.hpp"
@@ -12,18 +13,21 @@ Status Agent::start(const Surroundings& around) {
   if (Status listening = listen(around); !listening) return listening;
   if (Status opened = consul_.open(around); !opened) return opened;
 
+  const Result<std::shared_ptr<api::Audit>> audit = open_audit(around);
+  if (!audit) return audit.error();
   const api::Routes routes = own_routes(around.plan);
   if (around.plan.config().server.enabled) {
-    if (Status started = server_.emplace().start(around, routes); !started) return started;
+    if (Status started = server_.emplace().start(around, routes, *audit); !started) return started;
   }
   if (around.plan.config().client.enabled) {
     if (Status started =
             client_.emplace().start(around, consul_, std::bind_front(&api::Router::handle, &router_));
         !started)
       return started;
-    router_.add(api::passing_on(client_->routes(), client_->client(), cluster_api()));
+    router_.add(api::passing_on(client_->routes(), client_->client()));
   }
   router_.add(routes);
+  router_.set_gate(server_ ? server_->gate() : client_gate(around, client_->client(), *audit));
   router_.set_fallback(cluster_api());
   server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
   consul_.start(around, client_ ? &client_->client() : nullptr);
@@ -31,7 +35,14 @@ Status Agent::start(const Surroundings& around) {
 }
 
 void Agent::drain(Executor& executor, DrainSpec spec, std::function<void(Status)> done) {
-  drain_.emplace(executor, cluster_api(), client_->client().node().id, spec, std::move(done));
+  const std::string& node_id = client_->client().node().id;
+  // A server in the same agent is asked directly, so no link tells it who speaks.
+  const auto as_node = [node_id, cluster = cluster_api()](Request request,
+                                                          std::shared_ptr<Responder> responder) {
+    request.node_id = node_id;
+    cluster(std::move(request), std::move(responder));
+  };
+  drain_.emplace(executor, as_node, node_id, spec, std::move(done));
 }
 
 void Agent::stop_tasks(std::function<void()> done) {

@@ -81,9 +81,10 @@ void announce(const Plan& plan) {
     log::info("clients connect to {}", to_string(plan.addresses.advertised_rpc));
   }
   if (const auto open = std::ranges::find_if_not(listeners, config::is_loopback); open != listeners.end()) {
-    log::warn(
-        "listening on {} with no TLS or ACLs: whoever can reach it can run commands on the cluster's clients",
-        open->host);
+    log::warn("listening on {} with no {}", open->host,
+              config.acl.enabled
+                  ? "TLS: tokens travel in the clear, and whoever can reach a server can join as a client"
+                  : "TLS or ACLs: whoever can reach it can run commands on the cluster's clients");
   }
   if (plan.loaded.dev) log::info("development mode: tasks end with the agent; Ctrl-C stops it");
 }

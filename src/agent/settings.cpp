@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "agent/access.hpp"
 #include "agent/supply_settings.hpp"
 #include "base/text.hpp"
 #include "config/show.hpp"
@@ -115,6 +116,8 @@ server::Settings server_settings(const Plan& plan) {
   take(settings.retention.deployments, server.deployment_gc_threshold.value);
   take(settings.retention.nodes, server.node_gc_threshold.value);
   take(settings.retention.plugins, server.csi_plugin_gc_threshold.value);
+  take(settings.retention.tokens, server.acl_token_gc_threshold.value);
+  settings.acl = acl_settings(plan.config());
   take(settings.keyring.interval, server.root_key_gc_interval.value);
   take(settings.keyring.retention, server.root_key_gc_threshold.value);
   take(settings.keyring.rotation, server.root_key_rotation_threshold.value);

@@ -31,8 +31,7 @@ void list(const server::Context& context, const Call& call) {
 
 Result<Ref<Allocation>> target_of(const store::State& state, const Call& call) {
   if (call.text("action").empty()) return invalid("the parameter action is needed");
-  // Nomad's tools send the first spelling, and its manual gives the second.
-  const std::string id = call.text(call.has("allocID") ? "allocID" : "alloc_id");
+  const std::string id = action_allocation_of(call);
   if (id.empty()) return invalid("the parameter allocID is needed");
   Result<Ref<Allocation>> alloc = find_by_id<Allocation>(state, id, "alloc");
   if (alloc && store::job_key((*alloc)->namespace_, (*alloc)->job_id) != job_key_of(call)) {
@@ -61,7 +60,8 @@ void run(server::Server& server, const Call& call) {
 Routes action_routes(server::Server& server) {
   return {
       {Verb::get, "/v1/job/{id}/actions", "read-job", with(server.context(), list)},
-      {Verb::get, "/v1/job/{id}/action", "alloc-exec", [&server](const Call& call) { run(server, call); }},
+      {Verb::get, "/v1/job/{id}/action", "read-job alloc-exec",
+       [&server](const Call& call) { run(server, call); }},
   };
 }
 

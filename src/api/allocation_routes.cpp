@@ -12,7 +12,7 @@ using store::topic;
 
 void list_allocations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>()}, [&context, call](const State& state) {
-    return answer_allocation_stubs(context, call, select_by_prefix<Allocation>(state, call));
+    return answer_allocation_stubs(context, call, select_by_prefix<Allocation>(state, call, "read-job"));
   });
 }
 

@@ -85,18 +85,16 @@ Routes client_routes(client::Client& client, Executor& executor) {
   add(Verb::get, "/v1/allocation/{id}/checks", "read-job", checks);
   // Nomad's own tools collect with GET.
   for (const Verb verb : {Verb::get, Verb::put}) {
-    add(verb, "/v1/client/allocation/{id}/gc", "submit-job", collect);
+    add(verb, "/v1/client/allocation/{id}/gc", "gc-allocation", collect);
     add(verb, "/v1/client/gc", "node:write", collect_all);
   }
   std::ranges::move(node_meta_routes(client), std::back_inserter(routes));
   return routes;
 }
 
-Routes passing_on(Routes routes, const client::Client& client, const Handler& elsewhere) {
+Routes passing_on(Routes routes, const client::Client& client) {
   for (Route& route : routes) {
-    route.handle = [&client, elsewhere, here = std::move(route.handle)](const Call& call) {
-      is_for(client, call) ? here(call) : elsewhere(call.request(), call.responder());
-    };
+    route.takes = [&client](const Call& call) { return is_for(client, call); };
   }
   return routes;
 }

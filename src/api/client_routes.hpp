@@ -9,7 +9,7 @@ namespace berth::api {
 // The /v1/client routes, files included, as this node answers them. They never pass a request on.
 Routes client_routes(client::Client& client, Executor& executor);
 
-// The same routes, except that a request about another node or its allocations goes to `elsewhere`.
-Routes passing_on(Routes routes, const client::Client& client, const Handler& elsewhere);
+// The same routes, except that a request about another node or its allocations goes to the fallback.
+Routes passing_on(Routes routes, const client::Client& client);
 
 }  // namespace berth::api

@@ -104,6 +104,7 @@ void submit(Server& server, const Call& call, VolumeOrigin origin) {
   for (CsiVolume& spec : specs) {
     if (spec.namespace_.empty()) spec.namespace_ = namespace_of(call);
   }
+  call.note_object(specs.front().id.text, specs.front().namespace_);
   submit_next(server, call, std::make_shared<Submission>(Submission{origin, std::move(specs)}));
 }
 
@@ -234,15 +235,15 @@ Routes csi_volume_routes(Server& server) {
   };
   return {
       {Verb::get, "/v1/volume/csi/{id}", "csi-read-volume", on(read)},
-      {Verb::put, "/v1/volume/csi/{id}", "csi-write-volume", on(register_volume)},
+      {Verb::put, "/v1/volume/csi/{id}", "csi-write-volume plugin:read", on(register_volume)},
       {Verb::remove, "/v1/volume/csi/{id}", "csi-write-volume", on(deregister)},
-      {Verb::put, "/v1/volume/csi/{id}/create", "csi-write-volume", on(create)},
+      {Verb::put, "/v1/volume/csi/{id}/create", "csi-write-volume plugin:read", on(create)},
       {Verb::remove, "/v1/volume/csi/{id}/delete", "csi-write-volume", on(destroy)},
-      {Verb::remove, "/v1/volume/csi/{id}/detach", "csi-mount-volume", on(detach)},
-      {Verb::get, "/v1/volumes/external", "csi-list-volume", on(list_external)},
-      {Verb::get, "/v1/volumes/snapshot", "csi-list-volume", on(list_snapshots)},
-      {Verb::put, "/v1/volumes/snapshot", "csi-write-volume", on(take_snapshots)},
-      {Verb::remove, "/v1/volumes/snapshot", "csi-write-volume", on(delete_snapshot)},
+      {Verb::remove, "/v1/volume/csi/{id}/detach", "csi-write-volume", on(detach)},
+      {Verb::get, "/v1/volumes/external", "csi-list-volume plugin:read", on(list_external)},
+      {Verb::get, "/v1/volumes/snapshot", "csi-list-volume plugin:read", on(list_snapshots)},
+      {Verb::put, "/v1/volumes/snapshot", "csi-write-volume plugin:read", on(take_snapshots)},
+      {Verb::remove, "/v1/volumes/snapshot", "csi-write-volume plugin:read", on(delete_snapshot)},
   };
 }
 

@@ -168,6 +168,7 @@ Answer answer_csi_volumes(const server::Context& context, const Call& call) {
   for (const Ref<CsiVolume>& volume : state.table<CsiVolume>().with_prefix(keys)) {
     if (!volume->id.text.starts_with(prefix) || (!plugin_id.empty() && volume->plugin_id != plugin_id))
       continue;
+    if (!call.may("csi-list-volume", volume->namespace_)) continue;
     if (!node_id.empty() && !is_used_on(state, *volume, node_id)) continue;
     rows.push_back({volume, standing_of(state, *volume, counts[volume->plugin_id])});
   }

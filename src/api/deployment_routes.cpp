@@ -25,7 +25,7 @@ BOOST_DESCRIBE_STRUCT(DeploymentRequest, (),
 void list_deployments(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Deployment>()}, [&context, call](const State& state) {
     return answer_list(context.executor, index_of_table<Deployment>(state),
-                       select_by_prefix<Deployment>(state, call), whole_objects<Deployment>());
+                       select_by_prefix<Deployment>(state, call, "read-job"), whole_objects<Deployment>());
   });
 }
 
@@ -89,10 +89,11 @@ Routes deployment_routes(const Context& context) {
       {Verb::get, "/v1/deployments", "read-job", with(context, list_deployments)},
       {Verb::get, "/v1/deployment/{id}", "read-job", with(context, read_deployment)},
       {Verb::get, "/v1/deployment/allocations/{id}", "read-job", with(context, deployment_allocations)},
-      {Verb::put, "/v1/deployment/promote/{id}", "submit-job", take(context, promote)},
-      {Verb::put, "/v1/deployment/pause/{id}", "submit-job", take(context, pause)},
-      {Verb::put, "/v1/deployment/fail/{id}", "submit-job", take(context, fail)},
-      {Verb::put, "/v1/deployment/allocation-health/{id}", "submit-job", take(context, judge)},
+      {Verb::put, "/v1/deployment/promote/{id}", "promote-deployment", take(context, promote)},
+      {Verb::put, "/v1/deployment/pause/{id}", "pause-deployment", take(context, pause)},
+      {Verb::put, "/v1/deployment/fail/{id}", "fail-deployment", take(context, fail)},
+      {Verb::put, "/v1/deployment/allocation-health/{id}", "set-alloc-health-deployment",
+       take(context, judge)},
   };
 }
 

@@ -27,7 +27,7 @@ std::vector<Ref<Evaluation>> related_to(const State& state, const Ref<Evaluation
 
 void list_evaluations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Evaluation>()}, [&context, call](const State& state) {
-    std::vector<Ref<Evaluation>> evals = select_by_prefix<Evaluation>(state, call);
+    std::vector<Ref<Evaluation>> evals = select_by_prefix<Evaluation>(state, call, "read-job");
     std::erase_if(evals, [job = call.text("job"), status = call.text("status")](const Ref<Evaluation>& eval) {
       return (!job.empty() && eval->job_id != job) || (!status.empty() && to_string(eval->status) != status);
     });

@@ -23,8 +23,8 @@ constexpr Duration stall_time = 10s;
 // caller goes away.
 class EventStream : public std::enable_shared_from_this<EventStream> {
  public:
-  EventStream(Executor& executor, EventFilter filter, std::shared_ptr<Responder> responder)
-      : executor_(executor), filter_(std::move(filter)), responder_(std::move(responder)) {}
+  EventStream(Executor& executor, EventFilter filter, const Call& call)
+      : executor_(executor), filter_(std::move(filter)), call_(call), responder_(call.responder()) {}
 
   void start(server::EventLog& log, uint64_t first_index) {
     for (const EventBatch& batch : log.recent()) {
@@ -44,12 +44,20 @@ class EventStream : public std::enable_shared_from_this<EventStream> {
 
   bool enqueue(const EventBatch& batch) {
     EventBatch wanted{batch.index};
-    std::ranges::copy_if(batch.events, std::back_inserter(wanted.events),
-                         [this](const server::Event& event) { return filter_.admits(event); });
+    std::ranges::copy_if(batch.events, std::back_inserter(wanted.events), [this](const server::Event& event) {
+      return filter_.admits(event) && is_allowed(event);
+    });
     if (wanted.events.empty()) return false;
     waiting_events_ += wanted.events.size();
     waiting_.push_back(std::move(wanted));
     return true;
+  }
+
+  bool is_allowed(const server::Event& event) const {
+    if (call_.may("management")) return true;
+    const server::EventKeys keys = server::keys_of(event);
+    return call_.may(capability_for_topic(server::topic_of(event)),
+                     keys.namespace_.empty() ? namespace_of(call_) : std::string(keys.namespace_), keys.key);
   }
 
   // Keeps only the line that has been begun. The reader is told after that one.
@@ -110,6 +118,7 @@ class EventStream : public std::enable_shared_from_this<EventStream> {
 
   Executor& executor_;
   EventFilter filter_;
+  Call call_;
   std::shared_ptr<Responder> responder_;
   std::deque<EventBatch> waiting_;
   size_t waiting_events_ = 0;
@@ -138,7 +147,7 @@ void stream(server::Server& server, const Call& call) {
       first_index > 0 && first_index <= forgotten) {
     head.headers["X-Berth-Missed-Through"] = std::to_string(forgotten);
   }
-  const auto reader = std::make_shared<EventStream>(context.executor, std::move(*filter), call.responder());
+  const auto reader = std::make_shared<EventStream>(context.executor, std::move(*filter), call);
   call.responder()->on_abandoned([reader] {});
   call.responder()->begin(std::move(head));
   reader->start(server.events(), first_index);
@@ -147,9 +156,10 @@ void stream(server::Server& server, const Call& call) {
 }  // namespace
 
 Routes event_routes(server::Server& server) {
-  // The capability that every topic together needs.
-  return {
-      {Verb::get, "/v1/event/stream", "management", [&server](const Call& call) { stream(server, call); }}};
+  // Each topic has a capability of its own.
+  return {{Verb::get, "/v1/event/stream",
+           "read-job|csi-read-volume|host-volume-read|node:read|node_pool:read|plugin:read|operator:read",
+           [&server](const Call& call) { stream(server, call); }}};
 }
 
 }  // namespace berth::api

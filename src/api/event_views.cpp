@@ -83,6 +83,16 @@ bool EventFilter::admits(const server::Event& event) const {
   });
 }
 
+std::string_view capability_for_topic(std::string_view topic) {
+  if (topic == "Node" || topic == "NodeDrain") return "node:read";
+  if (topic == "NodePool") return "node_pool:read";
+  if (topic == "HostVolume") return "host-volume-read";
+  if (topic == "CSIVolume") return "csi-read-volume";
+  if (topic == "CSIPlugin") return "plugin:read|read-job";
+  if (topic == "Operator") return "operator:read";
+  return topic.starts_with("ACL") ? "management" : "read-job";
+}
+
 void write_event(JsonWriter& out, const server::Event& event, uint64_t index) {
   const server::EventKeys keys = server::keys_of(event);
   out.begin_object();

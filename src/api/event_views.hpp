@@ -27,6 +27,9 @@ class EventFilter {
   std::string namespace_;
 };
 
+// What a reader needs for the events of a topic.
+std::string_view capability_for_topic(std::string_view topic);
+
 // Without secrets.
 void write_event(JsonWriter& out, const server::Event& event, uint64_t index);
 

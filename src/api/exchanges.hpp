@@ -77,13 +77,22 @@ Result<Ref<T>> find_by_id(const store::State& state, const std::string& id, std:
   return object;
 }
 
-// Those whose ID starts with ?prefix, in the namespace asked for.
+// Drops the objects in whose namespaces the caller lacks the capability.
 template <class T>
-std::vector<Ref<T>> select_by_prefix(const store::State& state, const Call& call) {
+void keep_allowed(const Call& call, std::string_view capability, std::vector<Ref<T>>& objects) {
+  if (call.may("management")) return;
+  std::erase_if(objects, [&](const Ref<T>& object) { return !call.may(capability, object->namespace_); });
+}
+
+// Those whose ID starts with ?prefix, in the namespace asked for, that the caller has the capability for.
+template <class T>
+std::vector<Ref<T>> select_by_prefix(const store::State& state, const Call& call,
+                                     std::string_view capability) {
   std::vector<Ref<T>> found = state.table<T>().with_prefix(call.text("prefix"));
   if (const std::string wanted = namespace_of(call); wanted != all_namespaces) {
     std::erase_if(found, [&](const Ref<T>& object) { return object->namespace_ != wanted; });
   }
+  keep_allowed(call, capability, found);
   return found;
 }
 

@@ -1,3 +1,4 @@
+#include "api/access/authority.hpp"
 #include "api/resource_routes.hpp"
 #include "server/secrets/identity_claims.hpp"
 #include "server/secrets/jwt.hpp"
@@ -45,16 +46,6 @@ void read_discovery(const Context& context, const Call& call) {
   write_json_member(out, "subject_types_supported", StringList{"public"});
   out.end_object();
   call.reply_json(out.take());
-}
-
-std::string_view presented_token(const Headers& headers) {
-  constexpr std::string_view scheme = "bearer ";
-  if (const auto own = headers.find("x-nomad-token"); own != headers.end() && !own->second.empty())
-    return own->second;
-  const auto authorization = headers.find("authorization");
-  if (authorization == headers.end()) return "";
-  const std::string_view value = authorization->second;
-  return equal_ignoring_case(value.substr(0, scheme.size()), scheme) ? trim(value.substr(scheme.size())) : "";
 }
 
 // The claims are judged first, so that the state is not needed again once the signature has been checked.

@@ -55,7 +55,10 @@ void list_jobs(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Job>(), topic<JobSummary>()}, [&context, call, form](const State& state) {
     const uint64_t index = std::max(index_of_table<Job>(state), index_of_table<JobSummary>(state));
     std::vector<JobRow> rows = select_jobs(state, namespace_of(call), call.text("prefix"));
-    std::erase_if(rows, [&](const JobRow& row) { return !is_in_pool_of(call, *row.job->node_pool); });
+    std::erase_if(rows, [&](const JobRow& row) {
+      return !is_in_pool_of(call, *row.job->node_pool) ||
+             !call.may("list-jobs|read-job", *row.job->namespace_);
+    });
     return answer_list(context.executor, index, std::move(rows), form);
   });
 }
@@ -160,7 +163,7 @@ void latest_deployment(const Context& context, const Call& call) {
 Routes job_read_routes(const Context& context) {
   return {
       {Verb::get, "/v1/jobs", "list-jobs", with(context, list_jobs)},
-      {Verb::get, "/v1/node/pool/{id}/jobs", "read-job", with(context, list_jobs)},
+      {Verb::get, "/v1/node/pool/{id}/jobs", "node_pool:read", with(context, list_jobs)},
       {Verb::get, "/v1/job/{id}", "read-job", with(context, read_whole_job)},
       {Verb::get, "/v1/job/{id}/submission", "read-job", with(context, submission)},
       {Verb::get, "/v1/job/{id}/summary", "read-job", with(context, summary)},

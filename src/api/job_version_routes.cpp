@@ -111,8 +111,8 @@ void untag(const Context& context, const Call& call) {
 Routes job_version_routes(const Context& context) {
   return {
       {Verb::get, "/v1/job/{id}/versions", "read-job", with(context, versions)},
-      {Verb::put, "/v1/job/{id}/tag", "submit-job", with(context, tag)},
-      {Verb::remove, "/v1/job/{id}/tag", "submit-job", with(context, untag)},
+      {Verb::put, "/v1/job/{id}/tag", "tag-job-version", with(context, tag)},
+      {Verb::remove, "/v1/job/{id}/tag", "tag-job-version", with(context, untag)},
   };
 }
 

@@ -101,6 +101,7 @@ void with_prepared_job(const Context& context, const Call& call,
                settings = context.settings] { return prepare(request->body, namespace_, settings); };
   auto done = [&context, call, next](Result<PreparedJob> prepared) {
     if (!prepared) return call.fail(prepared.error());
+    call.note_object(prepared->request.job->id.value_or(""), *prepared->request.job->namespace_);
     next(context, call, std::move(*prepared));
   };
   if (call.request().body.size() <= largest_body_on_the_loop) return done(work());
@@ -220,14 +221,14 @@ void set_stability(const Context& context, const Call& call) {
 
 Routes job_write_routes(const Context& context) {
   return {
-      {Verb::put, "/v1/jobs", "submit-job", with(context, submit)},
-      {Verb::put, "/v1/job/{id}", "submit-job", with(context, submit)},
-      {Verb::remove, "/v1/job/{id}", "submit-job", with(context, stop)},
-      {Verb::put, "/v1/job/{id}/plan", "submit-job", with(context, plan)},
-      {Verb::put, "/v1/job/{id}/evaluate", "submit-job", with(context, evaluate)},
-      {Verb::put, "/v1/job/{id}/revert", "submit-job", with(context, revert)},
-      {Verb::put, "/v1/job/{id}/stable", "submit-job", with(context, set_stability)},
-      {Verb::put, "/v1/jobs/parse", "parse-job", with(context, parse)},
+      {Verb::put, "/v1/jobs", "register-job", with(context, submit)},
+      {Verb::put, "/v1/job/{id}", "register-job", with(context, submit)},
+      {Verb::remove, "/v1/job/{id}", "deregister-job", with(context, stop)},
+      {Verb::put, "/v1/job/{id}/plan", "plan-job", with(context, plan)},
+      {Verb::put, "/v1/job/{id}/evaluate", "evaluate-job", with(context, evaluate)},
+      {Verb::put, "/v1/job/{id}/revert", "revert-job", with(context, revert)},
+      {Verb::put, "/v1/job/{id}/stable", "stable-job", with(context, set_stability)},
+      {Verb::put, "/v1/jobs/parse", "parse-job|submit-job", with(context, parse)},
       {Verb::put, "/v1/validate/job", "read-job", with(context, validate)},
   };
 }

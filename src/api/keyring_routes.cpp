@@ -57,9 +57,10 @@ void remove_root_key(const Context& context, const Call& call) {
 Routes keyring_routes(server::Server& server) {
   const Context& context = server.context();
   return {
-      {Verb::get, "/v1/operator/keyring/keys", "management", with(context, list_root_keys)},
-      {Verb::put, "/v1/operator/keyring/rotate", "management", with(context, rotate_root_key)},
-      {Verb::remove, "/v1/operator/keyring/key/{id}", "management", with(context, remove_root_key)},
+      {Verb::get, "/v1/operator/keyring/keys", "operator:keyring-read", with(context, list_root_keys)},
+      {Verb::put, "/v1/operator/keyring/rotate", "operator:keyring-rotate", with(context, rotate_root_key)},
+      {Verb::remove, "/v1/operator/keyring/key/{id}", "operator:keyring-delete",
+       with(context, remove_root_key)},
   };
 }
 

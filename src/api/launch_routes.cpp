@@ -57,7 +57,7 @@ Routes launch_routes(const Context& context) {
   return {
       {Verb::put, "/v1/job/{id}/dispatch", "dispatch-job", with(context, dispatch)},
       {Verb::put, "/v1/job/{id}/dispatch/payload", "dispatch-job", with(context, dispatch_body)},
-      {Verb::put, "/v1/job/{id}/periodic/force", "submit-job", with(context, force)},
+      {Verb::put, "/v1/job/{id}/periodic/force", "force-periodic-job|dispatch-job", with(context, force)},
       {Verb::get, "/v1/job/{id}/dependency-wait", "read-job", with(context, read_wait)},
   };
 }

@@ -12,8 +12,10 @@ using store::topic;
 void list_namespaces(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Namespace>()}, [&context, call](const State& state) {
     const auto by_name = [](const Ref<Namespace>& space) { return space->name; };
-    return answer_list(context.executor, index_of_table<Namespace>(state),
-                       state.table<Namespace>().with_prefix(call.text("prefix")),
+    std::vector<Ref<Namespace>> spaces = state.table<Namespace>().with_prefix(call.text("prefix"));
+    std::erase_if(spaces,
+                  [&](const Ref<Namespace>& space) { return !call.may("namespace:any", space->name); });
+    return answer_list(context.executor, index_of_table<Namespace>(state), std::move(spaces),
                        {by_name, write_json<Ref<Namespace>>, write_json<Ref<Namespace>>});
   });
 }
@@ -34,6 +36,7 @@ void apply(const Context& context, const Call& call) {
     if (!call.id().empty() && space->name != call.id()) {
       return invalid("the path names namespace {}, but the body {}", quote(call.id()), quote(space->name));
     }
+    call.note_object(space->name);
     if (Status applied = server::apply_namespace(edit, std::move(*space)); !applied) return applied.error();
     return "";
   });
@@ -50,7 +53,7 @@ void remove(const Context& context, const Call& call) {
 
 Routes namespace_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/namespaces", "namespace:any", with(context, list_namespaces)},
+      {Verb::get, "/v1/namespaces", "caller", with(context, list_namespaces)},
       {Verb::get, "/v1/namespace/{id}", "namespace:any", with(context, read_namespace)},
       {Verb::put, "/v1/namespace", "management", with(context, apply)},
       {Verb::put, "/v1/namespace/{id}", "management", with(context, apply)},

@@ -13,8 +13,10 @@ using store::topic;
 void list_pools(const Context& context, const Call& call) {
   serve_read(context, call, {topic<NodePool>()}, [&context, call](const State& state) {
     const auto by_name = [](const Ref<NodePool>& pool) { return pool->name; };
-    return answer_list(context.executor, index_of_table<NodePool>(state),
-                       state.table<NodePool>().with_prefix(call.text("prefix")),
+    std::vector<Ref<NodePool>> pools = state.table<NodePool>().with_prefix(call.text("prefix"));
+    std::erase_if(pools,
+                  [&](const Ref<NodePool>& pool) { return !call.may("node_pool:read", "", pool->name); });
+    return answer_list(context.executor, index_of_table<NodePool>(state), std::move(pools),
                        {by_name, write_json<Ref<NodePool>>, write_json<Ref<NodePool>>});
   });
 }
@@ -35,6 +37,7 @@ void apply_pool(const Context& context, const Call& call) {
     if (!call.id().empty() && pool->name != call.id()) {
       return invalid("the path names node pool {}, but the body {}", quote(call.id()), quote(pool->name));
     }
+    call.note_object(pool->name);
     if (Status applied = server::apply_node_pool(edit, *std::move(pool)); !applied) return applied.error();
     return "";
   });
@@ -51,7 +54,7 @@ void remove_pool(const Context& context, const Call& call) {
 
 Routes node_pool_routes(const Context& context) {
   return {
-      {Verb::get, "/v1/node/pools", "node_pool:read", with(context, list_pools)},
+      {Verb::get, "/v1/node/pools", "caller", with(context, list_pools)},
       {Verb::put, "/v1/node/pools", "node_pool:write", with(context, apply_pool)},
       {Verb::get, "/v1/node/pool/{id}", "node_pool:read", with(context, read_pool)},
       {Verb::put, "/v1/node/pool/{id}", "node_pool:write", with(context, apply_pool)},

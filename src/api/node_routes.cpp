@@ -61,8 +61,9 @@ void read_node(const Context& context, const Call& call) {
 
 void node_allocations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>(call.id())}, [&context, call](const State& state) {
-    return answer_list(context.executor, index_of_table<Allocation>(state),
-                       state.allocations_by_node().list(call.id()),
+    std::vector<Ref<Allocation>> allocs = state.allocations_by_node().list(call.id());
+    keep_allowed(call, "read-job", allocs);
+    return answer_list(context.executor, index_of_table<Allocation>(state), std::move(allocs),
                        {by_creation<Allocation>, write_allocation, write_allocation});
   });
 }
@@ -115,7 +116,7 @@ Routes node_routes(server::Server& server) {
   const Context& context = server.context();
   return {
       {Verb::get, "/v1/nodes", "node:read", with(context, list_nodes)},
-      {Verb::get, "/v1/node/pool/{id}/nodes", "node:read", with(context, list_nodes)},
+      {Verb::get, "/v1/node/pool/{id}/nodes", "node:read node_pool:read", with(context, list_nodes)},
       {Verb::get, "/v1/node/{id}", "node:read", with(context, read_node)},
       {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, node_allocations)},
       {Verb::put, "/v1/node/{id}/drain", "node:write", with(context, drain)},

@@ -61,12 +61,13 @@ void list_plugins(const Context& context, const Call& call) {
 }
 
 void read_plugin(const Context& context, const Call& call) {
-  serve_read(context, call, topics(), [id = call.id()](const State& state) {
+  serve_read(context, call, topics(), [call, id = call.id()](const State& state) {
     const Result<Ref<CsiPlugin>> plugin = find_by_id<CsiPlugin>(state, id, "plugin");
     if (!plugin) return refuse(index_of_plugins(state), plugin.error());
+    std::vector<Ref<Allocation>> allocs = server::allocations_of_plugin(state, id);
+    keep_allowed(call, "read-job", allocs);
     auto write = [stub = stub_of(**plugin, server::count_plugin(state, id)),
-                  instances = instances_of(state, id),
-                  allocs = server::allocations_of_plugin(state, id)](JsonWriter& out) {
+                  instances = instances_of(state, id), allocs = std::move(allocs)](JsonWriter& out) {
       out.begin_object();
       write_json_fields(out, stub);
       write_json_fields(out, instances);

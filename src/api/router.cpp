@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "acl/caller.hpp"
+
 namespace berth::api {
 namespace {
 
@@ -79,6 +81,22 @@ Result<int64_t> Call::integer(std::string_view parameter, int64_t fallback) cons
   return *value;
 }
 
+bool Call::may(std::string_view capability, std::string_view namespace_, std::string_view name) const {
+  return caller() == nullptr || acl::allows(*caller(), capability, namespace_, name);
+}
+
+void Call::note_object(std::string object, std::string namespace_) const {
+  if (!access_) return;
+  access_->object = std::move(object);
+  access_->namespace_ = std::move(namespace_);
+}
+
+Call Call::through(std::shared_ptr<Responder> responder, std::shared_ptr<Access> access) const {
+  Call call(parsed_, std::move(responder));
+  call.access_ = std::move(access);
+  return call;
+}
+
 void Call::reply_json(std::string json, Headers headers, int status) const {
   const Result<bool> pretty = flag("pretty");
   const bool indented = pretty && *pretty && !json.empty();
@@ -123,7 +141,9 @@ void Router::handle(Request request, std::shared_ptr<Responder> responder) const
   if (!understood) return responder->send(error_response(understood.error()));
   parsed->id = std::move(*id);
   parsed->request = std::move(request);
-  route->handle(Call(std::move(parsed), std::move(responder)));
+  const Call call(std::move(parsed), std::move(responder));
+  if (route->takes && !route->takes(call)) return fallback_(call.request(), call.responder());
+  gate_ ? gate_(*route, call) : route->handle(call);
 }
 
 }  // namespace berth::api

@@ -46,6 +46,7 @@ std::vector<ScalingPolicy> select_policies(const State& state, const Call& call)
   const std::string keys = namespace_ == all_namespaces ? "" : store::job_key(namespace_, job_id);
   std::vector<ScalingPolicy> policies;
   for (const Ref<Job>& job : state.table<Job>().with_prefix(keys)) {
+    if (!call.may("list-scaling-policies|read-job", *job->namespace_)) continue;
     if (job_id.empty() || job->id == job_id)
       std::ranges::move(scaling_policies_of(*job), std::back_inserter(policies));
   }
@@ -82,10 +83,10 @@ void read_policy(const Context& context, const Call& call) {
 
 Routes scaling_routes(const Context& context) {
   return {
-      {Verb::put, "/v1/job/{id}/scale", "scale-job", with(context, scale)},
-      {Verb::get, "/v1/job/{id}/scale", "read-job-scaling", with(context, status)},
-      {Verb::get, "/v1/scaling/policies", "list-scaling-policies", with(context, list_policies)},
-      {Verb::get, "/v1/scaling/policy/{id}", "read-scaling-policy", with(context, read_policy)},
+      {Verb::put, "/v1/job/{id}/scale", "scale-job|submit-job", with(context, scale)},
+      {Verb::get, "/v1/job/{id}/scale", "read-job-scaling|read-job", with(context, status)},
+      {Verb::get, "/v1/scaling/policies", "list-scaling-policies|read-job", with(context, list_policies)},
+      {Verb::get, "/v1/scaling/policy/{id}", "read-scaling-policy|read-job", with(context, read_policy)},
   };
 }
 

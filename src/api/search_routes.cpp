@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "acl/caller.hpp"
 #include "api/resource_routes.hpp"
 #include "base/suggest.hpp"
 
@@ -38,25 +39,55 @@ struct FuzzyReply {
 };
 BOOST_DESCRIBE_STRUCT(FuzzyReply, (), (matches, truncations))
 
+std::string_view capability_for_context(std::string_view context) {
+  static const std::map<std::string_view, std::string_view> unusual = {
+      {"nodes", "node:read"},     {"namespaces", "namespace:any"}, {"node_pools", "node_pool:read"},
+      {"plugins", "plugin:list"}, {"volumes", "csi-list-volume"},  {"host_volumes", "host-volume-read"},
+      {"vars", "variables:list"}};
+  const auto found = unusual.find(context);
+  return found == unusual.end() ? "read-job" : found->second;
+}
+
 // Which objects a search looks at.
 struct Scope {
   std::string context;
   std::string namespace_;
 
-  bool covers(std::string_view name) const { return context == "all" || context == name; }
+  Call call;
+
+  bool covers(std::string_view name) const {
+    return (context == "all" || context == name) &&
+           (call.caller() == nullptr || acl::allows_anywhere(*call.caller(), capability_for_context(name)));
+  }
 
   template <class T>
-  bool includes(const T& object) const {
+  bool includes(std::string_view name, const T& object) const {
+    const std::string_view capability = capability_for_context(name);
     if constexpr (requires { object.namespace_; }) {
-      return namespace_ == all_namespaces || object.namespace_ == namespace_;
+      if (namespace_ != all_namespaces && object.namespace_ != namespace_) return false;
     }
-    return true;
+    if constexpr (std::is_same_v<T, Variable>) {
+      return call.may(capability, object.namespace_, object.path);
+    } else if constexpr (std::is_same_v<T, Job>) {
+      return call.may(capability, *object.namespace_);
+    } else if constexpr (requires { object.namespace_; }) {
+      return call.may(capability, object.namespace_);
+    } else if constexpr (std::is_same_v<T, Namespace> || std::is_same_v<T, NodePool>) {
+      return call.may(capability, object.name, object.name);
+    } else {
+      return call.may(capability);
+    }
   }
 };
 
 Result<Scope> scope_of(const Call& call, const std::string& context) {
-  if (context.empty()) return Scope{"all", namespace_of(call)};
-  if (std::ranges::find(contexts, context) != contexts.end()) return Scope{context, namespace_of(call)};
+  if (context.empty() || context == "all") return Scope{"all", namespace_of(call), call};
+  if (std::ranges::find(contexts, context) != contexts.end()) {
+    const acl::Need need{.capability = std::string(capability_for_context(context)), .anywhere = true};
+    if (Status allowed = call.caller() ? acl::check(*call.caller(), {need}) : Status(); !allowed)
+      return allowed.error();
+    return Scope{context, namespace_of(call), call};
+  }
   const std::string hint = did_you_mean(context, contexts);
   return invalid("{} is not a search context; {}", quote(context),
                  hint.empty() ? "use one of " + join(contexts, ", ") : hint);
@@ -78,7 +109,7 @@ void search_table(const State& state, const Scope& scope, const std::string& con
   for (auto row = rows.lower_bound(key_prefix);
        row != rows.end() && row->first.starts_with(key_prefix) && !truncated; ++row) {
     const std::string id = row->first.substr(row->first.find(store::key_separator) + 1);
-    if (id.starts_with(prefix) && scope.includes(*row->second)) add_match(reply, context, id);
+    if (id.starts_with(prefix) && scope.includes(context, *row->second)) add_match(reply, context, id);
   }
 }
 
@@ -139,7 +170,7 @@ template <class T, class Visit>
 void for_each_in(const State& state, const Scope& scope, std::string_view context, Visit visit) {
   if (!scope.covers(context)) return;
   for (const auto& [key, object] : state.table<T>().rows()) {
-    if (scope.includes(*object)) visit(*object);
+    if (scope.includes(context, *object)) visit(*object);
   }
 }
 
@@ -193,8 +224,8 @@ void fuzzy(const Context& context, const Call& call) {
 
 Routes search_routes(const Context& context) {
   return {
-      {Verb::put, "/v1/search", "read-job", with(context, prefix)},
-      {Verb::put, "/v1/search/fuzzy", "read-job", with(context, fuzzy)},
+      {Verb::put, "/v1/search", "caller", with(context, prefix)},
+      {Verb::put, "/v1/search/fuzzy", "caller", with(context, fuzzy)},
   };
 }
 

@@ -46,7 +46,8 @@ Routes server_routes(server::Server& server) {
         search_routes(context),    action_routes(server),      forwarded_routes(server),
         volume_routes(server),     csi_volume_routes(server),  plugin_routes(context),
         service_routes(server),    event_routes(server),       system_routes(server),
-        variable_routes(server),   keyring_routes(server),     identity_routes(server)}) {
+        variable_routes(server),   keyring_routes(server),     identity_routes(server),
+        acl_policy_routes(server), acl_token_routes(context)}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

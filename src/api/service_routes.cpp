@@ -16,6 +16,8 @@ using server::Selection;
 using server::Server;
 using Instance = Ref<ServiceRegistration>;
 
+constexpr std::string_view reading_services = "read-job|workload";
+
 Watcher watcher_of(Server& server, const Selection& selection) {
   return std::bind_front(&server::Catalog::watch, &server.catalog(), selection);
 }
@@ -63,6 +65,7 @@ void serve_instances(Server& server, const Call& call, Selection selection,
              [&server, call, selection, is_unwanted = std::move(is_unwanted)] {
                server::Catalog::Found found = server.catalog().find(selection);
                if (is_unwanted) std::erase_if(found.instances, is_unwanted);
+               keep_allowed(call, reading_services, found.instances);
                return answer_instances(server.context().executor, call, std::move(found));
              });
 }
@@ -78,9 +81,12 @@ void keep_with_prefix(std::vector<NamespaceServices>& namespaces, const std::str
 void list(Server& server, const Call& call) {
   const std::string namespace_ = namespace_of(call);
   serve_view(server.context(), call, watcher_of(server, Selection::names_in(namespace_)),
-             [&server, namespace_, prefix = call.text("prefix")] {
+             [&server, call, namespace_, prefix = call.text("prefix")] {
                server::Catalog::Names names = server.catalog().names(namespace_);
                keep_with_prefix(names.namespaces, prefix);
+               std::erase_if(names.namespaces, [&](const NamespaceServices& row) {
+                 return !call.may(reading_services, row.namespace_);
+               });
                return answer_with(names.index, std::move(names.namespaces));
              });
 }
@@ -141,9 +147,9 @@ Routes service_routes(Server& server) {
     return [&server, handler](const Call& call) { handler(server, call); };
   };
   return {
-      {Verb::get, "/v1/services", "read-job", on(list)},
-      {Verb::get, "/v1/service/{id}", "read-job", on(read_service)},
-      {Verb::remove, "/v1/service/{id}", "submit-job", on(remove_service)},
+      {Verb::get, "/v1/services", reading_services, on(list)},
+      {Verb::get, "/v1/service/{id}", reading_services, on(read_service)},
+      {Verb::remove, "/v1/service/{id}", "delete-service-registration", on(remove_service)},
       {Verb::get, "/v1/job/{id}/services", "read-job", on(of_job)},
       {Verb::get, "/v1/allocation/{id}/services", "read-job", on(of_allocation)},
   };

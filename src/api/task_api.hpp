@@ -5,7 +5,8 @@
 
 namespace berth::api {
 
-// Passes a request on to `agent` only if it bears a workload identity that `agent` finds valid.
+// Passes a request on to `agent` only if it bears a workload identity, or an ACL token, that `agent` finds
+// valid. So the anonymous policy never applies.
 Handler task_api(Executor& executor, Handler agent);
 
 }  // namespace berth::api

@@ -16,13 +16,27 @@ using store::State;
 constexpr auto lock_operations =
     std::to_array<std::string_view>({"lock-acquire", "lock-renew", "lock-release"});
 
+// A lock's ID is the key to it, so it is only for those who could have taken it.
+template <class Shown>
+Shown without_foreign_lock(const Call& call, Shown variable) {
+  if (variable.lock && !call.may("variables:write", variable.namespace_, variable.path))
+    variable.lock->id.clear();
+  return variable;
+}
+
 void list_variables(const Context& context, const Call& call) {
   const std::string space = namespace_of(call);
   const std::string prefix = call.text("prefix");
   serve_read(context, call, {store::variables_below(space, prefix)}, [=, &context](const State& state) {
     std::vector<Ref<Variable>> found = state.table<Variable>().with_prefix(
         space == all_namespaces ? "" : store::variable_key(space, prefix));
-    std::erase_if(found, [&](const Ref<Variable>& variable) { return !variable->path.starts_with(prefix); });
+    std::erase_if(found, [&](const Ref<Variable>& variable) {
+      return !variable->path.starts_with(prefix) ||
+             !call.may("variables:list", variable->namespace_, variable->path);
+    });
+    for (Ref<Variable>& variable : found) {
+      if (variable->lock) variable = share(without_foreign_lock(call, *variable));
+    }
     const auto position = [](const Ref<Variable>& variable) {
       return variable->namespace_ + '.' + variable->path;
     };
@@ -37,10 +51,11 @@ void list_variables(const Context& context, const Call& call) {
 
 void read_variable(const Context& context, const Call& call) {
   const std::string key = store::variable_key(namespace_of(call), call.id());
-  serve_read(context, call, {store::topic<Variable>(key)}, [key](const State& state) {
+  serve_read(context, call, {store::topic<Variable>(key)}, [call, key](const State& state) {
     const Ref<Variable> variable = state.find<Variable>(key);
     if (!variable) return refuse(index_of_table<Variable>(state), not_found("variable not found"));
-    return answer_with(variable->modify_index, variable);
+    return answer_with(variable->modify_index,
+                       variable->lock ? share(without_foreign_lock(call, *variable)) : variable);
   });
 }
 
@@ -73,9 +88,12 @@ Result<Variable> variable_of(const Call& call) {
   return variable;
 }
 
-Result<Outcome> outcome_of(const Result<VariableOutcome>& outcome) {
+// A conflict or a lock answers with the stored items, which the right to write does not cover.
+Result<Outcome> outcome_of(const Call& call, Result<VariableOutcome> outcome) {
   if (!outcome) return outcome.error();
-  return Outcome{outcome->conflict ? 409 : 200, to_json(outcome->variable)};
+  Variable& shown = outcome->variable;
+  if (!call.may("variables:read", shown.namespace_, shown.path)) shown.items = {};
+  return Outcome{outcome->conflict ? 409 : 200, to_json(without_foreign_lock(call, std::move(shown)))};
 }
 
 Result<Outcome> renew_lock(server::Server& server, const Variable& wish) {
@@ -92,11 +110,12 @@ void write_variable(server::Server& server, const Call& call) {
   if (!operation) return call.fail(operation.error());
   const Result<Variable> wish = variable_of(call);
   if (!wish) return call.fail(wish.error());
+  call.note_object(wish->path, wish->namespace_);
   serve_outcome(server.context(), call, [&](server::Edit& edit) {
-    if (*operation == "lock-acquire") return outcome_of(server::acquire_lock(edit, *wish));
-    if (*operation == "lock-release") return outcome_of(server::release_lock(edit, *wish));
+    if (*operation == "lock-acquire") return outcome_of(call, server::acquire_lock(edit, *wish));
+    if (*operation == "lock-release") return outcome_of(call, server::release_lock(edit, *wish));
     if (*operation == "lock-renew") return renew_lock(server, *wish);
-    return outcome_of(server::put_variable(edit, *wish, *expected));
+    return outcome_of(call, server::put_variable(edit, *wish, *expected));
   });
 }
 
@@ -108,7 +127,7 @@ void purge_variable(const Context& context, const Call& call) {
   serve_outcome(context, call, [&](server::Edit& edit) -> Result<Outcome> {
     const VariableOutcome outcome =
         server::delete_variable(edit, {.namespace_ = namespace_of(call), .path = call.id()}, *expected);
-    return outcome.conflict ? outcome_of(outcome) : Outcome{.status = 204};
+    return outcome.conflict ? outcome_of(call, outcome) : Outcome{.status = 204};
   });
 }
 
@@ -121,7 +140,7 @@ void refuse_missing_path(const Call& call) {
 Routes variable_routes(server::Server& server) {
   const Context& context = server.context();
   return {
-      {Verb::get, "/v1/vars", "variables:list", with(context, list_variables)},
+      {Verb::get, "/v1/vars", "caller", with(context, list_variables)},
       {Verb::get, "/v1/var/{id}", "variables:read", with(context, read_variable)},
       {Verb::put, "/v1/var/{id}", "variables:write",
        [&server](const Call& call) { write_variable(server, call); }},

@@ -42,7 +42,7 @@ void list_host_volumes(const Context& context, const Call& call) {
                       [&context, call](const State&) { return answer_csi_volumes(context, call); });
   }
   serve_read(context, call, {topic<HostVolume>()}, [&context, call](const State& state) {
-    std::vector<Ref<HostVolume>> volumes = select_by_prefix<HostVolume>(state, call);
+    std::vector<Ref<HostVolume>> volumes = select_by_prefix<HostVolume>(state, call, "host-volume-read");
     std::erase_if(volumes, [&](const Ref<HostVolume>& volume) {
       return !matches(call, "node_id", volume->node_id) || !matches(call, "node_pool", volume->node_pool);
     });
@@ -55,7 +55,11 @@ void read_host_volume(const Context& context, const Call& call) {
   serve_read(context, call, {topic<HostVolume>(call.id())}, [call](const State& state) {
     const auto volume = server::find_host_volume(state, call.id(), namespace_of(call));
     if (!volume) return refuse(index_of_table<HostVolume>(state), volume.error());
-    const auto write = [volume = *volume, users = server::users_of(state, **volume)](JsonWriter& out) {
+    std::vector<Ref<Allocation>> users = server::users_of(state, **volume);
+    std::erase_if(users, [&](const Ref<Allocation>& user) {
+      return user->namespace_ != (*volume)->namespace_ && !call.may("read-job", user->namespace_);
+    });
+    const auto write = [volume = *volume, users = std::move(users)](JsonWriter& out) {
       out.begin_object();
       write_json_fields(out, *volume);
       out.key("Allocations");
@@ -79,6 +83,7 @@ void apply(server::Server& server, server::VolumeOrigin origin, const Call& call
   if (!request) return call.fail(request.error());
   if (!request->volume) return call.fail(invalid("the request has no Volume"));
   if (request->volume->namespace_.empty()) request->volume->namespace_ = namespace_of(call);
+  call.note_object(request->volume->name, request->volume->namespace_);
   server.volumes().apply(*request->volume, origin, [&server, call](const Result<Ref<HostVolume>>& volume) {
     if (!volume) return call.fail(volume.error());
     call.reply_json(to_json(HostVolumeMessage{.volume = **volume}), index_header(server.context()));
@@ -95,7 +100,8 @@ void remove(server::Server& server, const Call& call) {
 
 void list_claims(const Context& context, const Call& call) {
   serve_read(context, call, {topic<HostVolumeClaim>()}, [&context, call](const State& state) {
-    std::vector<Ref<HostVolumeClaim>> claims = select_by_prefix<HostVolumeClaim>(state, call);
+    std::vector<Ref<HostVolumeClaim>> claims =
+        select_by_prefix<HostVolumeClaim>(state, call, "host-volume-read");
     std::erase_if(claims, [&](const Ref<HostVolumeClaim>& claim) {
       return !claim->id.starts_with(call.text("claim_id")) || !matches(call, "job_id", claim->job_id) ||
              !matches(call, "task_group", claim->task_group_name) ||
@@ -123,7 +129,7 @@ Routes volume_routes(server::Server& server) {
     return [&server, origin](const Call& call) { apply(server, origin, call); };
   };
   return {
-      {Verb::get, "/v1/volumes", "host-volume-read", with(context, list_host_volumes)},
+      {Verb::get, "/v1/volumes", "host-volume-read|csi-list-volume", with(context, list_host_volumes)},
       {Verb::get, "/v1/volume/host/{id}", "host-volume-read", with(context, read_host_volume)},
       {Verb::put, "/v1/volume/host/create", "host-volume-create", applying(server::VolumeOrigin::created)},
       {Verb::put, "/v1/volume/host/register", "host-volume-register",

@@ -1,1 +1,1 @@
-berth_library(cli USES base hcl jobspec model runtime PRIVATE_USES net protocol tzdb Threads::Threads)
+berth_library(cli USES base hcl jobspec model runtime PRIVATE_USES acl net protocol tzdb Threads::Threads)

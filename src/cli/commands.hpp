@@ -7,6 +7,9 @@
 // Each file's share of built_in_commands().
 namespace berth::cli {
 
+std::vector<Command> acl_policy_commands();
+std::vector<Command> acl_role_commands();
+std::vector<Command> acl_token_commands();
 std::vector<Command> alloc_commands();
 std::vector<Command> alloc_file_commands();
 std::vector<Command> deployment_commands();

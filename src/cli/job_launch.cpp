@@ -42,6 +42,13 @@ Result<Fetched<Job>> find_parent(const Api& api, const std::string& prefix, std:
   if (prefix.empty()) return find_job(api, prefix);
   if (api.current_namespace() != all_namespaces) {
     auto exact = api.fetch<Job>(Target("/v1/job") / prefix);
+    // A token may be good for launching the job, and not for reading it.
+    if (!exact && exact.error().kind == ErrorKind::forbidden) {
+      Job named;
+      named.id = prefix;
+      named.namespace_ = api.current_namespace();
+      return Fetched<Job>{std::move(named)};
+    }
     if (exact || exact.error().kind != ErrorKind::not_found) return exact;
   }
   const auto parents =

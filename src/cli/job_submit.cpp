@@ -80,6 +80,10 @@ Result<int> validate(Session& session) {
   } else if (reply.error().kind == ErrorKind::unavailable) {
     output.say("No agent answered, so the job was checked here alone, without the cluster's own limits.",
                Tone::warning);
+  } else if (reply.error().kind == ErrorKind::forbidden) {
+    output.say(
+        reply.error().message + ". So the job was checked here alone, without the cluster's own limits.",
+        Tone::warning);
   } else {
     return reply.error().within("the agent did not validate the job");
   }

@@ -34,7 +34,8 @@ constexpr std::array<Alias, 11> aliases = {{
 
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
-    "acl,agent-info,alloc pause,deployment unblock,eval delete,fmt,license,login,monitor,"
+    "acl auth-method,acl binding-rule,agent-info,alloc pause,deployment unblock,eval "
+    "delete,fmt,license,login,monitor,"
     "node config,node identity,node intro,"
     "operator api,operator autopilot,operator client-state,operator debug,operator gossip,operator metrics,"
     "operator raft,operator snapshot,operator utilization,"
@@ -150,14 +151,14 @@ int guide(std::span<const Command> commands, Words words, Console& console) {
 std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
   for (const auto group :
-       {alloc_commands,        alloc_file_commands, deployment_commands,  eval_commands,
-        exec_commands,         job_commands,        job_history_commands, job_init_commands,
-        job_launch_commands,   job_plan_commands,   job_restart_commands, job_rollout_commands,
-        job_submit_commands,   namespace_commands,  node_commands,        node_drain_commands,
-        node_meta_commands,    node_pool_commands,  plugin_commands,      scaling_commands,
-        scheduler_commands,    service_commands,    snapshot_commands,    status_commands,
-        system_commands,       volume_commands,     keyring_commands,     variable_commands,
-        variable_lock_commands}) {
+       {alloc_commands,         alloc_file_commands, deployment_commands,  eval_commands,
+        exec_commands,          job_commands,        job_history_commands, job_init_commands,
+        job_launch_commands,    job_plan_commands,   job_restart_commands, job_rollout_commands,
+        job_submit_commands,    namespace_commands,  node_commands,        node_drain_commands,
+        node_meta_commands,     node_pool_commands,  plugin_commands,      scaling_commands,
+        scheduler_commands,     service_commands,    snapshot_commands,    status_commands,
+        system_commands,        volume_commands,     keyring_commands,     variable_commands,
+        variable_lock_commands, acl_policy_commands, acl_role_commands,    acl_token_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

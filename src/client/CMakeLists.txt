@@ -1,1 +1,1 @@
-berth_library(client USES base csi drivers model protocol runtime tmpl volumes PRIVATE_USES hcl OpenSSL::Crypto)
+berth_library(client USES acl base csi drivers model protocol runtime tmpl volumes PRIVATE_USES hcl OpenSSL::Crypto)

@@ -52,7 +52,8 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
       .forget_report = [this](const std::string& claim_id) { session_->forget_mount(claim_id); },
   };
   mounts_ = std::make_unique<Mounts>(dependencies_, *store_, *plugins_, std::move(for_mounts));
-  watches_ = std::make_unique<SharedWatches>(dependencies_, server_, settings_.templates);
+  watches_ = std::make_unique<SharedWatches>(dependencies_, server_, settings_.templates,
+                                             [this] { return cluster_has_acls(); });
   const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_, *mounts_, *watches_};
   Session::Callbacks callbacks{
       .assigned =
@@ -136,6 +137,10 @@ const std::vector<std::string>& Client::known_servers() const {
 
 void Client::suggest_servers(const std::vector<std::string>& servers) {
   session_->suggest(servers);
+}
+
+bool Client::cluster_has_acls() const {
+  return session_->cluster_has_acls();
 }
 
 void Client::forward(Request request, std::shared_ptr<Responder> responder) {

@@ -51,6 +51,8 @@ class Client {
 
   // The address of the server that has accepted this node, or "".
   std::string connected_server() const;
+  // False until a server has said so.
+  bool cluster_has_acls() const;
   const std::vector<std::string>& known_servers() const;
   // Servers to try besides those of the settings, in place of any that were suggested before.
   void suggest_servers(const std::vector<std::string>& servers);

@@ -153,6 +153,7 @@ void Session::handle(const protocol::Welcome& welcome) {
 
   schedule_heartbeat(welcome.heartbeat_ttl);
   ttl_ = welcome.heartbeat_ttl;
+  cluster_has_acls_ = welcome.has_acls;
   if (std::exchange(welcomed_, true)) return note_hello_answered();
   log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address_);
   reports_paused_ = false;

@@ -41,6 +41,8 @@ class Session {
 
   // "" while there is none.
   std::string server() const { return welcomed_ ? address_ : ""; }
+  // As the last server said.
+  bool cluster_has_acls() const { return cluster_has_acls_; }
   const std::vector<std::string>& known_servers() const { return servers_; }
   void suggest(const std::vector<std::string>& servers);
   void forward(Request request, std::shared_ptr<Responder> responder);
@@ -79,6 +81,7 @@ class Session {
 
   std::unique_ptr<protocol::Channel> channel_;
   bool welcomed_ = false;
+  bool cluster_has_acls_ = false;
   bool reports_paused_ = false;
   uint64_t heartbeat_sequence_ = 0;
   Instant heartbeat_sent_;

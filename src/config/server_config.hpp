@@ -110,7 +110,7 @@ struct ServerConfig {
   std::string csi_volume_claim_gc_interval;
   std::string csi_volume_claim_gc_threshold;
   CheckedAtStart<Duration> csi_plugin_gc_threshold;
-  std::string acl_token_gc_threshold;
+  CheckedAtStart<Duration> acl_token_gc_threshold;
   CheckedAtStart<Duration> root_key_gc_interval;
   CheckedAtStart<Duration> root_key_gc_threshold;
   CheckedAtStart<Duration> root_key_rotation_threshold;

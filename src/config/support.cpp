@@ -119,6 +119,7 @@ constexpr Support table[] = {
     {acted_on, "plugin.raw_exec plugin.exec plugin.java plugin.qemu client.chroot_env"},
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
+    {acted_on, "acl audit server.acl_token_gc_threshold"},
     {acted_on, "dns"},
     {acted_on,
      "server.oidc_issuer server.root_key_gc_interval server.root_key_gc_threshold "
@@ -129,7 +130,6 @@ constexpr Support table[] = {
     {acted_on, "vault client.template"},
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
-    {refused, "acl.enabled", "Berth has no ACLs, so the API would be open to everybody"},
     {refused, "tls.http tls.rpc", "Berth has no TLS, so traffic would be neither private nor authenticated"},
     {refused, "server.bootstrap_expect",
      "Berth runs one server, so each of several would found its own cluster", expects_several_servers},
@@ -150,7 +150,8 @@ constexpr Support table[] = {
      has_own_and_other_servers},
     {warns, "client.no_host_uuid", "a node's ID is always random", wants_host_uuid},
     {warns, "client.server_join", "a client tries its servers until one answers"},
-    {warns, "acl server.client_introduction sentinel audit", "Berth has no ACLs, policies or audit log"},
+    {warns, "acl.replication_token server.client_introduction sentinel",
+     "Berth has one region, no introduction tokens and no Sentinel"},
     {warns, "keyring",
      "Berth uses no KMS, and wraps its keys with the file wrapping.key in the server's directory"},
     {warns, "tls", "Berth has no TLS"},
@@ -194,7 +195,6 @@ constexpr Support table[] = {
     {warns, "server.search", "Berth has no fuzzy search"},
     {warns, "server.csi_volume_claim_gc_interval server.csi_volume_claim_gc_threshold",
      "a claim ends as soon as its volume is released, so none is left to collect"},
-    {warns, "server.acl_token_gc_threshold", "Berth has no such objects to collect"},
     {warns, "client.artifact.s3_timeout client.artifact.gcs_timeout client.artifact.hg_timeout",
      "Berth fetches artifacts only over HTTP and git"},
     {warns,

@@ -136,6 +136,25 @@ void check_logging(const AgentConfig& config, const Checker& to_start) {
   to_start.between("log_rotate_max_files", config.log_rotate_max_files, -1, INT64_MAX);
 }
 
+void check_audit(const Audit& audit, const Checker& to_start) {
+  to_start.require(audit.sink.size() <= 1, "audit.sink", "may be given only once");
+  for (const auto& [name, sink] : audit.sink) {
+    const std::string path = path_to("audit.sink", name);
+    to_start.one_of(path + ".type", sink.type, {"file"});
+    to_start.one_of(path + ".format", sink.format, {"json"});
+    to_start.one_of(path + ".delivery_guarantee", sink.delivery_guarantee, {"enforced", "best-effort"});
+    to_start.absolute(path + ".path", sink.path);
+    to_start.require(sink.mode.size() <= 4 && sink.mode.find_first_not_of("01234567") == std::string::npos,
+                     path + ".mode", "must be octal, as in \"0600\"");
+    to_start.between(path + ".rotate_bytes", sink.rotate_bytes, 0, INT64_MAX);
+    to_start.between(path + ".rotate_max_files", sink.rotate_max_files, 0, INT64_MAX);
+    to_start.not_negative(path + ".rotate_duration", sink.rotate_duration);
+  }
+  for (const auto& [name, filter] : audit.filter) {
+    to_start.one_of(path_to("audit.filter", name) + ".type", filter.type, {"HTTPEvent"});
+  }
+}
+
 void check_server(const ServerConfig& server, const Checker& must, const Checker& to_start) {
   must.one_of("server.default_scheduler_config.scheduler_algorithm",
               server.default_scheduler_config.scheduler_algorithm, {"binpack", "spread"});
@@ -265,6 +284,7 @@ void check_values(const AgentConfig& config, Findings& findings) {
   check_dns(config.dns, must);
   check_consul(default_consul(config), to_start);
   check_logging(config, to_start);
+  check_audit(config.audit, to_start);
   check_server(config.server, must, to_start);
   check_client(config.client, must, to_start);
   check_client_network(config.client, must, to_start);

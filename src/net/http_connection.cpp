@@ -243,8 +243,12 @@ void HttpConnection::dispatch() {
 
   // The query may hold secrets.
   const std::string path = head.target.substr(0, head.target.find('?'));
-  Request request{head_only_ ? "GET" : head.method, std::move(head.target), std::move(head.headers),
-                  std::exchange(body_, {}), true};
+  Request request{head_only_ ? "GET" : head.method,
+                  std::move(head.target),
+                  std::move(head.headers),
+                  std::exchange(body_, {}),
+                  true,
+                  peer_host()};
   const auto answer = std::make_shared<Answer>(*this);
   try {
     site_->handler(std::move(request), answer);

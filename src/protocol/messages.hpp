@@ -33,8 +33,9 @@ struct Welcome {
   int version = protocol::version;
   std::string cluster_id;  // Indexes can be compared only within one cluster.
   Duration heartbeat_ttl{};
+  bool has_acls = false;  // If so the node enforces them too, whatever its own settings.
 };
-BOOST_DESCRIBE_STRUCT(Welcome, (), (version, cluster_id, heartbeat_ttl))
+BOOST_DESCRIBE_STRUCT(Welcome, (), (version, cluster_id, heartbeat_ttl, has_acls))
 
 // Server: the Hello is not accepted. The client closes the link and tries again later.
 struct Refusal {

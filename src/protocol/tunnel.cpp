@@ -20,7 +20,8 @@ struct Tunnel::Envelope {
   int status = 0;
   Headers headers;
   bool own = false;  // The opposite of Request::relayed, so that a peer which does not say is not believed.
-  BOOST_DESCRIBE_CLASS(Envelope, (), (id, step, method, target, status, headers, own), (), ())
+  std::string peer;
+  BOOST_DESCRIBE_CLASS(Envelope, (), (id, step, method, target, status, headers, own, peer), (), ())
 };
 
 // A message of its own, so that a peer without two-way exchanges ignores it.
@@ -114,7 +115,8 @@ void Tunnel::forward(Request request, std::shared_ptr<Responder> responder) {
         .method = std::move(request.method),
         .target = std::move(request.target),
         .headers = std::move(request.headers),
-        .own = !request.relayed},
+        .own = !request.relayed,
+        .peer = std::move(request.peer)},
        request.body);
 }
 
@@ -139,7 +141,7 @@ void Tunnel::serve(Envelope envelope, std::string_view payload) {
   if (envelope.step == Step::request) {
     if (!incoming_.try_emplace(envelope.id).second) return;
     handler_({std::move(envelope.method), std::move(envelope.target), std::move(envelope.headers),
-              std::string(payload), !envelope.own},
+              std::string(payload), !envelope.own, std::move(envelope.peer)},
              std::make_shared<RemoteResponder>(weak_from_this(), envelope.id));
     return;
   }

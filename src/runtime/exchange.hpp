@@ -20,6 +20,10 @@ struct Request {
   std::string body;
   // It came in over HTTP, here or at the agent that passed it on. So it does not speak for that agent.
   bool relayed = false;
+  std::string peer;     // The host that sent it over HTTP, for the audit log.
+  std::string node_id;  // The node over whose link it came. Only the server that receives it sets this.
+
+  bool speaks_for_node() const { return !relayed && !node_id.empty(); }
 };
 
 struct Response {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/access/tokens.hpp"
 #include "server/garbage.hpp"
 #include "server/jobs.hpp"
 
@@ -67,9 +68,14 @@ void Collector::schedule_next() {
 }
 
 void Collector::collect_all(std::function<void(Status)> done) {
-  begin_sweep(
-      {.jobs = 0s, .evaluations = 0s, .batch_evaluations = 0s, .deployments = 0s, .nodes = 0s, .plugins = 0s},
-      std::move(done));
+  begin_sweep({.jobs = 0s,
+               .evaluations = 0s,
+               .batch_evaluations = 0s,
+               .deployments = 0s,
+               .nodes = 0s,
+               .plugins = 0s,
+               .tokens = 0s},
+              std::move(done));
 }
 
 void Collector::fail_sweeps(const Error& why) {
@@ -94,6 +100,7 @@ bool Collector::step() {
   }
   collect_nodes(edit, sweep.keep);
   collect_plugins(edit, sweep.keep);
+  collect_tokens(edit, sweep.keep.tokens);
   edit.commit();
   std::function<void(Status)> done = std::move(sweep.done);
   sweeps_.pop_front();

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/log.hpp"
+#include "server/access/callers.hpp"
 #include "server/attacher.hpp"
 #include "server/attachment_audit.hpp"
 #include "server/catalog.hpp"
@@ -134,6 +135,7 @@ struct Server::Parts {
   Context context;
   Keyring keyring;
   LockTimers lock_timers;
+  Callers callers{context};
   Catalog catalog;
   EventLog events;
   Heartbeats heartbeats;
@@ -175,6 +177,10 @@ void Server::collect_garbage(std::function<void(Status)> done) {
 
 bool Server::is_connected(const std::string& node_id) const {
   return parts_->sessions.is_connected(node_id);
+}
+
+Callers& Server::callers() {
+  return parts_->callers;
 }
 
 Catalog& Server::catalog() {

@@ -15,6 +15,7 @@
 
 namespace berth::server {
 
+class Callers;
 class Catalog;
 class ControllerCalls;
 class EventLog;
@@ -46,6 +47,7 @@ class Server {
   // Removes every finished object, however young, and then runs `done`.
   void collect_garbage(std::function<void(Status)> done);
 
+  Callers& callers();
   Catalog& catalog();
   EventLog& events();
   VolumeOperations& volumes();

@@ -33,6 +33,7 @@ void Sessions::accept(std::unique_ptr<Link> link) {
       .requested =
           [this, &session](Request request, std::shared_ptr<Responder> responder) {
             if (!session.node_id.empty()) {
+              request.node_id = session.node_id;
               return node_requests_(session.node_id, std::move(request), std::move(responder));
             }
             responder->send(
@@ -58,6 +59,9 @@ void Sessions::close(uint64_t session_id) {
 
 void Sessions::forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder) {
   if (const auto found = by_node_.find(node_id); found != by_node_.end()) {
+    // The server has judged the request, and a node must not learn its callers' tokens.
+    request.headers.erase("x-nomad-token");
+    request.headers.erase("authorization");
     return found->second->channel->forward(std::move(request), std::move(responder));
   }
   const Ref<Node> node = context_.state().find<Node>(node_id);
@@ -121,7 +125,9 @@ void Sessions::greet(Session& session, protocol::Hello hello) {
 }
 
 void Sessions::welcome(Session& session) {
-  protocol::Welcome greeting{.cluster_id = cluster_id(context_.state()), .heartbeat_ttl = heartbeats_.ttl()};
+  protocol::Welcome greeting{.cluster_id = cluster_id(context_.state()),
+                             .heartbeat_ttl = heartbeats_.ttl(),
+                             .has_acls = context_.settings.acl.enabled};
   protocol::Assignments all{.index = context_.store.index(),
                             .complete = true,
                             .allocations = context_.state().allocations_by_node().list(session.node_id),

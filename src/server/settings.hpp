@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -23,6 +24,7 @@ struct RetentionSettings {
   Duration deployments = 1h;
   Duration nodes = 24h;
   Duration plugins = 1h;
+  Duration tokens = 1h;  // After they expire.
 };
 
 struct HeartbeatSettings {
@@ -54,6 +56,13 @@ struct IdentitySettings {
   std::map<std::string, VaultIdentity, std::less<>> vaults;  // By cluster.
 };
 
+struct AclSettings {
+  bool enabled = false;
+  Duration min_token_life = 1min;  // For the tokens that expire.
+  Duration max_token_life = 24h;
+  std::function<std::string()> read_bootstrap_reset;  // The index with which an operator allows another.
+};
+
 struct Settings {
   std::string region = "global";
   HeartbeatSettings heartbeats;
@@ -61,6 +70,7 @@ struct Settings {
   EventSettings events;
   KeyringSettings keyring;
   IdentitySettings identities;
+  AclSettings acl;
   // For a cluster that has stored none yet.
   SchedulerConfig scheduler{.preemption_config = {.system_scheduler_enabled = true}};
   int job_default_priority = 50;

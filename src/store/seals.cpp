@@ -18,6 +18,10 @@ bool has_mount_flags(const std::optional<CsiMountOptions>& options) {
 
 }  // namespace
 
+bool holds_secrets(const AclToken& /*token*/) {
+  return true;
+}
+
 bool holds_secrets(const Variable& /*variable*/) {
   return true;
 }

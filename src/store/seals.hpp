@@ -13,6 +13,7 @@ namespace berth::store {
 template <class T>
 concept Sealable = requires(T object) { object.sealed_with; };
 
+bool holds_secrets(const AclToken& token);
 bool holds_secrets(const Variable& variable);
 bool holds_secrets(const CsiVolume& volume);
 bool holds_secrets(const CsiAttachment& attachment);

@@ -111,6 +111,23 @@ std::string key_of(const Variable& variable) {
   return variable_key(variable.namespace_, variable.path);
 }
 
+std::string key_of(const AclPolicy& policy) {
+  return policy.name;
+}
+
+std::string key_of(const AclRole& role) {
+  return role.id;
+}
+
+std::string key_of(const AclToken& token) {
+  return token.accessor_id;
+}
+
+Ref<AclToken> State::token_with_secret(const std::string& secret) const {
+  const auto found = tokens_by_secret_.find(secret);
+  return found == tokens_by_secret_.end() ? nullptr : found->second;
+}
+
 bool State::is_held_back(std::string_view job_key) const {
   const Ref<ChildTurn> turn = find<ChildTurn>(job_key);
   return (turn && turn->queued) || find<DependencyWait>(job_key);
@@ -186,6 +203,11 @@ void State::reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after)
 
 void State::reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after) {
   regroup_by_job(claims_by_job_, before, after);
+}
+
+void State::reindex(const Ref<AclToken>& before, const Ref<AclToken>& after) {
+  if (before) tokens_by_secret_.erase(before->secret_id);
+  if (after) tokens_by_secret_[after->secret_id] = after;
 }
 
 void State::reindex(const Ref<Node>& before, const Ref<Node>& after) {

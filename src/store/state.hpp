@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/acl.hpp"
 #include "model/allocation.hpp"
 #include "model/csi_claim.hpp"
 #include "model/deployment.hpp"
@@ -42,8 +43,9 @@ BOOST_DESCRIBE_STRUCT(JobVersion, (), (job, submission))
 struct Cluster {
   std::string id;
   bool scrubbed = false;  // The storage holds no trace of the secrets that format 1 kept in the clear.
+  uint64_t acl_bootstrap_index = 0;
 };
-BOOST_DESCRIBE_STRUCT(Cluster, (), (id, scrubbed))
+BOOST_DESCRIBE_STRUCT(Cluster, (), (id, scrubbed, acl_bootstrap_index))
 
 std::string key_of(const Cluster& cluster);
 std::string key_of(const RootKey& key);
@@ -68,13 +70,16 @@ std::string key_of(const CsiVolume& volume);
 std::string key_of(const CsiClaim& claim);
 std::string key_of(const CsiAttachment& attachment);
 std::string key_of(const Variable& variable);
+std::string key_of(const AclPolicy& policy);
+std::string key_of(const AclRole& role);
+std::string key_of(const AclToken& token);
 
 // Every stored type, each before those that refer to it.
 using StoredTypes =
     boost::mp11::mp_list<Cluster, RootKey, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
                          JobSummary, Allocation, Evaluation, Deployment, HostVolume, HostVolumeClaim,
                          CsiPlugin, CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn, DependencyWait,
-                         ScalingHistory, Variable>;
+                         ScalingHistory, Variable, AclPolicy, AclRole, AclToken>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -114,7 +119,10 @@ inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>:
     "child_turns",
     "dependency_waits",
     "scaling_histories",
-    "variables"};
+    "variables",
+    "acl_policies",
+    "acl_roles",
+    "acl_tokens"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {
@@ -158,6 +166,8 @@ class State {
   // Whether the job has yet to start, for its parent's cap or for other jobs. Nothing of it is placed.
   bool is_held_back(std::string_view job_key) const;
 
+  // Null if there is none.
+  Ref<AclToken> token_with_secret(const std::string& secret) const;
   const NodeUsage& usage_of(const std::string& node_id) const;
 
   // The job's newest deployment, ended or not. Those of a purged namesake do not count.
@@ -197,6 +207,7 @@ class State {
   void reindex(const Ref<Node>& before, const Ref<Node>& after);
   void reindex(const Ref<CsiClaim>& before, const Ref<CsiClaim>& after);
   void reindex(const Ref<CsiAttachment>& before, const Ref<CsiAttachment>& after);
+  void reindex(const Ref<AclToken>& before, const Ref<AclToken>& after);
   template <class T>
   void reindex(const Ref<T>& /*before*/, const Ref<T>& /*after*/) {}
 
@@ -218,6 +229,7 @@ class State {
   std::set<std::string> jobs_for_every_node_;
   LaunchIndex launches_;
   std::unordered_map<std::string, NodeUsage> usage_;
+  std::unordered_map<std::string, Ref<AclToken>> tokens_by_secret_;
 };
 
 }  // namespace berth::store

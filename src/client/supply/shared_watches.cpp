@@ -53,15 +53,20 @@ Result<IndexedAnswer> answer_in(Result<Response> response) {
 
 }  // namespace
 
-Subscription SharedWatches::follow(const tmpl::Query& query, const std::string& namespace_,
-                                   Listener listener) {
+Subscription SharedWatches::follow(const tmpl::Query& query, const std::string& namespace_, Listener listener,
+                                   Freshness freshness) {
   const auto [watch, is_new] = watches_.try_emplace({query.source, target_of(query, namespace_)});
   const uint64_t id = ++last_listener_;
   watch->second.listeners.emplace(id, std::move(listener));
-  if (is_new) ask_after(0s, watch);
+  if (freshness == Freshness::asked_anew) {
+    watch->second.untold.insert(id);
+    watch->second.index = 0;
+  }
+  if (is_new || freshness == Freshness::asked_anew) ask_after(0s, watch);
 
   auto greeting = std::make_shared<Subscription>(dependencies_.executor.after(0s, [watch, id] {
-    if (watch->second.latest) watch->second.listeners.at(id)(*watch->second.latest);
+    if (watch->second.latest && !watch->second.untold.contains(id))
+      watch->second.listeners.at(id)(*watch->second.latest);
   }));
   return Subscription([this, watch, id, greeting = std::move(greeting)] {
     *greeting = {};
@@ -113,9 +118,9 @@ void SharedWatches::take(Watches::iterator entry, Result<IndexedAnswer> outcome)
     const Backoff& backoff = is_cluster ? settings_.cluster_retry : settings_.consul_retry;
     ask_after(pause_after_failures(++watch.failures, backoff, dependencies_.random), entry);
   }
-  if (!is_news) return;
+  const std::set<uint64_t> untold = std::exchange(watch.untold, {});
   for (const auto& [id, listener] : watch.listeners) {
-    listener(*watch.latest);
+    if (is_news || untold.contains(id)) listener(*watch.latest);
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "acl/job_rights.hpp"
 #include "client/environment.hpp"
 #include "client/supply/file_watch.hpp"
 #include "client/supply/shared_watches.hpp"
+#include "client/supply/variable_guard.hpp"
 #include "client/task_events.hpp"
 
 namespace berth::client {
@@ -136,6 +138,12 @@ void TaskSupplies::answer_start() {
 
 Subscription TaskSupplies::feed(const tmpl::Query& query, Listener listener) {
   const Surroundings& around = context_.around;
+  if (asks_for_variables(query)) {
+    auto guard = std::make_shared<VariableGuard>(around.executor(), around.watches, query,
+                                                 acl::workload_of(*context_.alloc, context_.task.name),
+                                                 std::move(listener));
+    return Subscription([guard = std::move(guard)]() mutable { guard.reset(); });
+  }
   switch (query.source) {
     case tmpl::Source::cluster:
     case tmpl::Source::consul:

@@ -198,7 +198,7 @@ client {{
 def scenario_refusals(c: Cluster) -> None:
     data = c.home / "data"
     for text, valid, said in (
-        ("acl { enabled = true }", True, "bad.hcl:3:7: acl.enabled"),
+        ('audit { sink "a" { type = "socket" } }', True, "audit.sink.a.type"),
         ("tls { http = true }", True, "tls.http"),
         ("server { bootstrap_expect = 3 }", True, "bootstrap_expect"),
         ('bind_addr = "{{ GetPublicIP }}"', True, f"hub {HUB_IP}"),

@@ -101,7 +101,7 @@ TEST(Config, WeighsEachFault) {
       {R"(bind_addr = "{{ GetPrivatIP }}")", blocks_start, "unknown function"},
       {R"(server { job_gc_threshold = "soon" })", blocks_start, "expected a duration"},
       {R"(plugin "raw_exec" { config { enable = true } })", blocks_start, R"(did you mean "enabled"?)"},
-      {"acl { enabled = true }", blocks_start, "b.hcl:1:7: acl.enabled"},
+      {R"(audit { sink "a" { format = "xml" } })", blocks_start, "audit.sink.a.format"},
       {"tls { rpc = true }", blocks_start, "tls.rpc"},
       {"server { bootstrap_expect = 3 }", blocks_start, "one server"},
       {R"(server { server_join { retry_join = ["other"] } })", blocks_start, "cannot join"},

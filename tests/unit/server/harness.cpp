@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/access/gate.hpp"
+#include "api/access/server_authority.hpp"
 #include "api/server_routes.hpp"
 #include "support/fake_link.hpp"
 
@@ -94,6 +96,7 @@ void ServerTest::restart() {
   storage.emplace(executor, disk);
   server.emplace(settings, executor, random, *storage, crypto,
                  std::bind_front(&api::Router::handle, &router));
+  router.set_gate(api::make_gate(api::server_authority(*server), audit));
   router.add(api::server_routes(*server));
   EXPECT_TRUE(server->start().ok());
   executor.settle();
@@ -109,7 +112,7 @@ ServerTest::Exchange ServerTest::begin(std::string_view line, std::string body) 
   const size_t space = line.find(' ');
   auto exchange = std::make_shared<testing::RecordingResponder>();
   router.handle(
-      {std::string(line.substr(0, space)), std::string(line.substr(space + 1)), {}, std::move(body)},
+      {std::string(line.substr(0, space)), std::string(line.substr(space + 1)), headers, std::move(body)},
       exchange);
   executor.settle();
   return exchange;

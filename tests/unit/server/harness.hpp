@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "api/access/audit.hpp"
 #include "api/router.hpp"
 #include "protocol/channel.hpp"
 #include "server/server.hpp"
@@ -86,6 +87,8 @@ class ServerTest : public ::testing::Test {
   // Has the node report each stopped allocation complete, and each new one running with this verdict.
   void act(ScriptedNode& node, std::optional<bool> healthy = true);
 
+  Headers headers;  // For every request.
+  std::shared_ptr<api::Audit> audit;
   Settings settings;
   testing::FakeExecutor executor;
   SeededRandom random{1};

@@ -1,0 +1,1 @@
+berth_library(acl USES base model PRIVATE_USES hcl)
