@@ -31,7 +31,7 @@ struct Inquiry {
   }
 
   const store::State& state() const {
-    static const store::State empty;
+    static const store::State empty{};
     return whereabouts.state != nullptr ? *whereabouts.state : empty;
   }
 
