@@ -17,7 +17,10 @@ Routes system_routes(server::Server& server) {
   };
   // Summaries change in the same change set as what they count, so they are never out of step.
   const auto reconcile = [](const Call& call) { call.responder()->send({}); };
+  const auto no_snapshots = [](const Call& call) { call.fail(not_found("Berth has no snapshots yet")); };
   return {
+      {Verb::get, "/v1/operator/snapshot", "operator:snapshot-save", no_snapshots},
+      {Verb::put, "/v1/operator/snapshot", "management", no_snapshots},
       {Verb::put, "/v1/system/gc", "management", collect},
       {Verb::put, "/v1/system/reconcile/summaries", "management", reconcile},
   };

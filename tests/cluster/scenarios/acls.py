@@ -144,7 +144,7 @@ def scenario_tasks_read_their_own(c: Cluster) -> None:
 
 
 def scenario_nodes_do_their_own_work(c: Cluster) -> None:
-    """A client drains itself, another fetches its disk, and a server has a node make a volume."""
+    """A client fetches a disk from another, which then drains itself, and a server has a node make a volume."""
     start(c)
     leaving = c.add_client(block("drain_on_shutdown", deadline="1m"), f"{ACLS}\nleave_on_terminate = true")
     quick = block("migrate", min_healthy_time="0s", health_check="task_states")
@@ -152,9 +152,11 @@ def scenario_nodes_do_their_own_work(c: Cluster) -> None:
     (first,) = c.wait_running("app")
     wait_log(c, first, "runs 1")
     c.add_client(top_hcl=ACLS)
-    leaving.process.send_signal(signal.SIGTERM)
+    c.run("node", "drain", "-enable", "-yes", "-detach", first["NodeID"])
     second = wait_for("a replacement", lambda: next((a for a in c.allocs("app", "running") if a["ID"] != first["ID"]), None))
     wait_log(c, second, "runs 2")
+    leaving.stop(signal.SIGTERM)
+    assert c.api(f"/v1/node/{first['NodeID']}")["LastDrain"]["Meta"] == {"message": "shutting down"}
     capability = block("capability", access_mode="single-node-writer", attachment_mode="file-system")
     c.run("volume", "create", "-", stdin=f'type = "host"\nname = "data"\nplugin_id = "mkdir"\n{capability}')
 
@@ -165,7 +167,7 @@ def scenario_audit_log(c: Cluster) -> None:
     start(c, block("audit", sink, block('filter "reads"', endpoints=["*"], stages=["*"], operations=["GET"]), enabled=True))
     token = token_for(c, "ada", block('namespace "default"', policy="write"))
     c.run("job", "run", "-detach", f"-token={token['SecretID']}", "-", stdin=job("site", task(IDLE), count=0))
-    c.run("namespace", "apply", f"-token={token['SecretID']}", "dev", check=False)
+    http(c.servers[0].address + "/v1/namespace/dev", {}, "PUT", {"X-Nomad-Token": token["SecretID"]})
     text = "".join(file.read_text() for file in sorted(folder.iterdir()))
     done = [entry for line in text.splitlines() if "response" in (entry := json.loads(line)["payload"])]
     assert [(e["auth"]["name"], e["request"].get("object"), e["response"]["status_code"]) for e in done[-2:]] == [("ada", "site", 200), ("ada", None, 403)]

@@ -3,6 +3,7 @@
 #include "acl/vocabulary.hpp"
 #include "harness.hpp"
 #include "model/signed_identity.hpp"
+#include "model/vault_rules.hpp"
 
 namespace berth::server {
 namespace {
@@ -22,6 +23,8 @@ class Acls : public ServerTest {
     as(root);
     EXPECT_EQ(call("PUT /v1/namespace/hush").status, 200);
     node = &add_node();
+    node->hello.node.attributes[templates_attribute] = "true";
+    node->connect(*server);
     EXPECT_EQ(call("PUT /v1/jobs?namespace=hush", request_for(templated_job("hush-job"))).status, 200);
     EXPECT_EQ(call("PUT /v1/var/hush-var?namespace=hush", R"({"Items":{"k":"hush-value"}})").status, 200);
     hidden = state().allocations_by_job().list(store::job_key("hush", "hush-job")).at(0);
