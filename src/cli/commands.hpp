@@ -8,6 +8,9 @@
 namespace berth::cli {
 
 std::vector<Command> agent_watch_commands();
+std::vector<Command> acl_policy_commands();
+std::vector<Command> acl_role_commands();
+std::vector<Command> acl_token_commands();
 std::vector<Command> alloc_commands();
 std::vector<Command> alloc_file_commands();
 std::vector<Command> deployment_commands();

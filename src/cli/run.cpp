@@ -34,7 +34,8 @@ constexpr std::array<Alias, 11> aliases = {{
 
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
-    "acl,agent-info,alloc pause,deployment unblock,eval delete,fmt,license,login,"
+    "acl auth-method,acl binding-rule,agent-info,alloc pause,deployment unblock,eval delete,"
+    "fmt,license,login,"
     "node config,node identity,node intro,"
     "operator api,operator autopilot,operator client-state,operator debug,operator gossip,"
     "operator raft,operator snapshot,operator utilization,"
@@ -157,7 +158,8 @@ std::vector<Command> built_in_commands() {
         node_meta_commands,     node_pool_commands,   plugin_commands,      scaling_commands,
         scheduler_commands,     service_commands,     snapshot_commands,    status_commands,
         system_commands,        volume_commands,      keyring_commands,     variable_commands,
-        variable_lock_commands, agent_watch_commands, tls_commands}) {
+        variable_lock_commands, agent_watch_commands, tls_commands,         acl_policy_commands,
+        acl_role_commands,      acl_token_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

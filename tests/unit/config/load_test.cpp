@@ -101,7 +101,7 @@ TEST(Config, WeighsEachFault) {
       {R"(bind_addr = "{{ GetPrivatIP }}")", blocks_start, "unknown function"},
       {R"(server { job_gc_threshold = "soon" })", blocks_start, "expected a duration"},
       {R"(plugin "raw_exec" { config { enable = true } })", blocks_start, R"(did you mean "enabled"?)"},
-      {"acl { enabled = true }", blocks_start, "b.hcl:1:7: acl.enabled"},
+      {R"(audit { sink "a" { format = "xml" } })", blocks_start, "audit.sink.a.format"},
       {"tls { rpc = true }", blocks_start, "tls.rpc needs cert_file and key_file"},
       {R"(tls { tls_min_version = "1.3" })", blocks_start, "must be one of tls10"},
       {R"(tls { tls_min_version = "tls11" })", warning, "nothing older than TLS 1.2"},
