@@ -24,6 +24,7 @@ struct Session {
   Heap heap;
   SeededRandom random;
   Value scratch;
+  bool may_hold_secret = false;  // Until it does, no value can be one.
   std::vector<Lookup> lookups;
   std::map<Query, size_t> lookup_indexes;
   std::map<std::string, Value> remembered;

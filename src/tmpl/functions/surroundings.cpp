@@ -10,7 +10,14 @@
 namespace berth::tmpl {
 namespace {
 
+// Those that describe the task and its node.
+bool is_public_variable(std::string_view name) {
+  if (name.starts_with("NOMAD_")) return !name.starts_with("NOMAD_TOKEN");
+  return name.starts_with("node.") || name.starts_with("attr.") || name.starts_with("meta.");
+}
+
 Value read_environment(Call& call) {
+  if (!is_public_variable(call.text(0))) call.session().may_hold_secret = true;
   if (const Ref<StringMap>& environment = call.session().inputs.environment) {
     const auto found = environment->find(call.text(0));
     if (found != environment->end()) return Value::view(found->second);

@@ -17,6 +17,17 @@ namespace {
   fail(fmt::format("the answer to {} is not JSON", lookup.label));
 }
 
+bool can_give_secret(const Query& query) {
+  if (query.source == Source::cluster) return query.path.starts_with("/v1/var/");
+  return query.source != Source::consul || query.path.starts_with("/v1/kv/");
+}
+
+std::string label_of(const Call& call, size_t subject) {
+  if (subject >= call.size()) return std::string(call.name());
+  const bool shows_value = !call.session().may_hold_secret && call[subject].is(types::string);
+  return fmt::format("{} {}", call.name(), shows_value ? quote(call.text(subject)) : call.written(subject));
+}
+
 Value decode_number(const Type& type, JsonNode node) {
   try {
     if (type.kind == Kind::integer) return Value::integer(node.as_integer(), type);
@@ -57,14 +68,14 @@ Question::Question(Call& call, Query query, size_t subject) : session_(call.sess
     fail(fmt::format("the template makes more than the limit of {} lookups", max_lookups));
   if (index_ == session_.lookups.size()) {
     call.heap().allocate(query.path.size() + query.body.size(), 2);
-    const std::string shown = subject < call.size() ? " " + call.written(subject) : "";
-    session_.lookups.push_back({query, std::string(call.name()) + shown});
+    session_.lookups.push_back({query, label_of(call, subject)});
     session_.lookup_indexes.emplace(query, index_);
   }
   if (const auto found = session_.inputs.answers.find(query); found != session_.inputs.answers.end()) {
     answer_ = found->second.get();
   }
   if (!is_answered()) wait();
+  if (is_found() && can_give_secret(query)) session_.may_hold_secret = true;
 }
 
 void Question::wait() {

@@ -55,7 +55,15 @@ TEST(Lookups, OnePassFindsAllThatItCanAndReportsNoFault) {
     EXPECT_TRUE(lookup.missing);
     labels.push_back(lookup.label);
   }
-  EXPECT_THAT(labels, testing::ElementsAre(R"(key "k")", R"(service "web")", R"(nomadVar (print "v"))"));
+  EXPECT_THAT(labels, testing::ElementsAre(R"(key "k")", R"(service "web")", R"(nomadVar "v")"));
+}
+
+TEST(Lookups, AreNamedByTheirExpressionOnceASecretHasBeenRead) {
+  const std::string text = R"({{ nomadVar (print "a/" (key "k")) }})";
+  const Rendering rendering = render_text(text, answered_with(text, R"([{"Value":"aHVudGVyMg=="}])"));
+  ASSERT_EQ(rendering.lookups.size(), 2U);
+  EXPECT_EQ(rendering.lookups[1].query.path, "/v1/var/a/hunter2");
+  EXPECT_EQ(rendering.lookups[1].label, R"(nomadVar (print "a/" (key "k")))");
 }
 
 TEST(Lookups, WordTheirQueries) {
