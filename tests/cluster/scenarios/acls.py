@@ -182,3 +182,21 @@ def scenario_audit_log(c: Cluster) -> None:
     assert not c.api("/v1/job/site")["Stop"]
     (folder / "audit.log").rmdir()
     c.run("job", "stop", "-detach", "site")
+
+
+def scenario_both_roles_in_one_agent(c: Cluster) -> None:
+    no_clouds = 'options = { "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean" }'
+    client = block("client", no_clouds, block("drain_on_shutdown", deadline="1m"), enabled=True, network_interface="eth0")
+    raw_exec = block('plugin "raw_exec"', block("config", enabled=True))
+    start(c, f"{client}\n{raw_exec}\nleave_on_terminate = true")
+    agent = c.servers[0]
+    c.submit(job("app", task(IDLE), top=block("parameterized"), kind="batch"))
+    launcher = token_for(c, "launcher", block('namespace "default"', capabilities=["dispatch-job"]))["SecretID"]
+    c.own.run("job", "dispatch", "-detach", f"-token={launcher}", "app")
+    (alloc,) = wait_for("a launch", lambda: [a for a in c.api("/v1/allocations") if a["ClientStatus"] == "running"])
+    for path in (f"/v1/client/fs/ls/{alloc['ID']}", "/v1/client/metadata", "/v1/agent/self"):
+        assert [status(agent.address + path, token) for token in ("", launcher, agent.token)] == [403, 403, 200], path
+    c.run("job", "stop", "-detach", "-yes", alloc["JobID"])
+    agent.stop(signal.SIGTERM)
+    agent.start()
+    assert wait_for("the node", lambda: c.api("/v1/nodes"))[0]["LastDrain"]["Status"] == "complete"
