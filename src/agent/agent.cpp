@@ -22,10 +22,7 @@ Status Agent::start(const Surroundings& around) {
   if (!audit) return audit.error();
 
   // Before the client's routes, which have the same one for requests that come from the server.
-  const auto cluster = [this](Request request, std::shared_ptr<Responder> responder) {
-    cluster_api()(std::move(request), std::move(responder));
-  };
-  router_.add({api::front_monitor_route(api::own_monitor_route(around.logs, around.loop), cluster)});
+  router_.add({api::front_monitor_route(api::own_monitor_route(around.logs, around.loop))});
 
   const api::Routes routes = own_routes(around.plan);
   if (around.plan.config().server.enabled) {

@@ -16,7 +16,8 @@ std::string role_name(std::string_view role, std::string_view region) {
 
 net::TlsPolicy policy_of(const config::Tls& block) {
   net::TlsPolicy policy{.requires_1_3 = block.tls_min_version == "tls13",
-                        .checks_server_name = block.verify_server_hostname};
+                        .checks_server_name = block.verify_server_hostname,
+                        .allows_wildcards = false};
   for (const std::string_view suite : split(block.tls_cipher_suites, ',')) {
     if (!trim(suite).empty()) policy.cipher_suites.emplace_back(trim(suite));
   }

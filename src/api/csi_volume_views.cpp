@@ -147,6 +147,10 @@ Answer answer_csi_volume(const State& state, const Call& call) {
   const Result<Ref<CsiVolume>> volume = server::find_csi_volume(state, namespace_of(call), {call.id()});
   if (!volume) return refuse(index, volume.error());
   Users users = users_of(state, **volume);
+  std::erase_if(users.allocations, [&](const auto& user) {
+    const std::string& namespace_ = user.second->namespace_;
+    return namespace_ != (*volume)->namespace_ && !call.may("read-job", namespace_);
+  });
   for (const auto& [id, alloc] : users.allocations) {
     index = std::max(index, alloc->modify_index);
   }

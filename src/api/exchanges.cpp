@@ -85,7 +85,9 @@ void serve(const server::Context& context, const Call& call, Source source) {
 
   const auto query = std::make_shared<Query>(context, call, std::move(source));
   call.responder()->on_abandoned([query] {});
-  if (*index > 0) query->wait_past(*index, *wait);
+  // Only a GET is judged again while it waits.
+  const bool may_wait = call.caller() == nullptr || call.request().method == "GET";
+  if (*index > 0 && may_wait) query->wait_past(*index, *wait);
   query->attempt();
 }
 

@@ -131,10 +131,16 @@ void plan_prepared(const Context& context, const Call& call, PreparedJob prepare
   const Result<PlanOptions> options = call.body<PlanOptions>();
   if (!options) return call.fail(options.error());
   serve_read(context, call, {},
-             [&context, prepared = std::move(prepared), diff = options->diff](const store::State&) {
+             [&context, judged = call.through(nullptr, call.access()), prepared = std::move(prepared),
+              diff = options->diff](const store::State&) {
                Result<JobPlanReply> reply =
                    server::plan_job(context, prepared.request, prepared.findings, diff);
                if (!reply) return refuse(context.store.index(), reply.error());
+               if (reply->annotations) {
+                 std::erase_if(reply->annotations->preempted_allocs, [&](const AllocationStub& victim) {
+                   return !judged.may("read-job", victim.namespace_);
+                 });
+               }
                return answer_with(context.store.index(), *std::move(reply));
              });
 }

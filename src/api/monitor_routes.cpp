@@ -144,11 +144,8 @@ Route server_monitor_route(Route own, server::Server& server, std::vector<std::s
   return own;
 }
 
-Route front_monitor_route(Route own, Handler cluster) {
-  own.handle = [cluster = std::move(cluster), here = std::move(own.handle)](const Call& call) {
-    const bool names_one = !call.text("node_id").empty() || !call.text("server_id").empty();
-    names_one ? cluster(call.request(), call.responder()) : here(call);
-  };
+Route front_monitor_route(Route own) {
+  own.takes = [](const Call& call) { return call.text("node_id").empty() && call.text("server_id").empty(); };
   return own;
 }
 

@@ -24,7 +24,7 @@ Route own_monitor_route(LogFeed& feed, Executor& executor);
 // For a server, which passes ?node_id on to that node. `names` are those that ?server_id may give it.
 Route server_monitor_route(Route own, server::Server& server, std::vector<std::string> names);
 
-// For the HTTP port: a request that names an agent goes to `cluster`.
-Route front_monitor_route(Route own, Handler cluster);
+// For the HTTP port: a request that names an agent goes to the router's fallback.
+Route front_monitor_route(Route own);
 
 }  // namespace berth::api

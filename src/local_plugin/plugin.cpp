@@ -15,6 +15,7 @@
 #include "local_plugin/loop_device.hpp"
 #include "local_plugin/rules.hpp"
 #include "local_plugin/site.hpp"
+#include "model/plugin_tasks.hpp"
 #include "runtime/descriptor.hpp"
 #include "runtime/turns.hpp"
 
@@ -157,7 +158,7 @@ Status check_machine() {
 }
 
 CsiInfo describe(const std::string& node_id) {
-  return {.plugin_id = "local",
+  return {.plugin_id = built_in_csi_plugin,
           .provider = "local.berth",
           .provider_version = std::string(berth_version()),
           .requires_controller_plugin = true,

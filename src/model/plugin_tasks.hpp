@@ -7,6 +7,8 @@
 
 namespace berth {
 
+inline constexpr const char* built_in_csi_plugin = "local";
+
 // Whether one of its tasks is a CSI plugin.
 inline bool runs_plugin(const Allocation& alloc) {
   return std::ranges::any_of(group_of(alloc).tasks,

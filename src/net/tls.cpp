@@ -356,6 +356,8 @@ Result<std::shared_ptr<const TlsClient>> TlsClient::create(const TlsOptions& opt
   Result<SslContext> context = make_context(TLS_client_method(), options, policy);
   if (!context) return context.error();
   if (options.verify) SSL_CTX_set_verify(context->get(), SSL_VERIFY_PEER, note_distrust);
+  if (!policy.allows_wildcards)
+    X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(context->get()), X509_CHECK_FLAG_NO_WILDCARDS);
   constexpr std::array<unsigned char, 3> http2{2, 'h', '2'};
   if (options.offers_http2) SSL_CTX_set_alpn_protos(context->get(), http2.data(), http2.size());
   return std::make_shared<const OpenSslClient>(std::move(*context), options.server_name,

@@ -30,6 +30,7 @@ struct TlsPolicy {
   bool requires_1_3 = false;
   std::vector<std::string> cipher_suites;  // Those of TLS 1.2, by their IANA names. Empty for OpenSSL's.
   bool checks_server_name = true;          // Without it, any certificate that the CA signed will do.
+  bool allows_wildcards = true;            // In the certificate of a server that is dialled.
 };
 
 // The certificates of one client, which any number of its connections share.

@@ -5,6 +5,8 @@
 
 #include "model/disconnect_policy.hpp"
 #include "model/number_ranges.hpp"
+#include "model/plugin_roles.hpp"
+#include "model/plugin_tasks.hpp"
 #include "server/drain_rules.hpp"
 #include "server/drainer.hpp"
 #include "server/evaluations.hpp"
@@ -119,6 +121,21 @@ std::optional<Duration> longest_patience(const store::State& state, const Node& 
   return longest;
 }
 
+// A controller is sent every volume's secrets, so a node's word that it runs one is not enough.
+void drop_unassigned_plugins(const store::State& state, Node& node) {
+  const auto drop_from = [&](auto& plugins, bool PluginRoles::* role) {
+    std::erase_if(plugins, [&](const auto& plugin) {
+      const auto& [id, info] = plugin;
+      if (id == built_in_csi_plugin && info.alloc_id.empty()) return false;
+      const Ref<Allocation> alloc = state.find<Allocation>(info.alloc_id);
+      return !alloc || alloc->node_id != node.id || has_ended(*alloc) ||
+             !(plugins_in(group_of(*alloc))[id].*role);
+    });
+  };
+  drop_from(node.csi_controller_plugins, &PluginRoles::controller);
+  drop_from(node.csi_node_plugins, &PluginRoles::node);
+}
+
 NodeWriteReply unchanged(const Node& node) {
   return {.node_modify_index = node.modify_index, .index = node.modify_index};
 }
@@ -133,6 +150,7 @@ Status register_node(Edit& edit, Node described) {
                       "the node ID {} belongs to {}, whose secret differs; give this client a fresh data_dir",
                       described.id, quote(stored->name));
   }
+  if (edit.settings().acl.enabled) drop_unassigned_plugins(edit.state(), described);
   keep_server_fields(stored ? *stored : Node{}, described);
   if (described.status != NodeStatus::ready) {
     const char* again =

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "acl/caller.hpp"
+#include "api/access/demands.hpp"
 #include "api/router.hpp"
 #include "runtime/lifetime.hpp"
 
@@ -19,6 +20,7 @@ class Authority {
   virtual bool is_enforcing() const = 0;
   // `done` may run at once. It never runs once this object is gone.
   virtual void identify(const Request& request, Identified done) = 0;
+  virtual Whereabouts whereabouts() const = 0;
   // For a call that has its caller.
   virtual Status authorize(const Route& route, const Call& call) const = 0;
   // `changed` runs once, later, when identify() may have another answer.

@@ -44,8 +44,10 @@ class ClientAuthority final : public Authority {
     if (known.waiting.size() == 1) ask(token, known);
   }
 
+  Whereabouts whereabouts() const override { return {setup_.find_allocation}; }
+
   Status authorize(const Route& route, const Call& call) const override {
-    return check_access(route, call, {setup_.find_allocation});
+    return check_access(route, call, whereabouts());
   }
 
   Subscription watch(const acl::Caller& /*caller*/, std::function<void()> changed) override {

@@ -171,13 +171,38 @@ Result<Needs> about_volume_listing(const Inquiry& inquiry) {
                              inquiry.call.text("type") == "csi" ? "csi-list-volume" : "host-volume-read")};
 }
 
+// Claims go by the disk, so what is done through one volume reaches all that name it. Without an external ID,
+// a registration may find its disk by the volume's ID or name.
+Needs needs_for_twins(const store::State& state, const CsiVolume& volume) {
+  Needs needs;
+  for (const auto& [key, other] : state.table<CsiVolume>().rows()) {
+    const std::string& disk = other->external_id.text;
+    const bool is_twin = volume.external_id.empty() ? disk == volume.id.text || disk == volume.name.text
+                                                    : disk == volume.external_id.text;
+    if (is_twin && !disk.empty() && other->plugin_id == volume.plugin_id)
+      needs.push_back(
+          {.capability = "csi-write-volume", .namespace_ = other->namespace_, .is_discreet = true});
+  }
+  return needs;
+}
+
+Result<Needs> about_detach(const Inquiry& inquiry) {
+  const Ref<CsiVolume> volume =
+      inquiry.state().find<CsiVolume>(store::volume_key(namespace_of(inquiry.call), {inquiry.call.id()}));
+  return joined_needs(*about_parameter(inquiry),
+                      volume ? needs_for_twins(inquiry.state(), *volume) : Needs());
+}
+
 Result<Needs> about_csi_volumes_in_body(const Inquiry& inquiry) {
   const Result<CsiVolumesMessage> request = inquiry.call.body<CsiVolumesMessage>();
   if (!request) return request.error();
   Needs needs;
-  for (const CsiVolume& volume : request->volumes) {
+  for (CsiVolume volume : request->volumes) {
+    if (volume.id.empty()) volume.id.text = inquiry.call.id();
     needs = joined_needs(std::move(needs),
                          inquiry.needs({.namespace_ = inquiry.namespace_or_parameter(volume.namespace_)}));
+    if (!inquiry.route.pattern.ends_with("/create"))
+      needs = joined_needs(std::move(needs), needs_for_twins(inquiry.state(), volume));
   }
   return needs;
 }
@@ -244,6 +269,7 @@ constexpr RouteSubject route_subjects[] = {
     {{}, "/v1/var/*", about_parameter},
     {{}, "/v1/volumes", about_volume_listing},
     {Verb::put, "/v1/volume/csi/{id}*", about_csi_volumes_in_body},
+    {{}, "/v1/volume/csi/{id}/detach", about_detach},
     {{}, "/v1/volume/csi/{id}*", about_parameter},
     {{}, "/v1/volumes/external", about_listing},
     {{}, "/v1/volumes/snapshot", about_parameter},
@@ -258,7 +284,24 @@ constexpr RouteSubject route_subjects[] = {
     {{}, "/v1/event/stream", about_events},
 };
 
+const RouteSubject* subject_of_route(const Route& route) {
+  const auto* subject = std::ranges::find_if(route_subjects, [&](const RouteSubject& candidate) {
+    return candidate.verb.value_or(route.verb) == route.verb &&
+           acl::matches_glob(candidate.patterns, route.pattern);
+  });
+  return subject != std::end(route_subjects) ? subject : nullptr;
+}
+
 }  // namespace
+
+std::string namespace_of_object(const Route& route, const Call& call, const Whereabouts& whereabouts) {
+  const RouteSubject* const subject = subject_of_route(route);
+  // Those that read a body are slow, and their routes tell the namespace themselves.
+  if (subject == nullptr || subject->verb || subject->needs == about_draft || subject->needs == about_detach)
+    return "";
+  const Result<Needs> needs = subject->needs({route, call, whereabouts});
+  return needs && !needs->empty() && needs->front().is_discreet ? needs->front().namespace_ : "";
+}
 
 Status check_access(const Route& route, const Call& call, const Whereabouts& whereabouts) {
   const acl::Caller& caller = *call.caller();
@@ -266,12 +309,8 @@ Status check_access(const Route& route, const Call& call, const Whereabouts& whe
   const Inquiry inquiry{route, call, whereabouts};
   // First, so that nothing is looked up or parsed for a stranger.
   if (Status possible = acl::check(caller, inquiry.needs({.anywhere = true})); !possible) return possible;
-  const auto* subject = std::ranges::find_if(route_subjects, [&](const RouteSubject& candidate) {
-    return candidate.verb.value_or(route.verb) == route.verb &&
-           acl::matches_glob(candidate.patterns, route.pattern);
-  });
-  const Result<Needs> needs =
-      subject != std::end(route_subjects) ? subject->needs(inquiry) : inquiry.needs({});
+  const RouteSubject* const subject = subject_of_route(route);
+  const Result<Needs> needs = subject != nullptr ? subject->needs(inquiry) : inquiry.needs({});
   return needs ? acl::check(caller, *needs) : needs.error();
 }
 

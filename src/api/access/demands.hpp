@@ -18,6 +18,9 @@ struct Whereabouts {
   const store::State* state = nullptr;  // Only on a server.
 };
 
+// For a route that finds its object by ID, whatever ?namespace says. Empty for any other.
+std::string namespace_of_object(const Route& route, const Call& call, const Whereabouts& whereabouts);
+
 // Whether the caller has the route's capability for what the call is about, and all else that the call needs.
 // A namespace's capability on a route whose subject is not known here is refused.
 Status check_access(const Route& route, const Call& call, const Whereabouts& whereabouts);

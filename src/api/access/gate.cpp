@@ -26,6 +26,7 @@ class Doorkeeper {
     const auto passage = std::make_shared<Passage>(call.responder());
     const Call admitted = call.through(passage, access);
     if (audit_) {
+      if (caller) access->namespace_ = namespace_of_object(route, admitted, authority_->whereabouts());
       Result<Audit::Completion> completion = audit_->begin(admitted, caller && *caller != nobody_);
       if (!completion) return call.fail(completion.error());
       passage->on_answer(*std::move(completion));

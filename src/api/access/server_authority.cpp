@@ -75,12 +75,14 @@ class ServerAuthority final : public Authority {
                       }));
   }
 
-  Status authorize(const Route& route, const Call& call) const override {
+  Whereabouts whereabouts() const override {
     const store::State& state = context_.state();
-    const Whereabouts whereabouts{[&state](const std::string& id) { return state.find<Allocation>(id); },
-                                  &state};
-    return call.caller()->kind == acl::CallerKind::node ? check_node_access(route, call, whereabouts)
-                                                        : check_access(route, call, whereabouts);
+    return {[&state](const std::string& id) { return state.find<Allocation>(id); }, &state};
+  }
+
+  Status authorize(const Route& route, const Call& call) const override {
+    return call.caller()->kind == acl::CallerKind::node ? check_node_access(route, call, whereabouts())
+                                                        : check_access(route, call, whereabouts());
   }
 
   Subscription watch(const acl::Caller& caller, std::function<void()> changed) override {

@@ -130,6 +130,14 @@ TEST_F(MutualTls, ALinkOutlastsTheCertificatesThatItBeganWith) {
               HasSubstr(R"(for "other.nomad, 127.0.0.1", not for server.nomad)"));
 }
 
+TEST_F(MutualTls, AWildcardCanBeRefusedAsTheServer) {
+  listen_for_links(door(identity("*.global")));
+  TlsOptions caller = identity("client");
+  caller.server_name = "server.global.nomad";
+  EXPECT_EQ(refusal_of(caller), "");
+  EXPECT_THAT(refusal_of(caller, {.allows_wildcards = false}), HasSubstr("not for server.global.nomad"));
+}
+
 TEST_F(MutualTls, BothSidesLearnWhyACallerIsRefused) {
   const KeyedCertificate stranger = *create_authority({.common_name = "Stranger", .validity = for_a_day()});
   listen_for_links(door(identity("server")));

@@ -333,6 +333,43 @@ TEST_F(Acls, ANodeSpeaksForItselfAndItsTasks) {
             403);
 }
 
+TEST_F(Acls, ANodeCannotPoseAsAPlugin) {
+  for (const std::string& alloc_id : {std::string(), hidden->id}) {
+    node->hello.node.csi_controller_plugins["disks"] = {
+        .plugin_id = "disks", .alloc_id = alloc_id, .healthy = true};
+    node->connect(*server);
+    executor.settle();
+    EXPECT_TRUE(state().nodes_by_controller().of("disks").empty());
+  }
+}
+
+TEST_F(Acls, ADiskOfAnotherNamespaceCannotBeRegistered) {
+  server::Edit edit(server->context());
+  edit.put(CsiVolume{.id = {"db"}, .external_id = {"disk-1"}, .namespace_ = "hush", .plugin_id = "disks"});
+  edit.commit();
+  become(R"(namespace "default" { policy = "write" } plugin { policy = "read" })");
+  const auto status_for = [&](const std::string& id, const std::string& external_id) {
+    return call("PUT /v1/volume/csi/" + id,
+                fmt::format(R"({{"Volumes":[{{"PluginID":"disks","ExternalID":"{}"}}]}})", external_id))
+        .status;
+  };
+  EXPECT_EQ(status_for("mine", "disk-1"), 403);
+  EXPECT_EQ(status_for("disk-1", ""), 403);
+  EXPECT_NE(status_for("mine", "disk-2"), 403);
+}
+
+TEST_F(Acls, TheAuditLogNamesTheNamespaceOfTheObject) {
+  std::vector<std::string> lines;
+  audit = std::make_shared<api::Audit>(executor, random,
+                                       api::AuditSettings{.write = [&](const std::string& line) {
+                                         lines.push_back(line);
+                                         return Status();
+                                       }});
+  restart();
+  call(fmt::format("PUT /v1/allocation/{}/stop?namespace=default", hidden->id));
+  EXPECT_THAT(lines, AllOf(SizeIs(2), ::testing::Each(HasSubstr(R"("id":"hush")"))));
+}
+
 TEST_F(Acls, TheAuditLogSaysWhoDidWhatOrNothingIsDone) {
   std::vector<std::string> lines;
   Status disk_state;
