@@ -13,7 +13,7 @@ namespace berth::agent {
 namespace {
 
 // One task must not use up the agent's descriptors.
-constexpr net::HttpLimits task_api_limits{.connections = 100};
+constexpr size_t connections_per_task = 100;
 
 // Who may reach the socket is up to the mode of secrets/. The task may have swapped it for a link by now.
 Status open_to_all(const shim::Descriptor& secrets) {
@@ -36,7 +36,7 @@ class UnixTaskSockets final : public client::TaskSockets {
         shim::open_subdirectory(shim::open_subdirectory(shim::open_directory(alloc_root), task), "secrets");
     if (!secrets) return drivers::os_error("open", "secrets");
     auto listener = net::listen_http_unix(loop_, path_of(secrets) + "/" + client::task_socket_name, handler_,
-                                          task_api_limits);
+                                          {.connections = connections_per_task});
     if (!listener) return listener.error();
     if (const Status opened = open_to_all(secrets); !opened) return opened.error();
     return Subscription([held = std::shared_ptr(*std::move(listener))]() mutable { held.reset(); });

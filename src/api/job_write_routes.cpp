@@ -136,11 +136,9 @@ void plan_prepared(const Context& context, const Call& call, PreparedJob prepare
                Result<JobPlanReply> reply =
                    server::plan_job(context, prepared.request, prepared.findings, diff);
                if (!reply) return refuse(context.store.index(), reply.error());
-               if (reply->annotations) {
-                 std::erase_if(reply->annotations->preempted_allocs, [&](const AllocationStub& victim) {
-                   return !judged.may("read-job", victim.namespace_);
-                 });
-               }
+               std::erase_if(reply->annotations.preempted_allocs, [&](const AllocationStub& victim) {
+                 return !judged.may("read-job", victim.namespace_);
+               });
                return answer_with(context.store.index(), *std::move(reply));
              });
 }

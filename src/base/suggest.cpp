@@ -37,7 +37,9 @@ std::string_view nearest_name(std::string_view written, std::span<const std::str
   size_t best_distance = std::clamp<size_t>((written.size() + 1) / 3, 1, 3) + 1;
   std::string_view best;
   for (const std::string_view candidate : candidates) {
-    if (candidate.size() > longest_name) continue;
+    const size_t length_gap =
+        std::max(candidate.size(), wanted.size()) - std::min(candidate.size(), wanted.size());
+    if (candidate.size() > longest_name || length_gap >= best_distance) continue;
     const size_t distance = edit_distance(wanted, to_lower(candidate));
     if (distance < best_distance) {
       best_distance = distance;

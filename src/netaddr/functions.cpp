@@ -31,8 +31,12 @@ Result<Value> joined(std::string_view name, std::string_view separator,
   if (!interfaces) return interfaces.error();
   if (const Result<std::string> known = attribute(name, {}); !known) return known.error();
   std::vector<std::string> parts;
+  size_t bytes = 0;
   for (const Interface& one : *interfaces) {
     parts.push_back(*attribute(name, one));
+    bytes += parts.back().size() + separator.size();
+    if (bytes > max_text_bytes)
+      return invalid("the result is longer than the limit of {} bytes", max_text_bytes);
   }
   return Value(join(parts, separator));
 }

@@ -124,6 +124,8 @@ class Interpreter {
   Status run_list(Scope scope) {
     if (++scope.depth > max_template_nesting || ++steps_ > max_template_steps) return too_complex();
     while (peek().kind != Kind::end_of_template && !sees("else") && !sees("end")) {
+      if (output_.size() > max_text_bytes)
+        return invalid("the address template's output is longer than the limit of {} bytes", max_text_bytes);
       Status ran;
       if (peek().kind == Kind::text) {
         if (scope.shown) output_ += peek().text;

@@ -11,6 +11,16 @@
 namespace berth::server {
 namespace {
 
+// No count bears on them, and parsing them again could take long.
+Job without_templates(Job job) {
+  for (TaskGroup& group : job.task_groups) {
+    for (Task& task : group.tasks) {
+      task.templates.clear();
+    }
+  }
+  return job;
+}
+
 constexpr size_t events_kept = 20;
 constexpr size_t max_event_bytes = size_t{16} << 10;
 
@@ -64,7 +74,7 @@ Result<JobWriteReply> change_count(Edit& edit, const Job& job, const TaskGroup& 
   Job scaled = job;
   std::ranges::find(scaled.task_groups, group.name, &TaskGroup::name)->count =
       static_cast<int>(*request.count);
-  if (Status valid = refusal_of(validate_job(scaled)); !valid) return valid.error();
+  if (Status valid = refusal_of(validate_job(without_templates(scaled))); !valid) return valid.error();
   JobRegisterRequest update{.job = std::move(scaled),
                             .enforce_index = request.job_modify_index != 0,
                             .job_modify_index = request.job_modify_index};

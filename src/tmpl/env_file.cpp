@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tmpl/json.hpp"
+#include "tmpl/limits.hpp"
 #include "tmpl/strings.hpp"
 
 namespace berth::tmpl {
@@ -69,6 +70,8 @@ Result<StringMap> parse_env_file(std::string_view text) {
     const auto [line, rest] = cut(text, "\n");
     const Status read = read_env_line(trim_space(line), variables);
     if (!read) return read.error().within(fmt::format("line {}", number));
+    if (variables.size() > max_env_variables)
+      return invalid("line {}: the limit is {} variables", number, max_env_variables);
     text = rest;
   }
   return variables;

@@ -63,6 +63,9 @@ Value adapt_constant(const Value& constant, char parameter) {
   const Type& wanted = type_of_parameter(parameter);
   if (value.is(types::no_value) && wanted.element != nullptr) value = Value::zero(wanted);
   if (value.kind() == Kind::string) call.heap().spend_on_text(value.size());
+  // Few calls have many, and those could pile up in a recursion.
+  if (constexpr size_t uncharged = 64; call.size() >= uncharged)
+    call.heap().allocate(sizeof(value) + sizeof(written));
   call.add(value, written);
   const bool is_same_list =
       wanted.kind == Kind::list && value.kind() == Kind::list && value.type().element == wanted.element;
@@ -126,6 +129,8 @@ Value Evaluator::evaluate(const Pipeline& pipeline, const Value& dot) {
     arguments.piped_text = {pipeline.commands.front().front().text.data(), last.data() + last.size()};
   }
   const Value result = arguments.piped.value_or(Value());
+  if (variables_.size() > max_syntax_nodes)
+    fail(fmt::format("the template has more than the limit of {} variables at once", max_syntax_nodes));
   for (const uint32_t number : pipeline.variables) {
     pipeline.assigns ? void(variable(number) = result) : variables_.push_back({number, result});
   }

@@ -10,7 +10,7 @@ inline constexpr size_t max_template_bytes = size_t{4} << 20;
 
 inline constexpr size_t max_delimiter_bytes = 256;
 
-// Operands and actions in one template.
+// Operands and actions in one template, and variables at one moment of a render.
 inline constexpr size_t max_syntax_nodes = 250'000;
 
 // Blocks and parentheses within each other, as written.
@@ -38,6 +38,8 @@ inline constexpr uint64_t max_steps = 10'000'000;
 
 // Text costs one step for this many bytes.
 inline constexpr uint64_t bytes_per_step = 8;
+
+inline constexpr size_t max_env_variables = 10'000;
 
 inline constexpr size_t max_pattern_bytes = 4096;
 

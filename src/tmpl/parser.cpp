@@ -287,8 +287,10 @@ class Parser {
     term.name = take().text;
     term.variable = number_of(term.name);
     if (scope_.visible[term.variable] > 0) return;
+    constexpr size_t most_candidates = 256;
     std::vector<std::string_view> names;
     for (const auto& [name, variable] : variables_) {
+      if (names.size() == most_candidates) break;
       if (variable != root_variable && scope_.visible[variable] > 0) names.push_back(name);
     }
     fail_at(term.name, fmt::format("variable {} is not defined", quote(term.name)),

@@ -29,6 +29,10 @@ Report Report::leniently() const {
   return lenient;
 }
 
+bool Report::is_full() const {
+  return collected_->errors > max_job_findings;
+}
+
 void Report::add(Severity severity, std::string_view field, std::string_view problem, std::string hint,
                  TextPosition in_text) const {
   if (lenient_) severity = Severity::warning;

@@ -30,6 +30,9 @@ class Report {
   // The same block, with errors turned into warnings.
   Report leniently() const;
 
+  // Whether further errors would not be shown.
+  bool is_full() const;
+
   void add(Severity severity, std::string_view field, std::string_view problem, std::string hint = "",
            TextPosition in_text = {}) const;
   void error(std::string_view field, std::string_view problem, std::string hint = "") const;

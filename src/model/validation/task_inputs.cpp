@@ -106,7 +106,7 @@ void check_template(const Report& report, const Template& file) {
   if (*file.vault_grace != 0s)
     report.warn("vault_grace", "vault_grace is obsolete and is ignored", "remove it");
   check_template_change(report, file);
-  check_template_text(report, file);
+  if (!report.is_full()) check_template_text(report, file);
 }
 
 void check_templates(const Report& report, const List<Template>& templates) {

@@ -12,11 +12,25 @@ namespace berth::tmpl {
 
 class Pattern {
  public:
-  explicit Pattern(std::string_view written) : regex(in_re2_syntax(written), options()) {}
+  explicit Pattern(std::string_view written)
+      : regex(in_re2_syntax(written), options()), reach(reach_of(written)) {}
+
+  // How far past its match a search can read.
+  enum class Reach { near, line, anywhere };
 
   const RE2 regex;
+  const Reach reach;
 
  private:
+  // In doubt, the further one.
+  static Reach reach_of(std::string_view written) {
+    if (written.find_first_of("*+{") == std::string_view::npos) return Reach::near;
+    if (written.starts_with("(?m)")) written.remove_prefix(4);
+    const bool may_match_newline = written.find_first_of("[\\\n") != std::string_view::npos ||
+                                   written.find("(?") != std::string_view::npos;
+    return may_match_newline ? Reach::anywhere : Reach::line;
+  }
+
   static RE2::Options options() {
     RE2::Options quiet;
     quiet.set_log_errors(false);
@@ -115,8 +129,15 @@ class Matcher {
         pattern_->regex.Match({text_.data(), text_.size()}, from_, text_.size(), RE2::UNANCHORED,
                               groups_.data(), static_cast<int>(groups_.size()));
     const uint64_t read = found ? static_cast<size_t>(groups_[0].end() - text_.data()) - from_ : remaining;
-    heap_.spend(4 + read * per_byte / 16 + remaining * per_byte / 512);
+    heap_.spend(4 + read * per_byte / 16 + lookahead(from_ + read) * per_byte / 512);
     return found;
+  }
+
+  uint64_t lookahead(size_t end) const {
+    const std::string_view rest = text_.substr(std::min(end, text_.size()));
+    if (pattern_->reach == Pattern::Reach::near)
+      return std::min(rest.size(), pattern_->regex.pattern().size());
+    return pattern_->reach == Pattern::Reach::line ? std::min(rest.find('\n'), rest.size()) : rest.size();
   }
 
   Heap& heap_;

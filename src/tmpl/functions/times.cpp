@@ -66,6 +66,32 @@ Value in_utc(Call& call) {
   return time_value(call.heap(), {moment.seconds, moment.nanos});
 }
 
+constexpr int64_t seconds_in_a_day = 86'400;
+
+// These are numbers that print as names. The first of January 1970 was a Thursday.
+std::string month_name(const Value& month) {
+  return format_moment({(month.as_integer() - 1) * 31 * seconds_in_a_day}, "January");
+}
+
+std::string weekday_name(const Value& weekday) {
+  return format_moment({(weekday.as_integer() + 3) * seconds_in_a_day}, "Monday");
+}
+
+constexpr auto name_methods = std::to_array<Function>({
+    {"String", "", [](Call& call) { return call.string(call.self().type().text(call.self())); }},
+});
+constexpr Type month_type{
+    .name = "time.Month", .kind = Kind::integer, .methods = name_methods, .text = month_name};
+constexpr Type weekday_type{
+    .name = "time.Weekday", .kind = Kind::integer, .methods = name_methods, .text = weekday_name};
+
+Value weekday_of(Call& call) {
+  const Moment moment = moment_in(call.self());
+  const std::chrono::sys_seconds local{std::chrono::seconds(moment.seconds + moment.offset)};
+  return Value::integer(std::chrono::weekday(std::chrono::floor<std::chrono::days>(local)).c_encoding(),
+                        weekday_type);
+}
+
 constexpr auto time_methods = std::to_array<Function>({
     {"Format", "s", [](Call& call) { return formatted(call, moment_in(call.self()), call.text(0)); }},
     {"String", "", [](Call& call) { return call.string(to_string(moment_in(call.self()))); }},
@@ -75,8 +101,9 @@ constexpr auto time_methods = std::to_array<Function>({
     {"UTC", "", in_utc},
     {"Local", "", in_utc},
     {"Year", "", [](Call& call) { return part_of_time(call, "2006"); }},
-    {"Month", "", [](Call& call) { return formatted(call, moment_in(call.self()), "January"); }},
-    {"Weekday", "", [](Call& call) { return formatted(call, moment_in(call.self()), "Monday"); }},
+    {"Month", "",
+     [](Call& call) { return Value::integer(part_of_time(call, "1").as_integer(), month_type); }},
+    {"Weekday", "", weekday_of},
     {"YearDay", "", [](Call& call) { return part_of_time(call, "002"); }},
     {"Day", "", [](Call& call) { return part_of_time(call, "2"); }},
     {"Hour", "", [](Call& call) { return part_of_time(call, "15"); }},

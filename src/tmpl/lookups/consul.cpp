@@ -52,11 +52,20 @@ Value value_of_pair(Heap& heap, JsonNode row) {
   return heap.string(base64_decode(text_at(row, "Value")).value_or(""));
 }
 
+// A lone slash stands for the root. Consul would answer a doubled one with a redirect.
+std::string tidy_key(std::string_view written) {
+  std::string key;
+  for (const char c : written) {
+    if (c != '/' || !(key.empty() || key.back() == '/')) key += c;
+  }
+  return key;
+}
+
 // No value if the key is not there.
 Value find_key(Call& call) {
   if (call.text(0).empty()) return {};
   Groups parts = read_key_subject(call);
-  Question question(call, consul_query(call, "/v1/kv/" + parts["key"], parts));
+  Question question(call, consul_query(call, "/v1/kv/" + tidy_key(parts["key"]), parts));
   const std::vector<JsonNode> rows = question.rows();
   if (rows.empty() && call.name() == "key") question.wait();
   return rows.empty() ? Value() : value_of_pair(call.heap(), rows.front());
@@ -72,12 +81,12 @@ Value list_keys(Call& call) {
   ListBuilder pairs(call.heap());
   if (call.text(0).empty()) return pairs.finish(consul::pairs);
   Groups parts = read_key_subject(call);
-  Query query = consul_query(call, "/v1/kv/" + parts["key"], parts);
+  Query query = consul_query(call, "/v1/kv/" + tidy_key(parts["key"]), parts);
   query.parameters.emplace_back("recurse", "true");
   Question question(call, std::move(query));
   const bool is_deep = call.name() == "tree" || call.name() == "safeTree";
   for (const JsonNode row : question.rows()) {
-    std::string_view key = without_prefix(text_at(row, "Key"), parts["key"]);
+    std::string_view key = without_prefix(text_at(row, "Key"), tidy_key(parts["key"]));
     key.remove_prefix(std::min(key.find_first_not_of('/'), key.size()));
     if (key.empty() || (is_deep ? key.ends_with('/') : key.find('/') != std::string_view::npos)) continue;
     RecordBuilder pair(call.heap(), consul::pair, row);

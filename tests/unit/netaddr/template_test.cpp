@@ -21,6 +21,14 @@ Interfaces machine() {
           at("eth2", "10.0.0.9/8", {})};
 }
 
+TEST(AddressTemplate, CannotGrowWithoutBound) {
+  std::string text = R"({{ $a := "x" }})";
+  for (int round = 0; round < 40; ++round) {
+    text += R"({{ $a := GetAllInterfaces | join "name" $a }})";
+  }
+  EXPECT_NE(expand(text, machine()).error().message.find("limit of 32768 bytes"), std::string::npos);
+}
+
 TEST(AddressTemplate, Expands) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"10.1.1.1:80", "10.1.1.1:80"},

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "support.hpp"
+#include "tmpl/env_file.hpp"
 
 namespace berth::tmpl {
 namespace {
@@ -41,6 +42,21 @@ TEST(Limits, Size) {
   EXPECT_THAT(outcome_of("{{ " + times(max_syntax_nodes, ".a") + " }}"), HasSubstr("limit of 250000 parts"));
   EXPECT_THAT(outcome_of("", {}, {std::string(max_delimiter_bytes + 1, '<')}),
               HasSubstr("limit of 256 bytes"));
+}
+
+TEST(Limits, Variables) {
+  const std::string recursive =
+      "{{ define `r` }}" + times(20'000, "{{ $a := 1 }}") + "{{ template `r` }}{{ end }}";
+  EXPECT_THAT(outcome_of(recursive + "{{ template `r` }}"), HasSubstr("variables at once"));
+  const std::string file = render_text("{{ range 10001 }}a{{ . }}=\n{{ end }}").text;
+  EXPECT_THAT(parse_env_file(file).error().message, HasSubstr("line 10001: the limit is 10000"));
+}
+
+TEST(Limits, LeaveRoomForAReplacementInEachOfManyLines) {
+  EXPECT_EQ(
+      outcome_of(
+          R"({{ printf "%060d\n" 1 | sprig_repeat 5000 | regexReplaceAll "(?m)^(.+)$" "  $1" | len }})"),
+      "315000");
 }
 
 TEST(Limits, Nesting) {

@@ -66,6 +66,12 @@ TEST(Lookups, AreNamedByTheirExpressionOnceASecretHasBeenRead) {
   EXPECT_EQ(rendering.lookups[1].label, R"(nomadVar (print "a/" (key "k")))");
 }
 
+TEST(Times, MonthsAndWeekdaysAreNumbersWithNames) {
+  const std::string text = R"({{ with sprig_toDate "2006-01-02" "2024-12-01" -}}
+                              {{ printf "%02d %d" .Month .Weekday }} {{ .Month }} {{ .Weekday.String }}{{ end }})";
+  EXPECT_EQ(outcome_of(text), "12 0 December Sunday");
+}
+
 TEST(Lookups, WordTheirQueries) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"(nomadVar "a/b.c@prod.west")", "cluster /v1/var/a/b.c?namespace=prod&region=west"},
@@ -74,6 +80,8 @@ TEST(Lookups, WordTheirQueries) {
       {R"(key "a b?ns=n&partition=p@east")", "consul /v1/kv/a b?dc=east&ns=n&partition=p"},
       {R"(service "t.web?peer=p@east~_agent|any")",
        "consul /v1/health/service/web?dc=east&near=_agent&peer=p&tag=t"},
+      {"tree `/`", "consul /v1/kv/?recurse=true"},
+      {"key `a//b`", "consul /v1/kv/a/b"},
       {"node", "consul /v1/agent/self"},
       {"peerings `?partition=p`", "consul /v1/peerings?partition=p"},
       {"partitions", "consul /v1/partitions"},
