@@ -34,9 +34,9 @@ void await_credentials(const std::shared_ptr<Preparation>& start, std::function<
   if (start->task.vault && start->surroundings.dependencies.vault == nullptr)
     return done(invalid("the task has a vault block, and this node's configuration does not enable Vault"));
   const auto finish = finish_or_interrupt(*start, std::move(done));
-  start->wait = start->supplies->await_credentials([&wait = start->wait, finish] {
+  start->wait = start->supplies->await_credentials([&wait = start->wait, finish](const Status& ready) {
     wait = {};
-    finish({});
+    finish(ready);
   });
 }
 

@@ -58,6 +58,9 @@ Status read_env_line(std::string_view line, StringMap& variables) {
   if (!name) return name.error();
   Result<std::string> value = read_env_value(trim_space(line.substr(equals + 1)));
   if (!value) return value.error();
+  if (value->find('\0') != std::string::npos) return invalid("a variable cannot hold a NUL character");
+  if (name->size() + value->size() > max_env_variable_bytes)
+    return invalid("the variable is longer than Linux's limit of 128 KiB");
   variables[std::string(*name)] = *std::move(value);
   return {};
 }
@@ -65,6 +68,8 @@ Status read_env_line(std::string_view line, StringMap& variables) {
 }  // namespace
 
 Result<StringMap> parse_env_file(std::string_view text) {
+  if (text.size() > max_env_file_bytes)
+    return invalid("it is longer than the limit of {} MiB", max_env_file_bytes >> 20);
   StringMap variables;
   for (size_t number = 1; !text.empty(); ++number) {
     const auto [line, rest] = cut(text, "\n");

@@ -39,7 +39,10 @@ inline constexpr uint64_t max_steps = 10'000'000;
 // Text costs one step for this many bytes.
 inline constexpr uint64_t bytes_per_step = 8;
 
+// Of an `env` template. Linux starts no program with much more.
 inline constexpr size_t max_env_variables = 10'000;
+inline constexpr size_t max_env_variable_bytes = (size_t{128} << 10) - 2;
+inline constexpr size_t max_env_file_bytes = size_t{1} << 20;
 
 inline constexpr size_t max_pattern_bytes = 4096;
 

@@ -10,6 +10,11 @@
 #include "client/task_events.hpp"
 
 namespace berth::client {
+namespace {
+
+constexpr Duration longest_poststop_wait = 15s;
+
+}  // namespace
 
 TaskSupplies::TaskSupplies(SupplyContext context)
     : context_(std::move(context)), wallet_(context_.files(), context_.alloc->id, context_.task.name) {
@@ -41,9 +46,27 @@ void TaskSupplies::follow() {
   if (run != seen_run_ || job != seen_job_) advance_soon();
   seen_run_ = run;
   seen_job_ = job;
+  limit_last_wait();
 }
 
-Subscription TaskSupplies::await_credentials(std::function<void()> ready) {
+// Nothing else ends the wait of a poststop task, whose allocation holds its ports and volumes meanwhile.
+void TaskSupplies::limit_last_wait() {
+  const bool is_wanted_gone =
+      is_terminal(context_.owner.allocation()) || context_.owner.state().stop_cause == StopCause::task_failed;
+  const bool is_last = is_wanted_gone && stage_of(context_.task) == Stage::poststop;
+  if (!is_last || (!credentials_ready_ && !templates_ready_)) return last_wait_.reset();
+  if (last_wait_) return;
+  last_wait_ = context_.executor().after(longest_poststop_wait, [this] {
+    last_wait_.reset();
+    const auto ready = credentials_ready_ ? credentials_ready_ : templates_ready_;
+    if (ready) {
+      ready(invalid("the allocation is to end, and this task has waited {} for its templates and tokens",
+                    format_duration(longest_poststop_wait)));
+    }
+  });
+}
+
+Subscription TaskSupplies::await_credentials(std::function<void(const Status&)> ready) {
   credentials_ready_ = std::move(ready);
   if (credentials_ && renders_at_each_start()) credentials_->secrets().replace_all();
   advance_soon();
@@ -97,6 +120,7 @@ void TaskSupplies::advance_soon() {
 }
 
 void TaskSupplies::advance() {
+  limit_last_wait();
   if (!credentials_) return;
   const bool is_running = context_.task_record().step == TaskStep::running;
   // A start renders only once its artifacts are there. A task that an earlier agent started has them.
@@ -129,7 +153,7 @@ void TaskSupplies::answer_start() {
   credentials_->refresh();
   if (!credentials_->are_ready() || !credentials_->are_settled()) return;
   // Copies, since each may end its own subscription.
-  if (const auto ready = credentials_ready_) return ready();
+  if (const auto ready = credentials_ready_) return ready({});
   const auto ready = templates_ready_;
   if (!ready || is_start_new_ || !present()) return;
   if (!templates_ || templates_->has_all_outputs()) return ready({});

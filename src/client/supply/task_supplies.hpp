@@ -22,7 +22,7 @@ class TaskSupplies {
   void follow();
 
   // The first step of a start. `ready` runs at least once.
-  Subscription await_credentials(std::function<void()> ready);
+  Subscription await_credentials(std::function<void(const Status&)> ready);
   // The second. `ready` runs whenever all files are in place, or with the reason why one cannot be.
   Subscription await_templates(std::function<void(const Status&)> ready);
   // The last. Stores that the run begins with the supplies as they are now. `then` runs once that is durable.
@@ -49,6 +49,7 @@ class TaskSupplies {
   void begin_templates();
   void deliver();
   void answer_start();
+  void limit_last_wait();
   Subscription feed(const tmpl::Query& query, Listener listener);
   std::optional<Supplies> present() const;
 
@@ -60,7 +61,7 @@ class TaskSupplies {
       context_,
       {.present = [this] { return present(); }, .can_start = [this] { return credentials_->could_start(); }}};
 
-  std::function<void()> credentials_ready_;
+  std::function<void(const Status&)> credentials_ready_;
   std::function<void(const Status&)> templates_ready_;
   bool is_start_new_ = false;
   Notice lack_{context_};
@@ -69,6 +70,7 @@ class TaskSupplies {
   std::string seen_run_;
   const Job* seen_job_ = nullptr;
   bool has_new_job_ = false;
+  std::optional<Subscription> last_wait_;
   Subscription timer_;
   Lifetime lifetime_;
 };

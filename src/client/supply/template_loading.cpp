@@ -6,6 +6,7 @@
 #include "client/supply/supply.hpp"
 #include "client/supply/timing.hpp"
 #include "client/task_files.hpp"
+#include "client/task_sockets.hpp"
 #include "client/task_variables.hpp"
 #include "tmpl/env_file.hpp"
 
@@ -56,6 +57,8 @@ class TemplateLoading {
     state.wait = wait_of(spec, context_.around.settings.templates);
     const Result<std::string> path = place(*spec.dest_path);
     if (!path) return give_up(state, path.error().within("destination"));
+    if (*path == fmt::format("{}/secrets/{}", context_.task.name, task_socket_name))
+      return give_up(state, invalid("its destination is the socket of the task API"));
     state.path = *path;
     take_up_output(state);
     if (spec.embedded_tmpl->empty()) read_source(state);
@@ -92,13 +95,34 @@ class TemplateLoading {
     const std::string subject = "source " + quote(*state.spec->source_path);
     const Result<FilePlace> source = place_of_source(*state.spec->source_path);
     if (!source) return give_up(state, source.error().within(subject));
-    read(*source, [&state, subject](Result<std::string> content) {
+    const auto take = [&state, subject](Result<std::string> content) {
       if (!content) {
         const Error& why = content.error();
         return give_up(state,
                        (why.kind == ErrorKind::internal ? why : invalid("{}", why.message)).within(subject));
       }
       state.source = *std::move(content);
+    };
+    source->root + "/" + source->path == state.path ? read_overwritten(state.path, take)
+                                                    : read(*source, take);
+  }
+
+  // A source that is its own destination is copied before the first render, and read from there ever after.
+  void read_overwritten(const std::string& path, const TaskFiles::Read& take) {
+    const size_t name = path.rfind('/') + 1;
+    const std::string copy = fmt::format("{}.{}.source", path.substr(0, name), path.substr(name));
+    const auto keep = [this, copy, take](Result<std::string> content) {
+      if (!content) return take(content);
+      ++steps_left_;
+      context_.files().put(context_.alloc->id, {{.path = copy, .content = *content}},
+                           lifetime_.guard([this, take, content](const Status& kept) {
+                             take(kept ? content : kept.error());
+                             step_done();
+                           }));
+    };
+    read(confined_place(copy), [this, path, take, keep](Result<std::string> copied) {
+      if (copied || copied.error().kind != ErrorKind::not_found) return take(std::move(copied));
+      read(confined_place(path), keep);
     });
   }
 

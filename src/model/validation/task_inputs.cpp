@@ -97,6 +97,8 @@ void check_template_text(const Report& report, const Template& file) {
 void check_template(const Report& report, const Template& file) {
   if (file.source_path->empty() && file.embedded_tmpl->empty())
     report.error("", "source or data is required");
+  if (!file.source_path->empty() && !file.embedded_tmpl->empty())
+    report.warn("source_path", "source is ignored, since there is data", "remove one of them");
   if (report.require({"dest_path", "destination"}, *file.dest_path)) {
     check_destination(report, {"dest_path", "destination"}, *file.dest_path);
   }

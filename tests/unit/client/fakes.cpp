@@ -281,8 +281,8 @@ Status World::boot() {
                    .disk_transfers = disk_transfers,
                    .plugin_sites = plugin_sites,
                    .task_files = task_files,
-.vault = vault,
-.prober = prober,
+                   .vault = vault,
+                   .prober = prober,
                    .consul = consul,
                    .csi_volumes_dir = "/state/node",
                    .to_release = {&host}});

@@ -380,6 +380,46 @@ TEST_F(Templates, LookupsThatAreNoLongerMadeEndAlsoWhileOneIsMissing) {
   EXPECT_EQ(api.blocked(), 2U);
 }
 
+TEST_F(Templates, PoststopTaskCannotHoldAStoppedAllocation) {
+  Task last = make_task("last", "poststop");
+  last.templates = {make_template(value_of_key)};
+  ASSERT_TRUE(boot());
+  run();
+  server.assign(make_alloc("a1", "batch", {make_task(), last}));
+  run();
+  host.exit("main", 0);
+  run(1h);
+  EXPECT_EQ(status(), ClientStatus::running);
+  server.stop("a1");
+  run(20s);
+  EXPECT_EQ(status(), ClientStatus::failed);
+  EXPECT_THAT(host.starts(), ElementsAre("main"));
+}
+
+TEST_F(Templates, ValueThatNoProgramCouldBeGivenLeavesTheTask) {
+  set("one");
+  place(with({env_template(R"(N={{ (nomadVar "app").key | toJSON }})")}));
+  for (const std::string& value : {std::string("a\0b", 3), std::string(140'000, 'x')}) {
+    set(value);
+    run(5s);
+  }
+  EXPECT_THAT(messages(), HasSubstr("NUL"));
+  EXPECT_THAT(messages(), HasSubstr("128 KiB"));
+  EXPECT_EQ(starts(), 1U);
+}
+
+TEST_F(Templates, SourceMayBeItsOwnDestination) {
+  Template spec = make_template("");
+  spec.source_path = "local/out";
+  files.files["a1/main/local/out"].content = value_of_key;
+  set("one");
+  place(with({spec}));
+  restart_agent();
+  set("two");
+  run();
+  EXPECT_EQ(file(), "two");
+}
+
 TEST_F(Templates, RebootRendersEverythingAgain) {
   Template spec = make_template(value_of_key, "secrets/out");
   spec.once = true;

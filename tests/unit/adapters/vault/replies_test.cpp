@@ -16,7 +16,8 @@ Term term_of(const std::string& body, Source source = Source::vault_read, const 
 }
 
 TEST(VaultReplies, EachEngineSaysHowLongItsAnswerHolds) {
-  EXPECT_EQ(term_of(R"({"lease_id":"l","renewable":true,"lease_duration":60})"), (Term{LeaseKind::renewable, 60s}));
+  EXPECT_EQ(term_of(R"({"lease_id":"l","renewable":true,"lease_duration":60})"),
+            (Term{LeaseKind::renewable, 60s}));
   EXPECT_EQ(term_of(R"({"lease_id":"l","lease_duration":60})"), (Term{LeaseKind::expiring, 60s}));
   EXPECT_EQ(term_of(R"({"auth":{"client_token":"t","renewable":true,"lease_duration":9}})"),
             (Term{LeaseKind::renewable, 9s}));
@@ -29,8 +30,8 @@ TEST(VaultReplies, EachEngineSaysHowLongItsAnswerHolds) {
 }
 
 TEST(VaultReplies, KeysOfAStoredSecretMeanNothing) {
-  EXPECT_EQ(term_of(R"({"lease_duration":30,"data":{"certificate":"c","expiration":1600}})", Source::vault_read,
-                    {"kv/", true}),
+  EXPECT_EQ(term_of(R"({"lease_duration":30,"data":{"certificate":"c","expiration":1600}})",
+                    Source::vault_read, {"kv/", true}),
             (Term{LeaseKind::stored, 30s}));
 }
 
