@@ -4,6 +4,7 @@
 #include "harness.hpp"
 #include "model/signed_identity.hpp"
 #include "model/vault_rules.hpp"
+#include "server/edit.hpp"
 
 namespace berth::server {
 namespace {
@@ -345,7 +346,7 @@ TEST_F(Acls, ANodeCannotPoseAsAPlugin) {
 
 TEST_F(Acls, ADiskOfAnotherNamespaceCannotBeRegistered) {
   server::Edit edit(server->context());
-  edit.put(CsiVolume{.id = {"db"}, .external_id = {"disk-1"}, .namespace_ = "hush", .plugin_id = "disks"});
+  edit.put(CsiVolume{.id = {"db"}, .namespace_ = "hush", .external_id = {"disk-1"}, .plugin_id = "disks"});
   edit.commit();
   become(R"(namespace "default" { policy = "write" } plugin { policy = "read" })");
   const auto status_for = [&](const std::string& id, const std::string& external_id) {
