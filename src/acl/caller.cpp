@@ -57,20 +57,6 @@ bool has_business_in(const Rules& rules, std::string_view namespace_) {
 }
 
 // A job in the pool of all nodes could land in any pool.
-// A job's count can grow unchecked, so every rule that could be about any index counts.
-bool may_mount(const Grants& rules, std::string_view name, std::string_view capability) {
-  if (!name.ends_with(any_index)) return grants(closest_rule(rules, name), capability);
-  const std::string stem = std::string(name.substr(0, name.size() - any_index.size())) + "[";
-  return grants(closest_rule(rules, stem.substr(0, stem.size() - 1)), capability) &&
-         std::ranges::all_of(rules, [&](const auto& rule) {
-           const std::string& label = rule.first;
-           const std::string fixed = label.substr(0, label.find('*'));
-           const bool could_fit = label.find_first_of("[]") != std::string::npos &&
-                                  (fixed.starts_with(stem) || (fixed != label && stem.starts_with(fixed)));
-           return !could_fit || grants(&rule.second, capability);
-         });
-}
-
 bool may_use_pool(const Grants& pools, std::string_view name) {
   if (name != all_node_pools) return !is_denial(closest_rule(pools, name));
   return std::ranges::none_of(pools, [](const auto& rule) { return is_denial(&rule.second); });
@@ -94,7 +80,7 @@ bool allows_deed(const Caller& caller, Deed deed, std::string_view namespace_, s
   if (deed.subject == "node_pool" && deed.action == "use") return may_use_pool(rules.node_pools, name);
   if (deed.subject == "node_pool")
     return !name.empty() && grants(closest_rule(rules.node_pools, name), deed.action);
-  if (deed.subject == "host_volume") return may_mount(rules.host_volumes, name, deed.action);
+  if (deed.subject == "host_volume") return grants(closest_rule(rules.host_volumes, name), deed.action);
   return grants(closest_rule(rules.cluster, deed.subject), deed.action);
 }
 

@@ -37,9 +37,6 @@ BOOST_DESCRIBE_STRUCT(Caller, (), (kind, id, name, policies, roles, expires, rig
 inline constexpr std::string_view caller_path = "/v1/acl/caller";
 inline constexpr std::string_view workload_rights_path = "/v1/acl/workload";
 
-// After a host volume's name: no rule for one of its `per_alloc` volumes gives less.
-inline constexpr std::string_view any_index = "[N]";
-
 // Besides a namespace's capabilities, such as "read-job", there are these:
 //
 //   "node:read", "operator:keyring-rotate"    a rule for the whole cluster, and a capability of it

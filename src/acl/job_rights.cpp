@@ -17,10 +17,8 @@ void add_volume_needs(Needs& needs, const VolumeRequest& volume, const std::stri
     needs.push_back({"csi-mount-volume", namespace_});
     needs.push_back({"plugin:read"});
   } else {
-    const char* const capability =
-        volume.read_only ? "host_volume:mount-readonly" : "host_volume:mount-readwrite";
-    needs.push_back({capability, "", volume.source});
-    if (volume.per_alloc) needs.push_back({capability, "", volume.source + std::string(any_index)});
+    needs.push_back(
+        {volume.read_only ? "host_volume:mount-readonly" : "host_volume:mount-readwrite", "", volume.source});
   }
 }
 

@@ -129,8 +129,6 @@ Value Evaluator::evaluate(const Pipeline& pipeline, const Value& dot) {
     arguments.piped_text = {pipeline.commands.front().front().text.data(), last.data() + last.size()};
   }
   const Value result = arguments.piped.value_or(Value());
-  if (variables_.size() > max_syntax_nodes)
-    fail(fmt::format("the template has more than the limit of {} variables at once", max_syntax_nodes));
   for (const uint32_t number : pipeline.variables) {
     pipeline.assigns ? void(variable(number) = result) : variables_.push_back({number, result});
   }

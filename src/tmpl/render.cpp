@@ -30,7 +30,11 @@ class Renderer {
   void run(const Body& body, const Value& dot, Buffer& out) {
     heap_.spend(2);
     Evaluator::Variables outer = std::exchange(evaluator_.variables(), {{root_variable, dot}});
+    callers_variables_ += outer.size();
+    if (callers_variables_ > max_syntax_nodes)
+      fail(fmt::format("the template has more than the limit of {} variables at once", max_syntax_nodes));
     walk(body, dot, out);
+    callers_variables_ -= outer.size();
     evaluator_.variables() = std::move(outer);
   }
 
@@ -163,6 +167,7 @@ class Renderer {
   }
 
   const Program& program_;
+  size_t callers_variables_ = 0;
   Heap& heap_;
   Evaluator evaluator_;
 };

@@ -120,20 +120,6 @@ TEST(Rights, APolicyIsAttachedAsNarrowlyAsItSays) {
   EXPECT_FALSE(is_attached_to({.job_acl = JobAcl{"dev", "web", "db"}}, task));
 }
 
-TEST(Rights, PerAllocVolumesGoByTheirOwnNamesToo) {
-  Job job;
-  job.task_groups.emplace_back().volumes["v"] = {.source = "db", .per_alloc = true};
-  const auto verdict = [&](const std::string& label) {
-    const std::string rules = fmt::format(
-        R"(host_volume "db" {{ policy = "write" }} host_volume "{}" {{ policy = "deny" }})", label);
-    return refusal(with({rules}), needs_to_run(job, "dev"));
-  };
-  EXPECT_EQ(verdict("other[0]"), "");
-  for (const char* label : {"db[7]", "db[*", "*[0]"}) {
-    EXPECT_THAT(verdict(label), HasSubstr("db[N]")) << label;
-  }
-}
-
 TEST(Rights, AJobNeedsItsVolumesPluginsAndPool) {
   const Caller caller = with({R"(namespace "dev" { policy = "write" } host_volume "cert*" { policy = "read" }
                                  node_pool "gpu" { policy = "deny" })"});
