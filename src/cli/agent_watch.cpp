@@ -9,10 +9,10 @@ namespace {
 
 Result<Target> monitor_target(Session& session) {
   const Arguments& arguments = session.arguments();
-  const Target target = Target("/v1/agent/monitor")
-                            .with("log_level", arguments.text("log-level"))
-                            .with("server_id", arguments.text("server-id"))
-                            .with_flag("log_json", arguments.on("json"));
+  Target target = Target("/v1/agent/monitor")
+                      .with("log_level", arguments.text("log-level"))
+                      .with("server_id", arguments.text("server-id"))
+                      .with_flag("log_json", arguments.on("json"));
   if (!arguments.given("node-id")) return target;
   const Result<Fetched<Node>> node = find_node(session.api(), arguments.text("node-id"));
   if (!node) return node.error();

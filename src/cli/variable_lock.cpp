@@ -107,7 +107,7 @@ class LockHolder {
   }
 
   Status release() {
-    const Status released = ask("lock-release", {.lock = options_.variable.lock});
+    Status released = ask("lock-release", {.lock = options_.variable.lock});
     if (released || released.error().kind != ErrorKind::conflict) return released;
     return invalid("the lock was lost while the command ran");
   }
@@ -154,7 +154,7 @@ Result<int> run_under_lock(Session& session) {
   if (!*held) return exit_success;
 
   ChildProcess child(lost_lock_grace);
-  const Result<int> code = holder.run(child);
+  Result<int> code = holder.run(child);
   const Status released = holder.release();
   if (!code) return code;
   if (!released) return released.error().within("cannot release the lock");

@@ -64,8 +64,7 @@ Value adapt_constant(const Value& constant, char parameter) {
   if (value.is(types::no_value) && wanted.element != nullptr) value = Value::zero(wanted);
   if (value.kind() == Kind::string) call.heap().spend_on_text(value.size());
   // Few calls have many, and those could pile up in a recursion.
-  if (constexpr size_t uncharged = 64; call.size() >= uncharged)
-    call.heap().allocate(sizeof(value) + sizeof(written));
+  if (constexpr size_t uncharged = 64; call.size() >= uncharged) call.heap().allocate(2 * sizeof(Value));
   call.add(value, written);
   const bool is_same_list =
       wanted.kind == Kind::list && value.kind() == Kind::list && value.type().element == wanted.element;

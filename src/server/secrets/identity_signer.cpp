@@ -8,10 +8,10 @@ namespace {
 
 constexpr size_t most_identities_per_request = 256;
 
-using Drafts = std::vector<IdentityDraft>;
+using IdentityDrafts = std::vector<IdentityDraft>;
 
-Result<Drafts> draft_all(const Context& context, const std::string& node_id,
-                         const SignIdentitiesRequest& request) {
+Result<IdentityDrafts> draft_all(const Context& context, const std::string& node_id,
+                                 const SignIdentitiesRequest& request) {
   const Ref<Allocation> alloc = context.state().find<Allocation>(request.alloc_id);
   const Ref<Node> node = context.state().find<Node>(node_id);
   if (!node || !alloc || alloc->node_id != node_id || has_ended(*alloc)) {
@@ -21,7 +21,7 @@ Result<Drafts> draft_all(const Context& context, const std::string& node_id,
   if (request.names.size() > most_identities_per_request) {
     return invalid("one request takes at most {} identities", most_identities_per_request);
   }
-  Drafts drafts;
+  IdentityDrafts drafts;
   for (const std::string& name : request.names) {
     const Issuance issuance{context.settings, context.executor.wall_time(), context.random.uuid()};
     Result<IdentityDraft> draft = draft_identity(issuance, *node, *alloc, request.task, name);
@@ -31,7 +31,7 @@ Result<Drafts> draft_all(const Context& context, const std::string& node_id,
   return drafts;
 }
 
-Response sign_all(const Crypto& crypto, const RootKey& key, const Drafts& drafts) {
+Response sign_all(const Crypto& crypto, const RootKey& key, const IdentityDrafts& drafts) {
   SignIdentitiesReply reply;
   for (const IdentityDraft& draft : drafts) {
     Result<std::string> token = sign_token(crypto, key, draft.claims);
@@ -42,7 +42,7 @@ Response sign_all(const Crypto& crypto, const RootKey& key, const Drafts& drafts
 }
 
 // The gate also keeps a token back until the key that verifies it is durable.
-void answer_with_tokens(const Context& context, const Result<Drafts>& drafts,
+void answer_with_tokens(const Context& context, const Result<IdentityDrafts>& drafts,
                         const std::shared_ptr<Responder>& responder) {
   context.store.when_durable([&context, key = active_key(context.state()), drafts,
                               responder](const Status& durable) {

@@ -255,7 +255,7 @@ TEST_F(Acls, ABlockedListNarrowsWithItsPolicy) {
 TEST_F(Acls, BootstrapWorksOnceForEachReset) {
   const std::string index = std::to_string(state().token_with_secret(root)->create_index);
   EXPECT_EQ(call("PUT /v1/acl/bootstrap").body, "ACL bootstrap already done (reset index: " + index + ")");
-  settings.acl.read_bootstrap_reset = [index] { return index; };
+  settings.acl.read_bootstrap_reset = [&index] { return index; };
   restart();
   EXPECT_EQ(call("PUT /v1/acl/bootstrap", R"({"BootstrapSecret":"short"})").status, 400);
   const std::string chosen = "11111111-2222-3333-4444-555555555555";
