@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "agent/agent.hpp"
@@ -18,6 +19,7 @@
 #include "cli/command.hpp"
 #include "host/machine.hpp"
 #include "net/system_random.hpp"
+#include "runtime/descriptor.hpp"
 
 namespace berth::agent {
 namespace {
@@ -59,6 +61,12 @@ int64_t raise_open_file_limit() {
   const rlim_t former = std::exchange(limit.rlim_cur, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
   return static_cast<int64_t>(former);
+}
+
+// Once a process has threads, the kernel pauses it for many milliseconds each time that its table doubles.
+void reserve_descriptors() {
+  constexpr int highest = 4095;
+  const Descriptor spare(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest));
 }
 
 void announce(const Plan& plan) {
@@ -152,6 +160,7 @@ Result<int> run_agent(const config::Sources& sources, cli::Console& console) {
     return loaded.error();
 
   const int64_t max_open_files = raise_open_file_limit();
+  reserve_descriptors();
   net::SystemRandom random;
   net::EventLoop loop;
   const Surroundings around{*plan,          loop, random,        !(*directory)->is_temporary(),

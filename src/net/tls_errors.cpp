@@ -77,7 +77,7 @@ std::string wrong_name(X509_STORE_CTX* chain) {
 
 std::string explain_distrust(X509_STORE_CTX* chain) {
   const int verdict = X509_STORE_CTX_get_error(chain);
-  const std::string said = X509_verify_cert_error_string(verdict);
+  std::string said = X509_verify_cert_error_string(verdict);
   X509* const culprit = X509_STORE_CTX_get_current_cert(chain);
   if (culprit == nullptr) return said;
   const CertificateFacts facts = facts_of(culprit);

@@ -35,7 +35,7 @@ def write_and_wait_ms(cluster: Cluster, files: list[Path], value: str) -> float:
 def renders(cluster: Cluster, memory_mib: Callable[[], float]) -> Figures:
     """Memory is that of a second client whose tasks have a template, less that of the first, whose tasks had none."""
     cluster.start_servers()
-    put_variable(cluster, "nomad/jobs/many", value="0")
+    wait_for("keyring", lambda: [put_variable(cluster, "nomad/jobs/many", value="0")])
     plain = cluster.add_client(f"gc_max_allocs = {TASKS * 2}")
     start(cluster)
     without = memory_mib()
