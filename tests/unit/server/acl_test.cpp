@@ -253,7 +253,7 @@ TEST_F(Acls, ABlockedListNarrowsWithItsPolicy) {
 }
 
 TEST_F(Acls, BootstrapWorksOnceForEachReset) {
-  const std::string index = std::to_string(state().token_with_secret(root)->create_index);
+  std::string index = std::to_string(state().token_with_secret(root)->create_index);
   EXPECT_EQ(call("PUT /v1/acl/bootstrap").body, "ACL bootstrap already done (reset index: " + index + ")");
   settings.acl.read_bootstrap_reset = [&index] { return index; };
   restart();
