@@ -81,6 +81,7 @@ TEST_F(VariableTest, AWriteWakesOnlyItsOwnReaders) {
   }
   for (const Exchange& exchange : others) {
     EXPECT_FALSE(exchange->ended);
+    exchange->go_away();
   }
   const Exchange until_gone = begin(fmt::format("GET /v1/var/app/db?index={}", written.modify_index));
   call("DELETE /v1/var/app/db");
