@@ -36,7 +36,7 @@ Result<T> decode_record(const Crypto& crypto, const State& state, std::string_vi
 template <class T>
 std::function<std::string()> record_encoder(const Ref<Crypto>& crypto, const State& state,
                                             const Ref<T>& object) {
-  const auto plain = [object] { return to_json(*object, JsonStyle::stored); };
+  auto plain = [object] { return to_json(*object, JsonStyle::stored); };
   const auto sealed = [&](Ref<RootKey> key) {
     return [=, crypto = crypto] {
       return seal(*crypto, key.get(), {table_names[table_number<T>], key_of(*object)}, plain());

@@ -142,7 +142,7 @@ def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:
     c.submit(job("vm", NO_RETRY, block("network", block('port "api"')), machine))
     (vm,) = c.wait_running("vm")
 
-    guest = SimpleNamespace(address=f"http://{port(c, vm, 'api')}", process=True)
+    guest = SimpleNamespace(address=f"http://{port(c, vm, 'api')}", process=True, token="")
     guest.api = partial(Agent.api, guest, timeout=10)
     inner = Cluster(c.binary, c.cli, c.home, servers=[guest])
 

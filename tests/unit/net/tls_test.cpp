@@ -80,7 +80,7 @@ class MutualTls : public ::testing::Test {
   // "" if a link was made.
   std::string refusal_of(const std::optional<TlsOptions>& caller, const TlsPolicy& policy = {}) {
     std::optional<Result<std::unique_ptr<Link>>> outcome;
-    const auto client = caller ? *TlsClient::create(*caller, policy) : nullptr;
+    auto client = caller ? *TlsClient::create(*caller, policy) : nullptr;
     const Subscription dialing = make_dialer(loop, {.handshake_time = patience}, [&] {
                                    return client;
                                  })->dial(fmt::format("127.0.0.1:{}", listener->port()), [&](auto link) {
