@@ -240,8 +240,8 @@ Routes csi_volume_routes(Server& server) {
       {Verb::put, "/v1/volume/csi/{id}/create", "csi-write-volume plugin:read", on(create)},
       {Verb::remove, "/v1/volume/csi/{id}/delete", "csi-write-volume", on(destroy)},
       {Verb::remove, "/v1/volume/csi/{id}/detach", "csi-write-volume", on(detach)},
-      {Verb::get, "/v1/volumes/external", "csi-list-volume plugin:read", on(list_external)},
-      {Verb::get, "/v1/volumes/snapshot", "csi-list-volume plugin:read", on(list_snapshots)},
+      for_leader({Verb::get, "/v1/volumes/external", "csi-list-volume plugin:read", on(list_external)}),
+      for_leader({Verb::get, "/v1/volumes/snapshot", "csi-list-volume plugin:read", on(list_snapshots)}),
       {Verb::put, "/v1/volumes/snapshot", "csi-write-volume plugin:read", on(take_snapshots)},
       {Verb::remove, "/v1/volumes/snapshot", "csi-write-volume plugin:read", on(delete_snapshot)},
   };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/server.hpp"
+
 namespace berth::api {
 namespace {
 
@@ -53,7 +55,7 @@ class Query : public std::enable_shared_from_this<Query> {
     }
     watch_ = {};
     timeout_ = {};
-    if (source_.is_durable) {
+    if (source_.is_durable && !context_.store.is_shared()) {
       const auto self = shared_from_this();  // The responder lets go of it while it answers.
       return answer.deliver(call_, index_headers(answer.index));
     }
@@ -134,6 +136,8 @@ void serve_write(const server::Context& context, const Call& call, const Writer&
 
 void serve_outcome(const server::Context& context, const Call& call,
                    const std::function<Result<Outcome>(server::Edit&)>& write) {
+  // The term may have ended while the request was parsed.
+  if (context.store.is_following()) return call.responder()->send(server::not_leading());
   Result<Outcome> reply = [&] {
     server::Edit edit(context);
     Result<Outcome> written = write(edit);

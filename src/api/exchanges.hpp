@@ -43,7 +43,7 @@ void serve_read(const server::Context& context, const Call& call, std::vector<st
 // Has `changed` run once, at the next change.
 using Watcher = std::function<Subscription(std::function<void()> changed)>;
 
-// The same for a view that shows only what is durable already, and so need not wait at the gate.
+// The same for a view that shows only what is durable already, and so waits for no disk.
 void serve_view(const server::Context& context, const Call& call, Watcher watch,
                 std::function<Answer()> read);
 

@@ -80,7 +80,7 @@ void refuse_signing(const Call& call) {
 Routes identity_routes(server::Server& server) {
   const Context& context = server.context();
   return {
-      {Verb::get, jwks_path, "", [&server](const Call& call) { read_public_keys(server, call); }},
+      for_leader({Verb::get, jwks_path, "", [&server](const Call& call) { read_public_keys(server, call); }}),
       {Verb::get, "/.well-known/openid-configuration", "", with(context, read_discovery)},
       {Verb::get, "/v1/identity/self", "", with(context, read_own_identity)},
       {Verb::put, sign_identities_path, "", refuse_signing},

@@ -91,7 +91,13 @@ struct Route {
   std::function<void(const Call&)> handle;
   // If set, the calls that it turns down go to the fallback.
   std::function<bool(const Call&)> takes;
+  bool needs_leader = false;  // A read that no follower can serve, even with ?stale. No write can be.
 };
+
+inline Route for_leader(Route route) {
+  route.needs_leader = true;
+  return route;
+}
 
 using Routes = std::vector<Route>;
 

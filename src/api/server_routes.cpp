@@ -36,6 +36,13 @@ void guard_region(Route& route, const std::string& region) {
   };
 }
 
+void guard_leadership(Route& route, const server::Server& server) {
+  if (route.verb == Verb::get && !route.needs_leader) return;
+  route.handle = [&server, handle = std::move(route.handle)](const Call& call) {
+    server.is_leading() ? handle(call) : call.responder()->send(server::not_leading());
+  };
+}
+
 }  // namespace
 
 Routes server_routes(server::Server& server) {
@@ -54,6 +61,7 @@ Routes server_routes(server::Server& server) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {
+    guard_leadership(route, server);
     guard_region(route, context.settings.region);
   }
   return all;

@@ -22,12 +22,14 @@ inline constexpr int format_version = 1;
 struct Identity {
   std::string node_id;
   std::string secret_id;
-  std::string cluster_id;          // Empty until a server has accepted the node.
-  uint64_t assignments_index = 0;  // Of the latest that were applied.
+  std::string cluster_id;            // Empty until a server has accepted the node.
+  uint64_t assignments_index = 0;    // Of the latest that were applied.
+  std::vector<std::string> servers;  // As the leader last listed them.
   // The records were lost, so whatever a server has for the node may have run. Until one has listed it all.
   bool has_lost_records = false;
 };
-BOOST_DESCRIBE_STRUCT(Identity, (), (node_id, secret_id, cluster_id, assignments_index, has_lost_records))
+BOOST_DESCRIBE_STRUCT(Identity, (),
+                      (node_id, secret_id, cluster_id, assignments_index, servers, has_lost_records))
 
 // A client's durable state. Changes are committed in groups, in order, and again until that succeeds.
 // A job version is kept once, for as long as an allocation runs it.

@@ -41,16 +41,26 @@ Session::Session(Surroundings surroundings, LocalStore& store, Callbacks callbac
       patience_(least_patience) {}
 
 void Session::start() {
+  list_servers();
   is_started_ = true;
   if (servers_.empty()) return;
-  server_index_ = surroundings_.dependencies.random.below(servers_.size());
+  // An agent that is also a server names that one, and its tasks should not depend on another machine.
+  const size_t configured = surroundings_.settings.servers.size();
+  server_index_ = surroundings_.dependencies.random.below(configured > 0 ? configured : servers_.size());
   dial();
 }
 
 void Session::suggest(const std::vector<std::string>& servers) {
+  suggested_ = servers;
+  list_servers();
+}
+
+void Session::list_servers() {
   std::vector<std::string> all = surroundings_.settings.servers;
-  for (const std::string& server : servers) {
-    if (std::ranges::find(all, server) == all.end()) all.push_back(server);
+  for (const auto* more : {&store_.identity().servers, &std::as_const(suggested_)}) {
+    for (const std::string& server : *more) {
+      if (std::ranges::find(all, server) == all.end()) all.push_back(server);
+    }
   }
   if (all.empty() || all == servers_) return;
   const bool was_idle = std::exchange(servers_, std::move(all)).empty();
@@ -160,6 +170,14 @@ void Session::handle(const protocol::Welcome& welcome) {
   outbox_.repeat_if([](const protocol::AllocReport& report) { return !has_ended(report.client_status); });
   mount_outbox_.repeat_if([](const protocol::MountReport&) { return true; });
   send_reports();
+}
+
+void Session::handle(const protocol::Servers& servers) {
+  Identity identity = store_.identity();
+  if (!welcomed_ || identity.servers == servers.addresses) return;
+  identity.servers = servers.addresses;
+  store_.save_identity(std::move(identity));
+  list_servers();
 }
 
 void Session::handle(const protocol::Refusal& refusal) {

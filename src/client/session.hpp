@@ -48,12 +48,14 @@ class Session {
   void forward(Request request, std::shared_ptr<Responder> responder);
 
  private:
+  void list_servers();
   void dial();
   void greet(std::unique_ptr<Link> link);
   void drop(const std::string& why);
 
   void receive(const protocol::Message& message);
   void handle(const protocol::Welcome& welcome);
+  void handle(const protocol::Servers& servers);
   void handle(const protocol::Refusal& refusal);
   void handle(const protocol::HeartbeatAck& ack);
   void handle(const protocol::Assignments& assignments);
@@ -71,7 +73,8 @@ class Session {
   Outbox<protocol::AllocReport> outbox_;
   Outbox<protocol::MountReport> mount_outbox_;
 
-  std::vector<std::string> servers_;
+  std::vector<std::string> suggested_;
+  std::vector<std::string> servers_;  // The configured ones, then the learnt and the suggested.
   size_t server_index_ = 0;
   std::string address_;  // The latest that was dialled. It may since have left `servers_`.
   bool is_started_ = false;

@@ -37,6 +37,13 @@ struct Welcome {
 };
 BOOST_DESCRIBE_STRUCT(Welcome, (), (version, cluster_id, heartbeat_ttl, has_acls))
 
+// Server: the RPC address of every server, after a Welcome and whenever they change. One alone sends none.
+struct Servers {
+  static constexpr std::string_view name = "servers";
+  std::vector<std::string> addresses;
+};
+BOOST_DESCRIBE_STRUCT(Servers, (), (addresses))
+
 // Server: the Hello is not accepted. The client closes the link and tries again later.
 struct Refusal {
   static constexpr std::string_view name = "refusal";
@@ -114,6 +121,6 @@ struct ReportsAck {
 BOOST_DESCRIBE_STRUCT(ReportsAck, (), (sequence, error))
 
 using Message =
-    std::variant<Hello, Welcome, Refusal, Heartbeat, HeartbeatAck, Assignments, Reports, ReportsAck>;
+    std::variant<Hello, Welcome, Servers, Refusal, Heartbeat, HeartbeatAck, Assignments, Reports, ReportsAck>;
 
 }  // namespace berth::protocol

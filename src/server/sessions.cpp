@@ -48,6 +48,13 @@ void Sessions::accept(std::unique_ptr<Link> link) {
   session.channel = std::make_unique<protocol::Channel>(std::move(link), std::move(callbacks));
 }
 
+void Sessions::announce_servers(const std::vector<std::string>& addresses) {
+  servers_.addresses = addresses;
+  for (const auto& [node_id, session] : by_node_) {
+    if (session->synced) session->channel->send(servers_);
+  }
+}
+
 void Sessions::disconnect(const std::string& node_id) {
   if (const auto found = by_node_.find(node_id); found != by_node_.end()) close(found->second->id);
 }
@@ -136,7 +143,9 @@ void Sessions::welcome(Session& session) {
                all = std::move(all)](const Status& durable) mutable {
     if (!durable) return close(session.id);
     session.channel->send(std::move(greeting));
-    if (!std::exchange(session.synced, true)) session.channel->send(std::move(all));
+    if (std::exchange(session.synced, true)) return;
+    session.channel->send(std::move(all));
+    if (!servers_.addresses.empty()) session.channel->send(servers_);
   };
   context_.store.when_durable(session.lifetime.guard(std::move(send)));
 }

@@ -27,6 +27,8 @@ class Sessions {
   bool is_connected(const std::string& node_id) const { return by_node_.contains(node_id); }
   void forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder);
 
+  void announce_servers(const std::vector<std::string>& addresses);
+
   // `changed` runs whenever a node's link has come or gone. It must not change the state.
   void on_connection(std::function<void(const std::string& node_id)> changed) {
     connection_changed_ = std::move(changed);
@@ -62,6 +64,7 @@ class Sessions {
   std::function<void(const std::string&)> connection_changed_ = [](const std::string&) {};
   std::map<uint64_t, std::map<std::string, GrantNews>>
       grant_news_;  // By index and node, until it is durable.
+  protocol::Servers servers_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Session> sessions_;
   std::map<std::string, Session*> by_node_;

@@ -6,6 +6,17 @@ bool ChangeSet::empty() const {
   return std::apply([](const auto&... changes) { return (changes.empty() && ...); }, changes_);
 }
 
+void ChangeSet::replace_all(State& state, const State& other) {
+  for_each_stored_type([&]<class T>(std::type_identity<T>) {
+    for (const Ref<T>& object : state.table<T>().with_prefix("")) {
+      if (const std::string key = key_of(*object); !other.find<T>(key)) apply<T>(state, key, nullptr);
+    }
+    for (const auto& [key, object] : other.table<T>().rows()) {
+      apply<T>(state, key, object);
+    }
+  });
+}
+
 void ChangeSet::undo(State& state) const {
   for_each_stored_type([&]<class T>(std::type_identity<T>) {
     const Changes<T>& changes = of<T>();

@@ -48,6 +48,9 @@ class ChangeSet {
     std::get<Changes<T>>(changes_).push_back({std::move(key), std::move(before), std::move(value)});
   }
 
+  // Makes `state` hold the objects of `other`, and no others.
+  void replace_all(State& state, const State& other);
+
   // Later change sets must have been undone first.
   void undo(State& state) const;
 

@@ -3,74 +3,27 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "store/seals.hpp"
+#include "store/records.hpp"
 
 namespace berth::store {
 namespace {
 
-constexpr std::string_view index_table = "indexes";
-
-template <class T>
-Status link(const State& /*state*/, T& /*object*/) {
-  return {};
-}
-
-Status link(const State& state, Allocation& alloc) {
-  const Ref<JobVersion> version = state.find<JobVersion>(version_key(owner_key(alloc), alloc.job_spec_index));
-  if (!version || !alloc.allocated_resources) return failure("its job or its resources are missing");
-  link_job(alloc, version->job);
-  return {};
-}
-
-template <class T>
-Result<T> decode_record(const Crypto& crypto, const State& state, std::string_view key,
-                        std::string_view record) {
-  if (!is_sealed(record)) return from_json<T>(record);
-  const Result<std::string> json = unseal(crypto, state, {table_names[table_number<T>], key}, record);
-  if (!json) return json.error();
-  Result<T> object = from_json<T>(*json);
-  if (!object) return failure("its content is not understood");  // The reason would quote it.
-  return object;
-}
-
-template <class T>
-std::function<std::string()> record_encoder(const Ref<Crypto>& crypto, const State& state,
-                                            const Ref<T>& object) {
-  auto plain = [object] { return to_json(*object, JsonStyle::stored); };
-  const auto sealed = [&](Ref<RootKey> key) {
-    return [=, crypto = crypto] {
-      return seal(*crypto, key.get(), {table_names[table_number<T>], key_of(*object)}, plain());
-    };
-  };
-  if constexpr (std::is_same_v<T, RootKey>) {
-    return sealed(nullptr);
-  } else if constexpr (Sealable<T>) {
-    if (object->sealed_with.empty()) return plain;
-    const Ref<RootKey> key = state.find<RootKey>(object->sealed_with);
-    BERTH_ASSERT(key != nullptr);
-    return sealed(key);
-  } else {
-    return plain;
-  }
-}
-
 template <class T>
 Status load_table(Storage& storage, const Crypto& crypto, State& state) {
-  const std::string_view name = table_names[table_number<T>];
-  return storage.load(name, [&](std::string_view key, std::string_view record) -> Status {
-    Result<T> object = decode_record<T>(crypto, state, key, record);
-    const Status usable = object ? link(state, *object) : object.error();
-    if (!usable)
-      return failure("cannot read {} in the stored {}: {}", quote(key), name, usable.error().message);
-    state.exchange<T>(std::string(key), share(std::move(*object)));
-    return {};
-  });
+  return storage.load(table_names[table_number<T>],
+                      [&](std::string_view key, std::string_view record) -> Status {
+                        Result<Ref<T>> object = decode_record<T>(crypto, state, key, record);
+                        if (!object) return object.error();
+                        state.exchange<T>(std::string(key), *std::move(object));
+                        return {};
+                      });
 }
 
 template <class T>
 void add_writes(const std::deque<ChangeSet>& change_sets, const State& state, const Ref<Crypto>& crypto,
                 std::vector<StorageWrite>& writes) {
   const std::string table(table_names[table_number<T>]);
+  const KeyFinder keys = keys_in(state);
   std::unordered_set<std::string_view> written;
   uint64_t table_index = 0;
   for (auto set = change_sets.rbegin(); set != change_sets.rend(); ++set) {
@@ -79,7 +32,7 @@ void add_writes(const std::deque<ChangeSet>& change_sets, const State& state, co
       table_index = std::max(table_index, set->index());
       if (!written.insert(change->key).second) continue;
       StorageWrite& write = writes.emplace_back(StorageWrite{table, change->key});
-      if (change->after) write.value = record_encoder(crypto, state, change->after);
+      if (change->after) write.value = record_encoder(crypto, keys, change->after);
     }
   }
   if (table_index == 0) return;

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 
 #include "runtime/crypto.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/shared_log.hpp"
 #include "runtime/storage.hpp"
 #include "store/change_set.hpp"
 #include "store/watches.hpp"
@@ -17,6 +19,9 @@ namespace berth::store {
 // A change shows in state() at once and becomes durable later, in a group with others. So whatever
 // is read from state() may leave the server only through when_durable(). If a group cannot be
 // stored, it and everything after it is undone in memory, and nobody outside has seen any of it.
+//
+// It begins on a Storage of its own. As one of several, it either leads, and writes to the SharedLog, or
+// follows, and takes what others wrote there.
 class Store {
  public:
   struct Observers {
@@ -24,6 +29,7 @@ class Store {
     std::function<void(const ChangeSet&)> changed;
     std::function<void(const ChangeSet&)> durable;
     std::function<void(const Error&)> rolled_back;
+    std::function<void(const ChangeSet&)> adopted;  // In place of `durable`, for all that adopt() changes.
   };
 
   Store(Executor& executor, Storage& storage, Ref<Crypto> crypto, Observers observers);
@@ -37,13 +43,30 @@ class Store {
 
   // Runs `callback` once all that state() shows now is durable, which may be at once, or with the
   // reason why it was undone. Callbacks and Observers::durable run in the order of their indexes.
+  // A leader also waits for proof that it still led after this call, so what it tells is current.
   void when_durable(std::function<void(Status)> callback);
+
+  bool is_shared() const { return storage_ == nullptr; }
+  bool is_following() const { return storage_ == nullptr && log_ == nullptr; }
+
+  // Undoes what is not known to be durable, and gives its waiters `why`. The Storage is never used again.
+  // Until lead(), a Transaction commits nothing.
+  void stand_down(const Error& why);
+  // For a follower that has taken every entry.
+  void lead(SharedLog& log) { log_ = &log; }
+
+  // For a follower: the next entry, or a base in place of all that it has.
+  Status follow(const WriteSource& entry);
+  Status adopt(const WriteSource& base);
+  // What adopt() takes, of state() as it is now.
+  std::vector<StorageWrite> base() const;
 
  private:
   friend class Transaction;
 
   struct Waiter {
     uint64_t index;
+    uint64_t round;  // The first flush that can release it.
     std::function<void(Status)> callback;
   };
 
@@ -51,27 +74,33 @@ class Store {
   void flush_soon();
   void flush();
   void release(size_t count);
+  void release_waiters(uint64_t index);
+  std::deque<Waiter> undo_unsaved();
   void roll_back(const Error& why);
 
   Executor& executor_;
-  Storage& storage_;
+  Storage* storage_;
+  SharedLog* log_ = nullptr;
   Ref<Crypto> crypto_;
   Observers observers_;
   State state_;
   Watches watches_;
   uint64_t index_ = 0;
+  uint64_t durable_index_ = 0;
+  uint64_t round_ = 0;  // Of the latest flush that has begun.
   std::deque<ChangeSet> unsaved_;
   std::deque<Waiter> waiters_;
   bool flushing_ = false;
   bool in_transaction_ = false;
-  Lifetime lifetime_;
+  std::optional<Lifetime> term_{std::in_place};  // Ends with stand_down().
 };
 
 // Builds one change set. Its changes show in the state as they are made, and are undone unless it
 // is committed. One at a time, and within one callback of the executor.
 class Transaction {
  public:
-  explicit Transaction(Store& store);
+  // Its index is the next one, or `least_index` if that is higher.
+  explicit Transaction(Store& store, uint64_t least_index = 0);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
@@ -89,6 +118,8 @@ class Transaction {
   void erase(const T& object) {
     changes_.apply<T>(store_.state_, key_of(object), nullptr);
   }
+
+  void replace_all(const State& other) { changes_.replace_all(store_.state_, other); }
 
   // Without changes, it uses up no index and writes nothing.
   void commit();

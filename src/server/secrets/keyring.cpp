@@ -25,7 +25,7 @@ Ref<store::Cluster> cluster_to_scrub(const store::State& state) {
 
 }  // namespace
 
-Keyring::Keyring(const Context& context, Storage& storage)
+Keyring::Keyring(const Context& context, Storage* storage)
     : context_(context),
       storage_(storage),
       resealing_(context.executor, [this] { return reseal_some(); }),
@@ -85,7 +85,7 @@ bool Keyring::reseal_some() {
 
 // Storage may keep the plain text of a record that was replaced, or deleted long ago.
 void Keyring::scrub_if_due() {
-  if (scrubbing_ || !cluster_to_scrub(context_.state())) return;
+  if (scrubbing_ || storage_ == nullptr || !cluster_to_scrub(context_.state())) return;
   scrubbing_ = true;
   const auto record = lifetime_.guard([this](const Status& scrubbed) {
     scrubbing_ = false;
@@ -101,7 +101,7 @@ void Keyring::scrub_if_due() {
   });
   context_.store.when_durable(lifetime_.guard([this, record](const Status& durable) {
     scrubbing_ = durable.ok();
-    if (durable) storage_.scrub(record);
+    if (durable) storage_->scrub(record);
   }));
 }
 

@@ -13,7 +13,8 @@ class Keyring {
  public:
   using Done = std::function<void(Status)>;
 
-  Keyring(const Context& context, Storage& storage);
+  // `storage` is null for a shared log, which never held secrets in the clear.
+  Keyring(const Context& context, Storage* storage);
 
   // At start-up and after a rollback.
   void resume();
@@ -32,7 +33,7 @@ class Keyring {
   void finish_key_pairs(const Status& outcome);
 
   const Context& context_;
-  Storage& storage_;
+  Storage* storage_;
   SlicedWork resealing_;
   std::vector<Resealing> to_reseal_;
   bool resealing_undone_ = false;  // It then waits for the next round, or a full disk would keep it spinning.

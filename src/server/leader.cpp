@@ -1,0 +1,107 @@
+#include "server/leader.hpp"
+
+#include "base/log.hpp"
+#include "server/attacher.hpp"
+#include "server/attachment_audit.hpp"
+#include "server/deployment_watcher.hpp"
+#include "server/drainer.hpp"
+#include "server/edit.hpp"
+#include "server/evaluator.hpp"
+#include "server/launches/gatekeeper.hpp"
+#include "server/launches/periodic_launcher.hpp"
+#include "server/node_pools.hpp"
+#include "server/scheduler_config.hpp"
+#include "server/secrets/identity_signer.hpp"
+
+namespace berth::server {
+namespace {
+
+// So that a full disk is not met with a busy loop.
+constexpr Duration pause_after_rollback = 1s;
+
+// Stores what every cluster has, in a new one or in one from before it existed.
+void lay_foundations(const Context& context) {
+  Edit edit(context);
+  if (context.state().table<store::Cluster>().size() == 0) {
+    edit.put(store::Cluster{.id = edit.new_id(), .scrubbed = true});
+    edit.put(Namespace{.name = std::string(default_namespace), .description = "Default shared namespace"});
+  }
+  seed_scheduler_config(edit);
+  open_missing_pools(edit);
+  edit.commit();
+}
+
+}  // namespace
+
+// They follow the state change by change, so after a rollback they are simply made anew from it.
+struct Leader::Controllers {
+  Controllers(const Context& context, ControllerCalls& calls)
+      : evaluator(context),
+        deployments(context),
+        launcher(context),
+        gatekeeper(context),
+        attacher(context, calls),
+        audit(context, calls),
+        drainer(context) {}
+
+  Evaluator evaluator;
+  DeploymentWatcher deployments;
+  PeriodicLauncher launcher;
+  Gatekeeper gatekeeper;
+  Attacher attacher;
+  AttachmentAudit audit;
+  Drainer drainer;
+};
+
+Leader::Leader(const Context& context, Storage* storage, Handler node_requests)
+    : context(context),
+      keyring(context, storage),
+      lock_timers(context),
+      heartbeats(context, [this](const std::string& node_id) { sessions.disconnect(node_id); }),
+      sessions(context, heartbeats, signing_identities(context, keyring, std::move(node_requests))),
+      controller_calls(context, {.is_connected = std::bind_front(&Sessions::is_connected, &sessions),
+                                 .forward = std::bind_front(&Sessions::forward, &sessions)}),
+      volumes(context, std::bind_front(&Sessions::forward, &sessions)),
+      provisioner(context, controller_calls),
+      collector(context) {
+  sessions.on_connection(std::bind_front(&ControllerCalls::note_connection, &controller_calls));
+}
+
+Leader::~Leader() = default;
+
+void Leader::resume() {
+  lay_foundations(context);
+  heartbeats.expect_ready_nodes();
+  controllers_ = std::make_unique<Controllers>(context, controller_calls);
+  volumes.resume();
+  provisioner.resume();
+  keyring.resume();
+  lock_timers.resume();
+}
+
+void Leader::observe(const store::ChangeSet& changes) {
+  sessions.prepare(changes);
+  controller_calls.observe(changes);
+  lock_timers.observe(changes);
+  if (!controllers_) return;
+  keyring.observe(changes);
+  provisioner.observe(changes);
+  controllers_->evaluator.observe(changes);
+  controllers_->deployments.observe(changes);
+  controllers_->launcher.observe(changes);
+  controllers_->gatekeeper.observe(changes);
+  controllers_->attacher.observe(changes);
+  controllers_->audit.observe(changes);
+  controllers_->drainer.observe(changes);
+}
+
+void Leader::recover(const Error& why) {
+  log::error("{}", why.message);
+  collector.fail_sweeps(why);
+  // If they are already paused, further failures must not keep putting off their return.
+  if (!controllers_) return;
+  controllers_.reset();
+  retry_ = context.executor.after(pause_after_rollback, [this] { resume(); });
+}
+
+}  // namespace berth::server

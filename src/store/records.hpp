@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "store/seals.hpp"
+
+// One object as it is stored: its JSON, sealed if it holds secrets.
+namespace berth::store {
+
+// Holds each table's index, under the table's name.
+inline constexpr std::string_view index_table = "indexes";
+
+using KeyFinder = std::function<Ref<RootKey>(const std::string& id)>;
+
+inline KeyFinder keys_in(const State& state) {
+  return [&state](const std::string& id) { return state.find<RootKey>(id); };
+}
+
+// The result may run on any thread.
+template <class T>
+std::function<std::string()> record_encoder(const Ref<Crypto>& crypto, const KeyFinder& find_key,
+                                            const Ref<T>& object) {
+  auto plain = [object] { return to_json(*object, JsonStyle::stored); };
+  const auto sealed = [&](Ref<RootKey> key) {
+    return [=, crypto = crypto] {
+      return seal(*crypto, key.get(), {table_names[table_number<T>], key_of(*object)}, plain());
+    };
+  };
+  if constexpr (std::is_same_v<T, RootKey>) {
+    return sealed(nullptr);
+  } else if constexpr (Sealable<T>) {
+    if (object->sealed_with.empty()) return plain;
+    const Ref<RootKey> key = find_key(object->sealed_with);
+    BERTH_ASSERT(key != nullptr);
+    return sealed(key);
+  } else {
+    return plain;
+  }
+}
+
+namespace detail {
+
+template <class T>
+Status link(const State& /*state*/, T& /*object*/) {
+  return {};
+}
+
+inline Status link(const State& state, Allocation& alloc) {
+  const Ref<JobVersion> version = state.find<JobVersion>(version_key(owner_key(alloc), alloc.job_spec_index));
+  if (!version || !alloc.allocated_resources) return failure("its job or its resources are missing");
+  link_job(alloc, version->job);
+  return {};
+}
+
+template <class T>
+Result<T> parse_record(const Crypto& crypto, const State& state, Place place, std::string_view record) {
+  if (!is_sealed(record)) return from_json<T>(record);
+  const Result<std::string> json = unseal(crypto, state, place, record);
+  if (!json) return json.error();
+  Result<T> object = from_json<T>(*json);
+  if (!object) return failure("its content is not understood");  // The reason would quote it.
+  return object;
+}
+
+}  // namespace detail
+
+// `state` has the objects that this one refers to.
+template <class T>
+Result<Ref<T>> decode_record(const Crypto& crypto, const State& state, std::string_view key,
+                             std::string_view record) {
+  const std::string_view table = table_names[table_number<T>];
+  Result<T> object = detail::parse_record<T>(crypto, state, {table, key}, record);
+  const Status usable = object ? detail::link(state, *object) : object.error();
+  if (!usable)
+    return failure("cannot read {} in the stored {}: {}", quote(key), table, usable.error().message);
+  return share(std::move(*object));
+}
+
+}  // namespace berth::store
