@@ -8,6 +8,7 @@
 #include "api/agent_routes.hpp"
 #include "api/client_routes.hpp"
 #include "api/monitor_routes.hpp"
+#include "api/vouch_routes.hpp"
 #include "host/machine.hpp"
 #include "net/http_server.hpp"
 
@@ -34,6 +35,7 @@ Status Agent::start(const Surroundings& around) {
         !started)
       return started;
     router_.add(api::passing_on(client_->routes(), client_->client()));
+    router_.add({api::vouch_route(client_->client())});
   }
   router_.add(routes);
   router_.add(telemetry_routes(around, server_ ? &server_->server() : nullptr,

@@ -26,6 +26,9 @@ class AgentTls {
   net::Door rpc_door(net::EventLoop& loop) const;
   net::CurrentTlsClient rpc_client() const;
 
+  // For other agents' HTTP ports, whatever their names. Null without a `tls` block.
+  const std::shared_ptr<const net::TlsClient>& peer_client() const { return contexts_.peers; }
+
   // Of the agent's own certificate, if it has one.
   std::optional<Timestamp> expiry() const;
 
@@ -34,6 +37,7 @@ class AgentTls {
     std::shared_ptr<const net::TlsServer> http;
     std::shared_ptr<const net::TlsServer> rpc;
     std::shared_ptr<const net::TlsClient> dialer;
+    std::shared_ptr<const net::TlsClient> peers;
     net::CertificateFacts own;
     Status acceptable;  // Whether others would take the certificate.
   };

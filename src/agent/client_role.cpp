@@ -8,6 +8,7 @@
 
 #include "agent/agent_tls.hpp"
 #include "agent/container_drivers.hpp"
+#include "agent/failover.hpp"
 #include "agent/process_drivers.hpp"
 #include "api/client_routes.hpp"
 #include "api/exec_routes.hpp"
@@ -15,6 +16,7 @@
 #include "api/snapshot_routes.hpp"
 #include "api/statistics_routes.hpp"
 #include "artifacts/fetcher.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "client/local_store.hpp"
 #include "host/alloc_directories.hpp"
@@ -22,6 +24,7 @@
 #include "host/cloud_fingerprint.hpp"
 #include "host/disk_transfers.hpp"
 #include "host/identity_links.hpp"
+#include "host/lease_files.hpp"
 #include "host/mount_points.hpp"
 #include "host/program.hpp"
 #include "host/volume_interiors.hpp"
@@ -102,6 +105,13 @@ Status ClientRole::open_parts(const Surroundings& around) {
   const std::filesystem::path state_dir = std::filesystem::canonical(config.state_dir, error);
   if (error) return failure("cannot find {}: {}", quote(config.state_dir), errno_text(error.value()));
   volume_interiors_ = host::make_volume_interiors(around.loop, state_dir / "subdirectories");
+  peers_ = make_peers(around);
+  if (host::shim_keeps_leases(*shim)) {
+    lease_files_ = host::make_lease_files(state_dir / "leases", host::boot_id());
+  } else {
+    log::warn("client: {} keeps no leases, so volumes do not leave this node by themselves; upgrade it",
+              quote(*shim));
+  }
   prober_ = probes::make_prober(around.loop);
   dialer_ = net::make_dialer(around.loop, {}, around.tls.rpc_client());
   return {};
@@ -133,6 +143,8 @@ Status ClientRole::start(const Surroundings& around, LocalConsul& consul, Handle
   dependencies.identity_backup = identity_backup_.get();
   dependencies.volume_interiors = volume_interiors_.get();
   dependencies.artifacts = artifacts_.get();
+  dependencies.lease_files = lease_files_.get();
+  dependencies.peers = peers_.get();
   dependencies.prober = prober_.get();
   dependencies.disk_transfers = disk_transfers_.get();
   dependencies.to_release.push_back(volume_interiors_.get());

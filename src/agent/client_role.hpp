@@ -13,6 +13,8 @@
 #include "client/artifacts.hpp"
 #include "client/client.hpp"
 #include "client/identity_backup.hpp"
+#include "client/lease/lease_files.hpp"
+#include "client/lease/peers.hpp"
 #include "client/mount_points.hpp"
 #include "client/prober.hpp"
 #include "client/volume_interiors.hpp"
@@ -47,6 +49,8 @@ class ClientRole {
   std::unique_ptr<client::MountPoints> mount_points_;
   std::unique_ptr<client::Artifacts> artifacts_;
   std::unique_ptr<client::Prober> prober_;
+  std::unique_ptr<client::LeaseFiles> lease_files_;
+  std::unique_ptr<client::Peers> peers_;
   std::unique_ptr<Dialer> dialer_;
   std::unique_ptr<client::Client> client_;
 };

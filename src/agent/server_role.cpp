@@ -1,6 +1,7 @@
 #include "agent/server_role.hpp"
 
 #include "agent/agent_tls.hpp"
+#include "agent/failover.hpp"
 #include "api/access/gate.hpp"
 #include "api/access/server_authority.hpp"
 #include "api/monitor_routes.hpp"
@@ -33,8 +34,10 @@ Status ServerRole::start(const Surroundings& around, api::Routes agent_routes,
   listener_ = std::move(*listener);
 
   const std::string key_file = around.plan.config().server.data_dir + "/wrapping.key";
-  server_ = std::make_unique<server::Server>(server_settings(around.plan), around.loop, around.random,
-                                             *storage_, crypto::openssl_crypto(key_file), api());
+  server::Settings settings = server_settings(around.plan);
+  settings.failover.fence_command = fence_command(around);
+  server_ = std::make_unique<server::Server>(std::move(settings), around.loop, around.random, *storage_,
+                                             crypto::openssl_crypto(key_file), api());
   gate_ = api::make_gate(api::server_authority(*server_), std::move(audit));
   router_.set_gate(gate_);
   router_.add(std::move(agent_routes));

@@ -109,6 +109,7 @@ server::Settings server_settings(const Plan& plan) {
   take(settings.heartbeats.grace, server.heartbeat_grace);
   take(settings.heartbeats.max_per_second, server.max_heartbeats_per_second);
   take(settings.heartbeats.ttl_after_restart, server.failover_heartbeat_ttl);
+  take(settings.failover.by_time, server.volume_failover.by_time);
   take(settings.retention.interval, server.job_gc_interval.value);
   take(settings.retention.jobs, server.job_gc_threshold.value);
   take(settings.retention.evaluations, server.eval_gc_threshold.value);
@@ -138,6 +139,7 @@ client::Settings client_settings(const Plan& plan) {
   const ClientConfig& client = plan.config().client;
   client::Settings settings{.servers = plan.addresses.servers, .region = plan.config().region};
   if (plan.config().server.enabled) settings.servers = {to_string(own_server(plan.addresses.rpc))};
+  settings.is_beside_server = plan.config().server.enabled;
   take(settings.gc_max_allocs, client.gc_max_allocs);
   take(settings.gc_disk_usage_threshold, client.gc_disk_usage_threshold);
   take(settings.gc_inode_usage_threshold, client.gc_inode_usage_threshold);

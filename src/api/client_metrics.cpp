@@ -33,6 +33,7 @@ struct NodeView {
   bool is_connected = false;
   std::vector<Ref<Allocation>> allocations;
   std::map<std::string, client::CallTallies> plugin_calls;
+  client::LeaseTally lease;
   Timestamp now;
   Ref<Readings> earlier;
   Readings later;
@@ -184,6 +185,10 @@ void write_node_view(const MetricWriter& out, const NodeView& view) {
   }
   const MetricWriter own = out.under("berth").with({{"node_id", node.id}});
   own.gauge("client.connected", view.is_connected ? 1 : 0);
+  if (view.lease.time_left) own.gauge("failover.lease_seconds", seconds_in(*view.lease.time_left));
+  own.counter("failover.self_stops_total", view.lease.self_stops);
+  own.counter("failover.freezes_total", view.lease.freezes);
+  own.counter("failover.vouched_renewals_total", view.lease.vouched_renewals);
   for (const auto& [plugin, tallies] : view.plugin_calls) {
     write_plugin_calls(own.under("csi").with({{"plugin_id", plugin}}), tallies);
   }
@@ -253,6 +258,7 @@ MetricsSource client_metrics(client::Client& client, Executor& executor, ClientM
                   .is_connected = !client.connected_server().empty(),
                   .allocations = client.allocations(),
                   .plugin_calls = client.plugins().tallies(),
+                  .lease = client.lease_tally(),
                   .now = executor.wall_time(),
                   .earlier = *kept,
                   .later = read_now()};

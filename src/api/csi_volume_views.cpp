@@ -10,6 +10,7 @@
 #include "model/csi_messages.hpp"
 #include "model/csi_volume_rules.hpp"
 #include "server/csi_claims.hpp"
+#include "server/failover/coverage.hpp"
 #include "server/plugin_health.hpp"
 #include "server/provisioning/disks.hpp"
 
@@ -33,7 +34,7 @@ struct Users {
 uint64_t index_of_volumes(const State& state) {
   return std::max({index_of_table<CsiVolume>(state), index_of_table<CsiClaim>(state),
                    index_of_table<CsiAttachment>(state), index_of_table<CsiPlugin>(state),
-                   index_of_table<Node>(state)});
+                   index_of_table<Node>(state), index_of_table<NodeLease>(state)});
 }
 
 CsiVolumeStanding standing_of(const State& state, const CsiVolume& volume,
@@ -58,9 +59,9 @@ CsiVolumeStanding standing_of(const State& state, const CsiVolume& volume,
 
 Ref<CsiClaim> explained(const State& state, const Ref<CsiClaim>& stored) {
   std::string reason = server::release_waits_for(state, *stored);
-  if (reason.empty()) return stored;
   CsiClaim claim = *stored;
-  claim.waits_for = std::move(reason);
+  if (!reason.empty()) claim.waits_for = std::move(reason);
+  claim.failover = server::failover_of(state, claim);
   return share(std::move(claim));
 }
 

@@ -120,6 +120,7 @@ struct StateView {
   Refs<CsiClaim> claims;
   Refs<CsiAttachment> attachments;
   Refs<HostVolume> host_volumes;
+  Refs<NodeLease> leases;
 };
 
 std::map<std::string, PluginFacts> by_plugin(const StateView& view) {
@@ -150,7 +151,8 @@ StateView view_of_state(const store::State& state) {
                  .volumes = rows_in<CsiVolume>(state),
                  .claims = rows_in<CsiClaim>(state),
                  .attachments = rows_in<CsiAttachment>(state),
-                 .host_volumes = rows_in<HostVolume>(state)};
+                 .host_volumes = rows_in<HostVolume>(state),
+                 .leases = rows_in<NodeLease>(state)};
   for (const auto& [key, job] : state.table<Job>().rows()) {
     view.jobs.push_back({job, state.find<JobSummary>(key)});
     const auto& open = state.open_evaluations_by_job().of(key);
@@ -168,6 +170,11 @@ MetricsJob state_metrics(const store::State& state, Timestamp now, bool with_dis
     write_nodes(out, view->nodes);
     for (const auto& [id, plugin] : by_plugin(*view)) {
       write_plugin(out.under("berth.csi").with({{"plugin_id", id}}), plugin, now);
+    }
+    for (const Ref<NodeLease>& lease : view->leases) {
+      for (const auto& [means, count] : lease->fences) {
+        out.with({{"node_id", lease->node_id}, {"by", means}}).counter("berth.failover.fences_total", count);
+      }
     }
     count_by(out, "berth.host_volumes", "state", view->host_volumes, &HostVolume::state);
   };

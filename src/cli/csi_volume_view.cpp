@@ -71,6 +71,8 @@ Section claim_section(const CsiClaim& claim, const CsiVolume& volume, const View
   }
   add_if_set(facts, "Waits For", wait_of(claim));
   add_setback(facts, claim.mount.setback, view);
+  if (claim.waits_for.find(claim.failover) == std::string::npos)
+    facts.emplace_back("If Its Node Is Silent", claim.failover);
   add_if_set(facts, "Ailment", claim.mount.ailment);
   if (claim.mount.usage) facts.emplace_back("Usage", usage_text(*claim.mount.usage));
   return {"Claim of allocation " + view.id(claim.alloc_id), key_values(facts)};

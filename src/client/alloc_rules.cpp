@@ -39,6 +39,7 @@ class Pass {
     notice_stop_cause();
     if (state_.stop_cause != StopCause::none) stop_tasks();
     for (const Task& task : group_.tasks) {
+      if (situation_.lease == LeaseStanding::given_up) stop_for_lease(task);
       if (record_of(task).halt != Halt::none) continue_halt(task);
       if (record_of(task).step == TaskStep::waiting) start_when_due(task);
       const bool is_held_up = record_of(task).step == TaskStep::starting && situation_.lacks_volumes;
@@ -184,6 +185,19 @@ class Pass {
     });
   }
 
+  // At once, with no delay and in no order. It uses up no attempt, and the lifecycle begins again.
+  void stop_for_lease(const Task& task) {
+    TaskRecord& record = record_of(task);
+    if (!has_run(record) || record.signal_due) return;
+    note(task, events::lease_lapsed());
+    record.signal_due = true;
+    record.withdrawing = false;
+    if (record.halt != Halt::none) return;
+    record.halt = Halt::restart;
+    record.halt_since = situation_.now;
+    record.admitted = record.has_started = false;
+  }
+
   void begin_halt(const Task& task) {
     TaskRecord& record = record_of(task);
     if (std::exchange(record.halt, Halt::stop) != Halt::none) return;  // Already on its way down.
@@ -235,7 +249,7 @@ class Pass {
     if (situation_.hindrance && state_.stop_cause != StopCause::state_lost)
       note_once(task, *situation_.hindrance);
     if (situation_.held_back || situation_.lacks_volumes || state_.boot_id != situation_.boot_id) return;
-    if (awaits(alloc_, TakeoverCue::images)) return;
+    if (awaits(alloc_, TakeoverCue::images) || situation_.lease != LeaseStanding::held) return;
     if (!record.admitted && !is_turn_to_start(task)) return;
     record.admitted = true;
     if (!has_come(record.start_after)) return;
@@ -247,6 +261,7 @@ class Pass {
     record.step = TaskStep::starting;
     record.run_id = random_.uuid();
     record.run_boot_id = situation_.boot_id;
+    record.run_is_watched = situation_.is_watched;
     state_.has_begun = true;
   }
 

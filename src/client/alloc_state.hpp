@@ -9,6 +9,7 @@
 
 #include "base/json.hpp"
 #include "client/check_status.hpp"
+#include "client/lease/standing.hpp"
 #include "client/supply/record.hpp"
 #include "drivers/own_network.hpp"
 #include "model/allocation.hpp"
@@ -40,6 +41,7 @@ struct TaskRecord {
 
   std::string run_id;  // Set while it is starting or running.
   std::string run_boot_id;
+  bool run_is_watched = false;                     // Its shim keeps the node's lease.
   std::optional<drivers::OwnNetwork> own_network;  // Of this run, once a service has needed it.
 
   // Its place in the lifecycle order. Both are cleared when that order begins again.
@@ -60,8 +62,9 @@ struct TaskRecord {
   bool operator==(const TaskRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TaskRecord, (),
-                      (step, shown, run_id, run_boot_id, own_network, admitted, has_started, start_after,
-                       attempts, interval_start, halt, halt_since, withdrawing, signal_due, supplies))
+                      (step, shown, run_id, run_boot_id, run_is_watched, own_network, admitted, has_started,
+                       start_after, attempts, interval_start, halt, halt_since, withdrawing, signal_due,
+                       supplies))
 
 enum class StopCause : uint8_t {
   none,
@@ -122,6 +125,8 @@ struct Situation {
   std::set<std::string> in_registry;    // The keys of its services that Consul may hold.
   bool has_stale_findings = false;      // A check has given no result since the agent started.
   std::optional<Timestamp> cut_off_at;  // When it must stop, unless a server answers before.
+  bool is_watched = false;              // Its shims are told of the node's lease.
+  LeaseStanding lease = LeaseStanding::held;
 };
 
 AllocState initial_state(const Allocation& alloc, const Situation& situation);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "client/lease/lease_keeper.hpp"
 #include "client/mounts.hpp"
 #include "client/shared_cores.hpp"
 #include "client/task_events.hpp"
@@ -131,6 +132,7 @@ AllocTable::Entry& AllocTable::add(Ref<Allocation> alloc, AllocState state) {
   if (awaits(runner.allocation(), TakeoverCue::images))
     entry.pull = std::make_unique<EarlyPull>(surroundings_, *entry.runner);
   contact_.follow(runner.allocation());
+  surroundings_.lease.follow(runner.allocation());
   if (surroundings_.dependencies.disk_transfers != nullptr &&
       Handover::is_due(runner.allocation(), runner.state())) {
     entry.handover = std::make_unique<Handover>(
@@ -203,7 +205,9 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   const std::optional<std::string> wait = surroundings_.mounts.wait_of(alloc);
   situation.lacks_volumes = wait.has_value();
   if (wait && !wait->empty()) situation.hindrance = events::waiting_for_volume(*wait);
-  situation.is_fenced = surroundings_.mounts.is_revoked(alloc.id);
+  situation.is_fenced = is_fenced(alloc.id);
+  situation.is_watched = surroundings_.lease.watches(alloc.id);
+  situation.lease = surroundings_.lease.standing_of(alloc.id);
 
   const bool is_still_needed = runs_plugin(alloc) && awaits_unmounting();
   situation.abandoned = entry.forgotten || situation.is_fenced || (stopping_all_ && !is_still_needed);
@@ -258,7 +262,9 @@ std::string AllocTable::user_of_volume(const std::string& volume_id) const {
 
 void AllocTable::on_durable(const protocol::AllocReport& report) {
   session_.report(report);
+  if (is_vacated(report.id)) surroundings_.mounts.release_soon(report.id);
   if (!has_ended(report.client_status)) return;
+  surroundings_.lease.forget(report.id);
   surroundings_.mounts.release_soon(report.id);
   tidy_soon();
 }
@@ -268,10 +274,21 @@ bool AllocTable::is_over(const std::string& alloc_id) const {
   return found == entries_.end() ? !leftovers_.any() : found->second.runner->has_ended_durably();
 }
 
+bool AllocTable::is_vacated(const std::string& alloc_id) const {
+  if (surroundings_.lease.standing_of(alloc_id) != LeaseStanding::given_up) return false;
+  return std::ranges::none_of(entries_.at(alloc_id).runner->state().tasks,
+                              [](const auto& task) { return has_run(task.second); });
+}
+
+bool AllocTable::is_fenced(const std::string& alloc_id) const {
+  return surroundings_.mounts.is_revoked(alloc_id) ||
+         surroundings_.lease.standing_of(alloc_id) == LeaseStanding::forfeited;
+}
+
 void AllocTable::on_mounts_changed(const std::string& alloc_id) {
   if (AllocRunner* runner = find(alloc_id)) {
     runner->advance();
-    if (surroundings_.mounts.is_revoked(alloc_id)) runner->kill_runs();
+    if (is_fenced(alloc_id)) runner->kill_runs();
   }
   if (unmount_deadline_ && surroundings_.mounts.is_idle()) stop_waiting_for_mounts();
 }

@@ -41,6 +41,8 @@ class AllocTable final : private AllocRunner::Owner {
 
   // No process of it is left, none will start, and that is durable.
   bool is_over(const std::string& alloc_id) const;
+  // Its tasks have stopped for want of a lease.
+  bool is_vacated(const std::string& alloc_id) const;
   void on_mounts_changed(const std::string& alloc_id);
 
   DirectoryCollector& collector() { return collector_; }
@@ -65,6 +67,7 @@ class AllocTable final : private AllocRunner::Owner {
   void on_ended() override { tidy_soon(); }
 
   Situation present() const;
+  bool is_fenced(const std::string& alloc_id) const;
   bool awaits_unmounting() const;
   void stop_waiting_for_mounts();
   bool waits_for_predecessor(const AllocRunner& runner) const;

@@ -1,14 +1,18 @@
 #include "client/client.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "client/alloc_table.hpp"
+#include "client/lease/lease_keeper.hpp"
+#include "client/lease/voucher.hpp"
 #include "client/local_store.hpp"
 #include "client/mounts.hpp"
 #include "client/plugin_host.hpp"
 #include "client/service_registry.hpp"
 #include "client/session.hpp"
 #include "client/supply/shared_watches.hpp"
+#include "client/task_events.hpp"
 #include "model/signals.hpp"
 
 namespace berth::client {
@@ -41,8 +45,15 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
   plugins_ = std::make_unique<PluginHost>(dependencies_, node_, std::bind_front(&Client::update_node, this));
   store_ = std::make_unique<LocalStore>(dependencies_.executor, dependencies_.storage,
                                         dependencies_.identity_backup);
+  lease_ = make_lease_keeper();
+  voucher_ = std::make_unique<Voucher>(dependencies_.executor, *store_);
   Mounts::Callbacks for_mounts{
       .is_over = [this](const std::string& alloc_id) { return allocations_->is_over(alloc_id); },
+      .lacks_lease =
+          [this](const std::string& alloc_id) {
+            return lease_->standing_of(alloc_id) != LeaseStanding::held;
+          },
+      .is_vacated = [this](const std::string& alloc_id) { return allocations_->is_vacated(alloc_id); },
       .changed = [this](const std::string& alloc_id) { allocations_->on_mounts_changed(alloc_id); },
       .note =
           [this](const std::string& alloc_id, const TaskEvent& event) {
@@ -54,15 +65,23 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
   mounts_ = std::make_unique<Mounts>(dependencies_, *store_, *plugins_, std::move(for_mounts));
   watches_ = std::make_unique<SharedWatches>(dependencies_, server_, settings_.templates,
                                              [this] { return cluster_has_acls(); });
-  const Surroundings surroundings{settings_, node_, dependencies_, server_, *plugins_, *mounts_, *watches_};
+  const Surroundings surroundings{settings_, node_,    dependencies_, server_,
+                                  *plugins_, *mounts_, *watches_,     *lease_};
   Session::Callbacks callbacks{
       .assigned =
           [this](const protocol::Assignments& assignments) {
             allocations_->assign(assignments);
             mounts_->assign(assignments);
+            lease_->assign(assignments);
           },
       .delivered = [this] { allocations_->tidy_soon(); },
       .answered = [this](Instant asked_at, Duration ttl) { allocations_->note_contact(asked_at, ttl); },
+      .renewed = [this](Duration asked_at) { lease_->renew(asked_at); },
+      .proposed = [this](const protocol::Candidates& candidates) { lease_->try_candidates(candidates); },
+      .instructed =
+          [this](const protocol::Duties& duties) {
+            voucher_->take(duties, [this](const protocol::DutiesAck& ack) { session_->send(ack); });
+          },
   };
   session_ = std::make_unique<Session>(surroundings, *store_, std::move(callbacks));
   allocations_ = std::make_unique<AllocTable>(surroundings, *store_, *session_);
@@ -70,12 +89,45 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
 
 Client::~Client() = default;
 
+std::unique_ptr<LeaseKeeper> Client::make_lease_keeper() {
+  const auto any_run = [this](auto test) {
+    return [this, test](const std::string& alloc_id) {
+      const AllocRunner* runner = allocations_->find(alloc_id);
+      return runner != nullptr && std::ranges::any_of(runner->state().tasks, [&](const auto& task) {
+               return has_run(task.second) && test(task.second);
+             });
+    };
+  };
+  LeaseKeeper::Callbacks callbacks{
+      .is_revoked = [this](const std::string& alloc_id) { return mounts_->is_revoked(alloc_id); },
+      .has_runs = any_run([](const TaskRecord&) { return true; }),
+      .has_unwatched_runs = any_run([](const TaskRecord& task) { return !task.run_is_watched; }),
+      .changed =
+          [this](const std::string& alloc_id) {
+            allocations_->on_mounts_changed(alloc_id);
+            mounts_->release_soon(alloc_id);
+          },
+      .was_frozen =
+          [this](const std::string& alloc_id) {
+            if (AllocRunner* runner = allocations_->find(alloc_id)) runner->note_all(events::frozen());
+          },
+      .report = [this](const protocol::LeaseReport& report) { session_->send(report); },
+  };
+  return std::make_unique<LeaseKeeper>(dependencies_, *store_, settings_.is_beside_server,
+                                       std::move(callbacks));
+}
+
+LeaseTally Client::lease_tally() const {
+  return lease_->tally();
+}
+
 Status Client::start() {
   Result<LocalStore::Contents> contents = store_->load();
   if (!contents) return contents.error();
   node_.meta = meta().meta;
   connect();
   describe_node();
+  lease_->restore();
   mounts_->restore(std::move(contents->mounts));
   allocations_->restore(*std::move(contents));
   if (dependencies_.consul != nullptr) dependencies_.consul->start(node_.id);

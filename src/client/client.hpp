@@ -8,6 +8,7 @@
 
 #include "client/dependencies.hpp"
 #include "client/disk_transfers.hpp"
+#include "client/lease/standing.hpp"
 #include "client/settings.hpp"
 #include "model/allocation.hpp"
 #include "model/check_result.hpp"
@@ -17,11 +18,13 @@
 namespace berth::client {
 
 class AllocTable;
+class LeaseKeeper;
 class LocalStore;
 class Mounts;
 class PluginHost;
 class Session;
 class SharedWatches;
+class Voucher;
 
 struct LocalAllocation {
   Ref<Allocation> allocation;  // With its job, and with the status and task states known here.
@@ -48,6 +51,9 @@ class Client {
   void change_meta(const MetaChanges& changes, std::function<void(const Result<NodeMeta>&)> done);
 
   PluginHost& plugins() { return *plugins_; }
+
+  Voucher& voucher() { return *voucher_; }
+  LeaseTally lease_tally() const;
 
   // The address of the server that has accepted this node, or "".
   std::string connected_server() const;
@@ -94,6 +100,7 @@ class Client {
   void kill_all();
 
  private:
+  std::unique_ptr<LeaseKeeper> make_lease_keeper();
   void describe_node();
   void connect();
 
@@ -104,6 +111,8 @@ class Client {
   Handler server_ = std::bind_front(&Client::forward, this);
   std::unique_ptr<PluginHost> plugins_;
   std::unique_ptr<LocalStore> store_;
+  std::unique_ptr<LeaseKeeper> lease_;
+  std::unique_ptr<Voucher> voucher_;
   std::unique_ptr<Mounts> mounts_;
   std::unique_ptr<Session> session_;
   std::unique_ptr<SharedWatches> watches_;

@@ -21,8 +21,10 @@ class ConsulReader;
 class DiskTransfers;
 class HostVolumes;
 class IdentityBackup;
+class LeaseFiles;
 class MountPoints;
 class Networks;
+class Peers;
 class PluginSites;
 class Prober;
 class ServiceRegistry;
@@ -63,6 +65,10 @@ struct Dependencies {
 
   Prober* prober = nullptr;           // Without it, checks over the network fail.
   ServiceRegistry* consul = nullptr;  // Without it, services of that provider are not registered.
+
+  // Without both, the node keeps no lease and vouches for none.
+  LeaseFiles* lease_files = nullptr;
+  Peers* peers = nullptr;
 
   // Holds a directory for each CSI plugin, named by its ID. What a plugin mounts there shows on the node.
   std::string csi_volumes_dir;

@@ -136,6 +136,8 @@ MountStatus DiskMounter::status_of(const std::string& claim_id) const {
     status.setback.next_retry.reset();
   } else if (claim.standing == volumes::Standing::unconfirmed && !claim.is_over) {
     status.waits_for = "no server has confirmed the claim since the agent started";
+  } else if (claim.lacks_lease && !claim.is_over) {
+    status.waits_for = "the node's lease has run out";
   }
   return status;
 }
@@ -205,9 +207,10 @@ void DiskMounter::call(const NodeStep& step, const std::string& instance, const 
   // A call that may still be running gets its answer first.
   order.needs_staging_mount = record_.is_staged_by_mount && !earlier.unanswered;
 
-  // The plugin or the grant may have gone while the intent was being saved.
+  // The plugin, the grant or the lease may have gone while the intent was being saved.
   const bool needs_grant = step.action >= NodeAction::stage;
-  const bool has_grant = order.grant.generation > 0 && order.grant.step != ClaimStep::revoked;
+  const bool has_grant = order.grant.generation > 0 && order.grant.step != ClaimStep::revoked &&
+                         !owner_.situation_of(step.claim_id, order.grant.alloc_id).lacks_lease;
   const bool has_plugin = order.plugin && order.plugin->instance == instance;
   if (step.action != NodeAction::examine && (!has_plugin || (needs_grant && !has_grant))) {
     record_ =

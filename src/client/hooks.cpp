@@ -6,6 +6,7 @@
 
 #include "client/artifact_hook.hpp"
 #include "client/environment.hpp"
+#include "client/lease/lease_hook.hpp"
 #include "client/network_hook.hpp"
 #include "client/payload_hook.hpp"
 #include "client/plugin_hook.hpp"
@@ -112,6 +113,7 @@ std::span<const Hook> start_hooks() {
       at_once<host_plugin>,
       await_volumes,
       mount_volumes,
+      at_once<attach_leash>,
       at_once<check_driver_config>,
       fetch_artifacts,
       resolve_driver_config,

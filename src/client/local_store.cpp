@@ -19,6 +19,8 @@ constexpr const char* format_key = "format";
 constexpr const char* identity_key = "identity";
 constexpr const char* meta_key = "dynamic_meta";
 constexpr const char* contact_key = "last_contact";
+constexpr const char* lease_key = "lease";
+constexpr const char* duties_key = "duties";
 
 constexpr Duration save_retry_pause = 500ms;
 
@@ -78,6 +80,13 @@ Status LocalStore::load_node() {
   }
   if (values.contains(contact_key)) {
     last_contact_ = decoded<Timestamp>(node_table, contact_key, values[contact_key]).value_or(Timestamp());
+  }
+  if (values.contains(lease_key)) {
+    lease_ =
+        decoded<HeldLease>(node_table, lease_key, values[lease_key]).value_or(HeldLease{.is_lost = true});
+  }
+  if (values.contains(duties_key)) {
+    duties_ = decoded<HeldDuties>(node_table, duties_key, values[duties_key]).value_or(HeldDuties());
   }
   identity_.node_id.empty() ? recover_identity() : back_up_identity();
   return {};
@@ -172,6 +181,16 @@ void LocalStore::save_dynamic_meta(MetaChanges meta) {
 void LocalStore::save_last_contact(Timestamp time) {
   last_contact_ = time;
   write(node_table, contact_key, encoded(share(time)));
+}
+
+void LocalStore::save_lease(HeldLease lease) {
+  lease_ = std::move(lease);
+  write(node_table, lease_key, encoded(share(lease_)));
+}
+
+void LocalStore::save_duties(HeldDuties duties) {
+  duties_ = std::move(duties);
+  write(node_table, duties_key, encoded(share(duties_)));
 }
 
 Ref<Allocation> LocalStore::save_allocation(Allocation alloc) {

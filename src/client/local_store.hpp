@@ -10,6 +10,7 @@
 
 #include "client/alloc_state.hpp"
 #include "client/identity_backup.hpp"
+#include "client/lease/records.hpp"
 #include "model/node_meta.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/storage.hpp"
@@ -65,6 +66,11 @@ class LocalStore {
   Timestamp last_contact() const { return last_contact_; }
   void save_last_contact(Timestamp time);
 
+  const HeldLease& lease() const { return lease_; }
+  void save_lease(HeldLease lease);
+  const HeldDuties& duties() const { return duties_; }
+  void save_duties(HeldDuties duties);
+
   // Returns the allocation as it is kept: without what only servers need, and sharing its job.
   Ref<Allocation> save_allocation(Allocation alloc);
   void save_state(const std::string& alloc_id, Ref<AllocState> state);
@@ -110,6 +116,8 @@ class LocalStore {
   Identity identity_;
   MetaChanges dynamic_meta_;
   Timestamp last_contact_;
+  HeldLease lease_;
+  HeldDuties duties_;
   std::map<std::string, KeptJob> jobs_;
   std::map<std::string, std::string> job_key_of_;  // By allocation.
 

@@ -195,7 +195,9 @@ const CsiGrant* Mounts::find_grant(const std::string& claim_id) const {
 }
 
 volumes::ClaimSituation Mounts::situation_of(const std::string& claim_id, const std::string& alloc_id) const {
-  volumes::ClaimSituation situation{.is_over = callbacks_.is_over(alloc_id)};
+  volumes::ClaimSituation situation{.is_over = callbacks_.is_over(alloc_id),
+                                    .lacks_lease = callbacks_.lacks_lease(alloc_id),
+                                    .is_vacated = callbacks_.is_vacated(alloc_id)};
   if (const CsiGrant* grant = find_grant(claim_id)) {
     situation.standing = grant->step == ClaimStep::revoked ? Standing::revoked : Standing::granted;
     situation.expand_to = grant->expand_to;

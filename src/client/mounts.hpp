@@ -20,6 +20,9 @@ class Mounts final : private DiskMounter::Owner {
   struct Callbacks {
     // No process of it is left, none will start, and that is durable.
     std::function<bool(const std::string& alloc_id)> is_over;
+    // As in volumes::ClaimSituation.
+    std::function<bool(const std::string& alloc_id)> lacks_lease;
+    std::function<bool(const std::string& alloc_id)> is_vacated;
     // These two run later.
     std::function<void(const std::string& alloc_id)> changed;
     std::function<void(const std::string& alloc_id, const TaskEvent& event)> note;
@@ -35,7 +38,7 @@ class Mounts final : private DiskMounter::Owner {
   // Once the allocations that came with them have been taken in.
   void assign(const protocol::Assignments& assignments);
 
-  // For when Callbacks::is_over may have a new answer.
+  // For when one of the first three Callbacks may have a new answer.
   void release_soon(const std::string& alloc_id);
   void advance_all();
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/log.hpp"
+#include "client/lease/lease_keeper.hpp"
 
 namespace berth::client {
 namespace {
@@ -80,6 +81,15 @@ void Session::report(protocol::MountReport report) {
   if (mount_outbox_.put(std::move(report))) send_reports_after(can_wait ? pending_report_delay : 0s);
 }
 
+void Session::send(const protocol::Message& message) {
+  if (welcomed_) channel_->send(message);
+}
+
+Session::Asking Session::asking_now() const {
+  const LeaseFiles* files = surroundings_.dependencies.lease_files;
+  return {surroundings_.executor().now(), files != nullptr ? files->since_boot() : Duration()};
+}
+
 void Session::forward(Request request, std::shared_ptr<Responder> responder) {
   if (welcomed_) return channel_->forward(std::move(request), std::move(responder));
   const std::string why = last_complaint_.empty() ? "" : ": " + last_complaint_;
@@ -107,11 +117,12 @@ void Session::greet(std::unique_ptr<Link> link) {
 
 void Session::announce() {
   if (!channel_) return;
-  hellos_sent_.push_back(surroundings_.executor().now());
+  hellos_sent_.push_back(asking_now());
   channel_->send(protocol::Hello{
       .region = surroundings_.settings.region,
       .cluster_id = store_.identity().cluster_id,
       .node = surroundings_.node,
+      .keeps_leases = surroundings_.lease.is_enabled(),
   });
 }
 
@@ -164,7 +175,10 @@ void Session::handle(const protocol::Welcome& welcome) {
   schedule_heartbeat(welcome.heartbeat_ttl);
   ttl_ = welcome.heartbeat_ttl;
   cluster_has_acls_ = welcome.has_acls;
-  if (std::exchange(welcomed_, true)) return note_hello_answered();
+  if (std::exchange(welcomed_, true)) {
+    if (const std::optional<Asking> hello = note_hello_answered()) callbacks_.renewed(hello->since_boot);
+    return;
+  }
   log::info("client: node {} is registered with server {}", short_id(surroundings_.node.id), address_);
   reports_paused_ = false;
   outbox_.repeat_if([](const protocol::AllocReport& report) { return !has_ended(report.client_status); });
@@ -188,7 +202,12 @@ void Session::handle(const protocol::HeartbeatAck& ack) {
   if (!welcomed_ || ack.sequence != heartbeat_sequence_) return;
   patience_ = least_patience;
   schedule_heartbeat(ack.heartbeat_ttl);
-  callbacks_.answered(heartbeat_sent_, ack.heartbeat_ttl);
+  callbacks_.answered(heartbeat_sent_.at, ack.heartbeat_ttl);
+  if (!ack.withholds_lease) callbacks_.renewed(heartbeat_sent_.since_boot);
+}
+
+void Session::handle(const protocol::Duties& duties) const {
+  if (welcomed_) callbacks_.instructed(duties);
 }
 
 void Session::handle(const protocol::Assignments& assignments) {
@@ -206,15 +225,18 @@ void Session::handle(const protocol::Assignments& assignments) {
     identity.assignments_index = assignments.index;
     store_.save_identity(std::move(identity));
   }
-  if (assignments.complete) note_hello_answered();
+  const std::optional<Asking> hello = assignments.complete ? note_hello_answered() : std::nullopt;
   callbacks_.assigned(assignments);
+  if (hello) callbacks_.renewed(hello->since_boot);
 }
 
 // The first on a link counts only with the list that follows, which says what was given up meanwhile.
-void Session::note_hello_answered() {
-  if (hellos_sent_.empty()) return;
-  callbacks_.answered(hellos_sent_.front(), ttl_);
+std::optional<Session::Asking> Session::note_hello_answered() {
+  if (hellos_sent_.empty()) return std::nullopt;
+  const Asking hello = hellos_sent_.front();
   hellos_sent_.pop_front();
+  callbacks_.answered(hello.at, ttl_);
+  return hello;
 }
 
 void Session::handle(const protocol::ReportsAck& ack) {
@@ -239,7 +261,7 @@ void Session::schedule_heartbeat(Duration ttl) {
       std::clamp(ttl / heartbeats_per_ttl, min_heartbeat_interval, max_heartbeat_interval);
   heartbeat_timer_ = surroundings_.executor().after(interval, [this] {
     expect_answer();
-    heartbeat_sent_ = surroundings_.executor().now();
+    heartbeat_sent_ = asking_now();
     channel_->send(protocol::Heartbeat{++heartbeat_sequence_});
   });
 }

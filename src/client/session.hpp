@@ -25,6 +25,10 @@ class Session {
     std::function<void()> delivered;  // Some reports are now durable at the server.
     // The server has renewed the node, on a request that was sent at `asked_at`.
     std::function<void(Instant asked_at, Duration ttl)> answered;
+    // And its lease, with that time counted from the boot. Only after the assignments that came with it.
+    std::function<void(Duration asked_at)> renewed;
+    std::function<void(const protocol::Candidates&)> proposed;
+    std::function<void(const protocol::Duties&)> instructed;
   };
 
   Session(Surroundings surroundings, LocalStore& store, Callbacks callbacks);
@@ -35,6 +39,8 @@ class Session {
 
   void report(protocol::AllocReport report);
   void report(protocol::MountReport report);
+  // Lost while there is no server.
+  void send(const protocol::Message& message);
   void forget_mount(const std::string& claim_id) { mount_outbox_.forget(claim_id); }
   void forget(const std::string& alloc_id) { outbox_.forget(alloc_id); }
   bool is_delivered(const std::string& alloc_id) const { return outbox_.is_delivered(alloc_id); }
@@ -48,6 +54,13 @@ class Session {
   void forward(Request request, std::shared_ptr<Responder> responder);
 
  private:
+  // When a request was sent, by both clocks.
+  struct Asking {
+    Instant at;
+    Duration since_boot{};
+  };
+
+  Asking asking_now() const;
   void list_servers();
   void dial();
   void greet(std::unique_ptr<Link> link);
@@ -60,8 +73,10 @@ class Session {
   void handle(const protocol::HeartbeatAck& ack);
   void handle(const protocol::Assignments& assignments);
   void handle(const protocol::ReportsAck& ack);
+  void handle(const protocol::Candidates& candidates) const { callbacks_.proposed(candidates); }
+  void handle(const protocol::Duties& duties) const;
 
-  void note_hello_answered();
+  std::optional<Asking> note_hello_answered();
   void schedule_heartbeat(Duration ttl);
   void expect_answer();
   void send_reports_after(Duration delay);
@@ -87,8 +102,8 @@ class Session {
   bool cluster_has_acls_ = false;
   bool reports_paused_ = false;
   uint64_t heartbeat_sequence_ = 0;
-  Instant heartbeat_sent_;
-  std::deque<Instant> hellos_sent_;  // Those that await their answer.
+  Asking heartbeat_sent_;
+  std::deque<Asking> hellos_sent_;  // Those that await their answer.
   Duration ttl_{};
   uint64_t reports_sequence_ = 0;
 

@@ -11,6 +11,7 @@ namespace berth::client {
 struct Settings {
   std::vector<std::string> servers;  // host:port
   std::string region = "global";
+  bool is_beside_server = false;  // Its agent is a server too.
 
   // Ended allocations are deleted, oldest first, while the node holds more than this many in all.
   int gc_max_allocs = 50;

@@ -9,6 +9,7 @@
 
 namespace berth::client {
 
+class LeaseKeeper;
 class Mounts;
 class PluginHost;
 class SharedWatches;
@@ -22,6 +23,7 @@ struct Surroundings {
   PluginHost& plugins;
   Mounts& mounts;
   SharedWatches& watches;
+  LeaseKeeper& lease;
 
   Executor& executor() const { return dependencies.executor; }
 

@@ -97,6 +97,16 @@ TaskEvent cut_off() {
   return plain("Disconnected", "No server has answered for stop_on_client_after, so the node stops the task");
 }
 
+TaskEvent lease_lapsed() {
+  return plain(
+      "Lease Expired",
+      "Neither a server nor the node's vouchers have answered, so the task stops: its volume may move");
+}
+
+TaskEvent frozen() {
+  return plain("Frozen", "The task still ran after the node's lease had run out, so its shim froze it");
+}
+
 TaskEvent reconnected() {
   return plain("Reconnected", "The node has reached a server again");
 }

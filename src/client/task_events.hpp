@@ -28,6 +28,8 @@ TaskEvent volume_revoked();
 TaskEvent pulling_first(const std::string& incumbent);  // Berth's own.
 TaskEvent waiting_for_room();                           // Berth's own, like the next.
 TaskEvent cut_off();
+TaskEvent lease_lapsed();
+TaskEvent frozen();
 TaskEvent reconnected();
 TaskEvent downloading_artifacts();
 TaskEvent started();

@@ -72,6 +72,7 @@ TaskRecord conclude(TaskRecord record, Verdict verdict, const TaskMoment& moment
   record.withdrawing = false;
   record.run_id.clear();
   record.run_boot_id.clear();
+  record.run_is_watched = false;
   record.own_network.reset();
 
   if (halt == Halt::stop || (moment.alloc_is_stopping && stage_of(moment.task) != Stage::poststop)) {

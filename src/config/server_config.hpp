@@ -85,6 +85,13 @@ BOOST_DESCRIBE_STRUCT(Consensus, (),
                        raft_trailing_logs, raft_snapshot_interval, raft_boltdb, non_voting_server,
                        redundancy_zone, upgrade_version))
 
+struct VolumeFailover {
+  std::optional<bool> by_time;
+  Strings fence_command;
+  Duration fence_timeout{};
+};
+BOOST_DESCRIBE_STRUCT(VolumeFailover, (), (by_time, fence_command, fence_timeout))
+
 struct ServerConfig {
   bool enabled = false;
   int64_t bootstrap_expect = 0;
@@ -100,6 +107,7 @@ struct ServerConfig {
   Duration min_heartbeat_ttl{};
   Duration failover_heartbeat_ttl{};
   double max_heartbeats_per_second = 0;
+  VolumeFailover volume_failover;
 
   CheckedAtStart<Duration> job_gc_interval;
   CheckedAtStart<Duration> job_gc_threshold;
@@ -142,14 +150,15 @@ struct ServerConfig {
 BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                       (enabled, bootstrap_expect, data_dir, authoritative_region, license_path, log_file,
                        oidc_issuer, start_timeout, encrypt, heartbeat_grace, min_heartbeat_ttl,
-                       failover_heartbeat_ttl, max_heartbeats_per_second, job_gc_interval, job_gc_threshold,
-                       eval_gc_threshold, batch_eval_gc_threshold, deployment_gc_threshold, node_gc_threshold,
-                       csi_volume_claim_gc_interval, csi_volume_claim_gc_threshold, csi_plugin_gc_threshold,
-                       acl_token_gc_threshold, root_key_gc_interval, root_key_gc_threshold,
-                       root_key_rotation_threshold, job_default_priority, job_max_priority, job_max_count,
-                       job_tracked_versions, job_max_source_size, default_scheduler_config,
-                       enabled_schedulers, num_schedulers, plan_rejection_tracker, deploy_query_rate_limit,
-                       enable_event_broker, event_buffer_size, search, client_introduction, server_join,
-                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus))
+                       failover_heartbeat_ttl, max_heartbeats_per_second, volume_failover, job_gc_interval,
+                       job_gc_threshold, eval_gc_threshold, batch_eval_gc_threshold, deployment_gc_threshold,
+                       node_gc_threshold, csi_volume_claim_gc_interval, csi_volume_claim_gc_threshold,
+                       csi_plugin_gc_threshold, acl_token_gc_threshold, root_key_gc_interval,
+                       root_key_gc_threshold, root_key_rotation_threshold, job_default_priority,
+                       job_max_priority, job_max_count, job_tracked_versions, job_max_source_size,
+                       default_scheduler_config, enabled_schedulers, num_schedulers, plan_rejection_tracker,
+                       deploy_query_rate_limit, enable_event_broker, event_buffer_size, search,
+                       client_introduction, server_join, retry_join, start_join, retry_interval, retry_max,
+                       rejoin_after_leave, consensus))
 
 }  // namespace berth::config

@@ -98,7 +98,7 @@ constexpr Support table[] = {
      "client.disable_remote_exec client.no_host_uuid"},
     {acted_on,
      "server.enabled server.bootstrap_expect server.data_dir server.heartbeat_grace server.min_heartbeat_ttl "
-     "server.failover_heartbeat_ttl server.max_heartbeats_per_second"},
+     "server.failover_heartbeat_ttl server.max_heartbeats_per_second server.volume_failover"},
     {acted_on,
      "server.job_gc_interval server.job_gc_threshold server.eval_gc_threshold server.batch_eval_gc_threshold "
      "server.deployment_gc_threshold server.node_gc_threshold server.csi_plugin_gc_threshold"},

@@ -202,6 +202,11 @@ void check_server(const ServerConfig& server, const Checker& must, const Checker
   to_start.between("server.job_tracked_versions", server.job_tracked_versions, 1, highest_amount);
   to_start.require(server.max_heartbeats_per_second >= 0, "server.max_heartbeats_per_second",
                    "must not be negative");
+  const VolumeFailover& failover = server.volume_failover;
+  to_start.require(failover.fence_command.empty() || failover.fence_command.front().starts_with('/'),
+                   "server.volume_failover.fence_command", "must begin with the absolute path of a program");
+  to_start.require(failover.fence_timeout >= Duration(), "server.volume_failover.fence_timeout",
+                   "must not be negative");
   to_start.one_of("server.client_introduction.enforcement", server.client_introduction.enforcement,
                   {"none", "warn", "strict"});
   for_each_field<ServerConfig>([&](auto field) {

@@ -66,6 +66,12 @@ struct Network {
   List<PortMapping> task_ports;  // From the task's own `resources.network`.
 };
 
+// For a task that must not outlast its node's lease.
+struct Leash {
+  std::string lease_path;            // Empty for any other.
+  std::vector<std::string> volumes;  // Where the node has mounted them.
+};
+
 struct Launch {
   std::string run_id;  // A UUID, never used twice.
   std::string task;
@@ -79,6 +85,7 @@ struct Launch {
   Limits limits;
   std::vector<Mount> mounts;  // Volumes. The task's own directories are the driver's affair.
   Network network;
+  Leash leash;
 };
 
 }  // namespace berth::drivers

@@ -25,6 +25,7 @@ std::string describe_step(std::string_view at, const RunNames& names) {
   if (at == step::capabilities) return "set the task's capabilities";
   if (at == step::syscall_filter) return "load the task's seccomp filter";
   if (at == step::streams) return "open the command's input and output";
+  if (at == step::lease) return "start without the node's lease";
   if (at == step::logs) return "open alloc/logs";
   if (at == step::record) return "write the run's record";
   if (at == step::spec) return "use this berth-shim, which is of another version than the agent";

@@ -114,12 +114,20 @@ shim::Spec basic_spec(const Launch& launch, const Account& account) {
   spec.task = launch.task;
   spec.max_log_files = launch.logs.disabled ? 0 : std::max(launch.logs.max_files, 1);
   spec.max_log_bytes = launch.logs.max_file_bytes;
+  set_leash(spec, launch.leash);
   if (account.uid != geteuid()) {
     spec.uid = account.uid;
     spec.gid = account.gid;
     spec.groups.assign(account.groups.begin(), account.groups.end());
   }
   return spec;
+}
+
+void set_leash(shim::Spec& spec, const Leash& leash) {
+  if (leash.lease_path.empty()) return;
+  spec.format = shim::spec_version;
+  spec.lease_path = leash.lease_path;
+  spec.leased_volumes = leash.volumes;
 }
 
 StringMap environment_for(const Launch& launch, const Account& account, const std::string& work_dir) {

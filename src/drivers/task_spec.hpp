@@ -60,4 +60,6 @@ Result<std::string> find_program(const std::string& command, const Launch& launc
 // The kernel could not pass one on, and in a spec it would end the field.
 Status refuse_nul_bytes(const shim::Spec& spec);
 
+void set_leash(shim::Spec& spec, const Leash& leash);
+
 }  // namespace berth::drivers

@@ -76,6 +76,7 @@ struct CsiClaim {
   std::string attachment_id;  // Once it is admitted.
   uint64_t generation = 0;    // Once it is granted.
   MountStatus mount;
+  std::string failover;  // Whether it leaves a silent node by itself. Only shown, never stored.
 
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
@@ -86,7 +87,7 @@ struct CsiClaim {
 BOOST_DESCRIBE_STRUCT(CsiClaim, (),
                       (id, plugin_id, external_id, namespace_, volume_id, job_id, alloc_id, request, node_id,
                        node_name, capability, read_only, rank, step, waits_for, attachment_id, generation,
-                       mount, create_index, modify_index, create_time, modify_time))
+                       mount, failover, create_index, modify_index, create_time, modify_time))
 BERTH_FIELD(CsiClaim, create_time, .unix_nanos = true)
 BERTH_FIELD(CsiClaim, modify_time, .unix_nanos = true)
 BERTH_DECLARE_JSON(CsiClaim);

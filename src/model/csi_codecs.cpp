@@ -1,4 +1,5 @@
 #include "model/csi_claim.hpp"
+#include "model/lease.hpp"
 
 namespace berth {
 
@@ -8,5 +9,6 @@ BERTH_DEFINE_JSON(CsiGrant);
 BERTH_DEFINE_JSON(CsiInfo);
 BERTH_DEFINE_JSON(CsiPlugin);
 BERTH_DEFINE_JSON(CsiVolume);
+BERTH_DEFINE_JSON(NodeLease);
 
 }  // namespace berth

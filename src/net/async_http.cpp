@@ -313,6 +313,13 @@ Result<AsyncHttpClient> AsyncHttpClient::create(EventLoop& loop, std::string_vie
   return AsyncHttpClient(loop, std::move(*url), std::move(*client));
 }
 
+Result<AsyncHttpClient> AsyncHttpClient::reach(EventLoop& loop, std::string_view location,
+                                               std::shared_ptr<const TlsClient> tls) {
+  Result<BaseUrl> url = parse_http_location(location);
+  if (!url) return url.error();
+  return AsyncHttpClient(loop, std::move(*url), std::move(tls));
+}
+
 AsyncHttpClient::AsyncHttpClient(EventLoop& loop, BaseUrl url, std::shared_ptr<const TlsClient> tls)
     : loop_(&loop), url_(std::move(url)), tls_(std::move(tls)) {}
 

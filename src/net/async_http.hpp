@@ -75,6 +75,10 @@ class AsyncHttpClient {
   static Result<AsyncHttpClient> create(EventLoop& loop, std::string_view address,
                                         const std::optional<TlsOptions>& tls = {});
 
+  // To host:port, with certificates that are already loaded, or in plain text if `tls` is null.
+  static Result<AsyncHttpClient> reach(EventLoop& loop, std::string_view location,
+                                       std::shared_ptr<const TlsClient> tls);
+
   // Gathers the answer. `done` runs once, later, unless the subscription ends first.
   Subscription send(Request request, const CallLimits& limits,
                     std::function<void(Result<Response>)> done) const;

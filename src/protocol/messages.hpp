@@ -9,6 +9,7 @@
 #include "model/allocation.hpp"
 #include "model/csi_claim.hpp"
 #include "model/node.hpp"
+#include "protocol/lease_messages.hpp"
 
 // What a client and a server say to each other. Unknown fields and unknown messages are ignored, so
 // a cluster can be upgraded one machine at a time; `name` and the field names must never change.
@@ -24,8 +25,9 @@ struct Hello {
   std::string region;
   std::string cluster_id;  // The cluster that this client has joined before, if any.
   Node node;
+  bool keeps_leases = false;
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, region, cluster_id, node))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, region, cluster_id, node, keeps_leases))
 
 // Server: the node is registered and ready. After the first one on a link comes a complete Assignments.
 struct Welcome {
@@ -62,8 +64,9 @@ struct HeartbeatAck {
   static constexpr std::string_view name = "heartbeat-ack";
   uint64_t sequence = 0;
   Duration heartbeat_ttl{};
+  bool withholds_lease = false;
 };
-BOOST_DESCRIBE_STRUCT(HeartbeatAck, (), (sequence, heartbeat_ttl))
+BOOST_DESCRIBE_STRUCT(HeartbeatAck, (), (sequence, heartbeat_ttl, withholds_lease))
 
 // Server: the node's allocations that changed, or all of them. Each comes with its job linked.
 struct Assignments {
@@ -74,8 +77,10 @@ struct Assignments {
   std::vector<std::string> removed;  // The server has forgotten these: stop and delete them.
   std::vector<CsiGrant> grants;      // Never before their allocations.
   std::vector<std::string> removed_grants;
+  // If it has changed. It comes with the grants, so that no node has a new epoch and old grants.
+  std::optional<LeaseOffer> lease;
 };
-BOOST_DESCRIBE_STRUCT(Assignments, (), (index, complete, allocations, removed, grants, removed_grants))
+BOOST_DESCRIBE_STRUCT(Assignments, (), (index, complete, allocations, removed, grants, removed_grants, lease))
 
 // The whole present state of one allocation, so that a later report replaces an earlier one.
 struct AllocReport {
@@ -120,7 +125,7 @@ struct ReportsAck {
 };
 BOOST_DESCRIBE_STRUCT(ReportsAck, (), (sequence, error))
 
-using Message =
-    std::variant<Hello, Welcome, Servers, Refusal, Heartbeat, HeartbeatAck, Assignments, Reports, ReportsAck>;
+using Message = std::variant<Hello, Welcome, Servers, Refusal, Heartbeat, HeartbeatAck, Assignments, Reports,
+                             ReportsAck, LeaseReport, Candidates, Duties, DutiesAck>;
 
 }  // namespace berth::protocol

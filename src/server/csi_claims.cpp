@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/volume_rules.hpp"
+#include "server/failover/coverage.hpp"
 #include "volumes/disk_rules.hpp"
 #include "volumes/sharing.hpp"
 #include "volumes/waiting.hpp"
@@ -99,6 +100,9 @@ DiskKeys disks_concerned(const Edit& edit) {
                          before->csi_node_plugins == after->csi_node_plugins;
     if (!is_same) add_disks(keys, state.csi_claims_by_node().of(id));
   }
+  for (const auto& [id, before, after] : edit.changes().of<NodeLease>()) {
+    if (after && after->revoked_at != 0) add_disks(keys, state.csi_claims_by_node().of(id));
+  }
   for (const store::Change<CsiPlugin>& change : edit.changes().of<CsiPlugin>()) {
     for (const auto& [id, claim] : state.table<CsiClaim>().rows()) {
       if (claim->plugin_id == change.key) keys.insert(store::disk_key(*claim));
@@ -172,7 +176,9 @@ void settle_disk(Edit& edit, const std::string& key) {
   for (const Ref<CsiClaim>& claim : claims) {
     disk.claims.push_back(*claim);
     facts.claims.emplace(claim->id, claim_facts(state, *claim));
-    facts.nodes.emplace(claim->node_id, node_facts(state, *claim));
+    const volumes::NodeFacts& node =
+        facts.nodes.emplace(claim->node_id, node_facts(state, *claim)).first->second;
+    if (!node.is_up) facts.claims.at(claim->id).failover = failover_of(state, *claim);
   }
   for (const Ref<CsiAttachment>& attachment : attachments) {
     disk.attachments.push_back(*attachment);
@@ -228,7 +234,7 @@ void apply_mount_report(Edit& edit, const std::string& node_id, const protocol::
 }
 
 std::string release_waits_for(const store::State& state, const CsiClaim& claim) {
-  return volumes::release_waits_for(claim, node_facts(state, claim).is_up);
+  return volumes::release_waits_for(claim, node_facts(state, claim).is_up, failover_of(state, claim));
 }
 
 std::optional<CsiMountOptions> mount_options_of(const store::State& state, const CsiClaim& claim) {

@@ -25,6 +25,9 @@ std::string_view type_of(const Node* before, const Node* after) {
   if (!after) return "NodeDeregistration";
   if (!before) return "NodeRegistration";
   if (before->status != after->status) return "NodeStreamEvent";
+  if (before->events != after->events && !after->events.empty() &&
+      after->events.back().subsystem == "Storage")
+    return "NodeStreamEvent";
   const bool drain_changed = before->drain_strategy != after->drain_strategy ||
                              before->scheduling_eligibility != after->scheduling_eligibility;
   return drain_changed ? "NodeDrain" : "NodeRegistration";

@@ -96,6 +96,16 @@ Result<std::string> hurry_detach(Edit& edit, const Ref<CsiAttachment>& attachmen
 
 }  // namespace
 
+size_t fence_claims(Edit& edit, const std::string& node_id, const std::string& node_name, FenceMeans means,
+                    const ClaimFilter& is_meant) {
+  std::set<std::string> disks;
+  for (const Ref<CsiClaim>& claim : edit.state().csi_claims_by_node().list(node_id)) {
+    if (is_meant(edit.state(), *claim) && revoke(edit, *claim)) disks.insert(store::disk_key(*claim));
+  }
+  if (!disks.empty()) note_fence(edit, node_id, node_name, means, disks.size());
+  return disks.size();
+}
+
 Result<std::string> fence_node(Edit& edit, const std::string& node,
                                const std::function<bool(const std::string& node_id)>& is_connected) {
   const Result<NamedNode> found = find_node(edit.state(), node);
@@ -109,13 +119,11 @@ Result<std::string> fence_node(Edit& edit, const std::string& node,
         quote(found->name));
   }
   if (record && record->status != NodeStatus::down) mark_node_down(edit, *record);
-  std::set<std::string> disks;
-  for (const Ref<CsiClaim>& claim : edit.state().csi_claims_by_node().list(found->id)) {
-    if (revoke(edit, *claim)) disks.insert(store::disk_key(*claim));
-  }
-  if (disks.empty()) return fmt::format("Node {} holds no volume", quote(found->name));
+  const size_t disks = fence_claims(edit, found->id, found->name, FenceMeans::word,
+                                    [](const store::State&, const CsiClaim&) { return true; });
+  if (disks == 0) return fmt::format("Node {} holds no volume", quote(found->name));
   return fmt::format("Node {} is fenced on your word that the machine is off; {} will be detached from it",
-                     quote(found->name), count_of(std::ssize(disks), "volume"));
+                     quote(found->name), count_of(static_cast<int64_t>(disks), "volume"));
 }
 
 Result<std::string> detach_volume(Edit& edit, const CsiVolume& volume, const std::string& node, bool force) {
@@ -137,6 +145,7 @@ Result<std::string> detach_volume(Edit& edit, const CsiVolume& volume, const std
                        quote(volume.id.text), quote(found->name));
   }
   if (has_revoked) {
+    note_fence(edit, found->id, found->name, FenceMeans::word, 1);
     return fmt::format(
         "Node {} is down, so volume {} is being detached on your word that nothing there uses it any more",
         quote(found->name), quote(volume.id.text));

@@ -4,13 +4,19 @@
 #include <string>
 
 #include "server/edit.hpp"
+#include "server/failover/lease_records.hpp"
 
-// An operator's word that a node has stopped using its volumes. Nothing else takes a volume from a silent
-// node.
+// Taking volumes from a node that is known to have stopped using them, mostly on an operator's word.
 //
 // `node` is an ID, a name or the start of an ID, also of a node whose record is gone. Each returns a sentence
 // for the operator.
 namespace berth::server {
+
+using ClaimFilter = std::function<bool(const store::State&, const CsiClaim&)>;
+
+// Revokes those of the node's claims that `is_meant` accepts, and returns the number of their disks.
+size_t fence_claims(Edit& edit, const std::string& node_id, const std::string& node_name, FenceMeans means,
+                    const ClaimFilter& is_meant);
 
 // The machine is off. Refused while the node is up and `is_connected` says that its agent has a link to this
 // server.

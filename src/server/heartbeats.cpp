@@ -26,7 +26,13 @@ void Heartbeats::expect_ready_nodes() {
 }
 
 void Heartbeats::renew(const std::string& node_id) {
+  renewals_[node_id] = context_.executor.now();
   arm(node_id, ttl());
+}
+
+std::optional<Instant> Heartbeats::last_renewal(const std::string& node_id) const {
+  const auto found = renewals_.find(node_id);
+  return found == renewals_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Heartbeats::arm(const std::string& node_id, Duration patience) {

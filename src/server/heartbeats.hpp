@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "server/context.hpp"
@@ -21,6 +22,9 @@ class Heartbeats {
 
   void renew(const std::string& node_id);
 
+  // By this leader.
+  std::optional<Instant> last_renewal(const std::string& node_id) const;
+
   Duration ttl() const;
 
  private:
@@ -31,6 +35,7 @@ class Heartbeats {
   const Context& context_;
   std::function<void(const std::string&)> on_silence_;
   std::map<std::string, Subscription> timers_;
+  std::map<std::string, Instant> renewals_;
   std::map<std::string, Subscription> absences_;  // Of the nodes that are disconnected.
 };
 

@@ -64,7 +64,12 @@ Leader::Leader(const Context& context, Storage* storage, Handler node_requests)
       volumes(context, std::bind_front(&Sessions::forward, &sessions)),
       provisioner(context, controller_calls),
       collector(context) {
-  sessions.on_connection(std::bind_front(&ControllerCalls::note_connection, &controller_calls));
+  sessions.on_connection([this](const std::string& node_id) {
+    controller_calls.note_connection(node_id);
+    lessor.note_connection(node_id);
+  });
+  sessions.on_lease_news(
+      {std::bind_front(&Lessor::receive, &lessor), std::bind_front(&Fencer::receive, &fencer)});
 }
 
 Leader::~Leader() = default;
@@ -77,6 +82,8 @@ void Leader::resume() {
   provisioner.resume();
   keyring.resume();
   lock_timers.resume();
+  lessor.resume();
+  fencer.resume();
 }
 
 void Leader::observe(const store::ChangeSet& changes) {
@@ -86,6 +93,8 @@ void Leader::observe(const store::ChangeSet& changes) {
   if (!controllers_) return;
   keyring.observe(changes);
   provisioner.observe(changes);
+  lessor.observe(changes);
+  fencer.observe(changes);
   controllers_->evaluator.observe(changes);
   controllers_->deployments.observe(changes);
   controllers_->launcher.observe(changes);
@@ -101,6 +110,8 @@ void Leader::recover(const Error& why) {
   // If they are already paused, further failures must not keep putting off their return.
   if (!controllers_) return;
   controllers_.reset();
+  lessor.pause();
+  fencer.pause();
   retry_ = context.executor.after(pause_after_rollback, [this] { resume(); });
 }
 

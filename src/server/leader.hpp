@@ -5,6 +5,8 @@
 #include "runtime/storage.hpp"
 #include "server/collector.hpp"
 #include "server/controller_calls.hpp"
+#include "server/failover/fencer.hpp"
+#include "server/failover/lessor.hpp"
 #include "server/heartbeats.hpp"
 #include "server/provisioning/provisioner.hpp"
 #include "server/secrets/keyring.hpp"
@@ -35,6 +37,8 @@ struct Leader {
   VolumeOperations volumes;
   Provisioner provisioner;
   Collector collector;
+  Lessor lessor{context, heartbeats, sessions};
+  Fencer fencer{context, heartbeats};
 
  private:
   struct Controllers;

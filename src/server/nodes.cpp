@@ -170,6 +170,12 @@ void mark_node_down(Edit& edit, const Node& node) {
   evaluate_jobs_for(edit, edit.put(std::move(silent))->id, true);
 }
 
+void add_storage_event(Edit& edit, const Node& node, std::string message) {
+  Node noted = node;
+  add_event(edit, noted, std::move(message), "Storage");
+  edit.put(std::move(noted));
+}
+
 void mark_node_silent(Edit& edit, const Node& node) {
   if (!longest_patience(edit.state(), node)) return mark_node_down(edit, node);
   Node silent = node;

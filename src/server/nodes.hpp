@@ -13,6 +13,8 @@ Status register_node(Edit& edit, Node described);
 
 void mark_node_down(Edit& edit, const Node& node);
 
+void add_storage_event(Edit& edit, const Node& node, std::string message);
+
 // Down or, if one of its allocations has a `lost_after`, disconnected until down_time().
 void mark_node_silent(Edit& edit, const Node& node);
 Timestamp down_time(const store::State& state, const Node& disconnected);

@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "server/allocations.hpp"
 #include "server/csi_claims.hpp"
+#include "server/failover/lease_records.hpp"
 #include "server/nodes.hpp"
 
 namespace berth::server {
@@ -55,6 +56,11 @@ void Sessions::announce_servers(const std::vector<std::string>& addresses) {
   }
 }
 
+void Sessions::send(const std::string& node_id, const protocol::Message& message) {
+  const auto found = by_node_.find(node_id);
+  if (found != by_node_.end() && found->second->synced) found->second->channel->send(message);
+}
+
 void Sessions::disconnect(const std::string& node_id) {
   if (const auto found = by_node_.find(node_id); found != by_node_.end()) close(found->second->id);
 }
@@ -80,6 +86,12 @@ void Sessions::receive(Session& session, protocol::Message message) {
   if (auto* hello = std::get_if<protocol::Hello>(&message)) return greet(session, std::move(*hello));
   if (session.node_id.empty()) return;
   if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) return renew(session, *heartbeat);
+  if (auto* report = std::get_if<protocol::LeaseReport>(&message)) {
+    heartbeats_.renew(session.node_id);  // Its former vouchers may have renewed it until now.
+    return lease_listeners_.reported(session.node_id, std::move(*report));
+  }
+  if (const auto* ack = std::get_if<protocol::DutiesAck>(&message))
+    return lease_listeners_.acknowledged(session.node_id, *ack);
   if (auto* reports = std::get_if<protocol::Reports>(&message)) record(session, std::move(*reports));
 }
 
@@ -103,6 +115,7 @@ Status Sessions::admit(const Session& session, protocol::Hello hello) {
     return invalid("a connection serves one node");
 
   Edit edit(context_);
+  reopen_lease(edit, hello.node.id, hello.keeps_leases);
   Status registered = register_node(edit, std::move(hello.node));
   if (registered) edit.commit();
   return registered;
@@ -138,7 +151,8 @@ void Sessions::welcome(Session& session) {
   protocol::Assignments all{.index = context_.store.index(),
                             .complete = true,
                             .allocations = context_.state().allocations_by_node().list(session.node_id),
-                            .grants = grants_on(context_.state(), session.node_id)};
+                            .grants = grants_on(context_.state(), session.node_id),
+                            .lease = offer_in(context_.state().find<NodeLease>(session.node_id))};
   auto send = [this, &session, greeting = std::move(greeting),
                all = std::move(all)](const Status& durable) mutable {
     if (!durable) return close(session.id);
@@ -151,10 +165,15 @@ void Sessions::welcome(Session& session) {
 }
 
 // The answer says nothing of the state, so it need not wait for the disk, and a full or slow disk
-// takes no node down.
+// takes no node down. But one of several servers renews a lease only once it has proved that it still leads.
 void Sessions::renew(Session& session, const protocol::Heartbeat& heartbeat) {
   heartbeats_.renew(session.node_id);
-  session.channel->send(protocol::HeartbeatAck{heartbeat.sequence, heartbeats_.ttl()});
+  const Ref<NodeLease> lease = context_.state().find<NodeLease>(session.node_id);
+  const protocol::HeartbeatAck ack{heartbeat.sequence, heartbeats_.ttl(), lease && lease->revoked_at != 0};
+  if (!lease || !context_.store.is_shared()) return session.channel->send(ack);
+  context_.store.when_durable(session.lifetime.guard([&session, ack](const Status& leads) {
+    if (leads) session.channel->send(ack);
+  }));
 }
 
 void Sessions::record(Session& session, protocol::Reports reports) {
@@ -206,6 +225,10 @@ void Sessions::publish(const store::ChangeSet& changes) {
       messages[node_id].grants = std::move(grants.changed);
       messages[node_id].removed_grants = std::move(grants.removed);
     }
+  }
+  for (const auto& [id, before, after] : changes.of<NodeLease>()) {
+    const std::optional<LeaseOffer> offer = offer_in(after);
+    if (offer && offer != offer_in(before)) messages[id].lease = offer;
   }
   for (auto& [node_id, message] : messages) {
     const auto found = by_node_.find(node_id);

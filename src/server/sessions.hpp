@@ -27,7 +27,17 @@ class Sessions {
   bool is_connected(const std::string& node_id) const { return by_node_.contains(node_id); }
   void forward(const std::string& node_id, Request request, std::shared_ptr<Responder> responder);
 
+  // Lost unless the node has been sent its allocations on its present link.
+  void send(const std::string& node_id, const protocol::Message& message);
+
   void announce_servers(const std::vector<std::string>& addresses);
+  bool has_other_servers() const { return servers_.addresses.size() > 1; }
+
+  struct LeaseListeners {
+    std::function<void(const std::string& node_id, protocol::LeaseReport)> reported;
+    std::function<void(const std::string& node_id, const protocol::DutiesAck&)> acknowledged;
+  };
+  void on_lease_news(LeaseListeners listeners) { lease_listeners_ = std::move(listeners); }
 
   // `changed` runs whenever a node's link has come or gone. It must not change the state.
   void on_connection(std::function<void(const std::string& node_id)> changed) {
@@ -64,6 +74,7 @@ class Sessions {
   std::function<void(const std::string&)> connection_changed_ = [](const std::string&) {};
   std::map<uint64_t, std::map<std::string, GrantNews>>
       grant_news_;  // By index and node, until it is durable.
+  LeaseListeners lease_listeners_;
   protocol::Servers servers_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Session> sessions_;

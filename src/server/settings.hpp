@@ -5,13 +5,16 @@
 #include <memory>
 #include <string>
 
+#include "base/result.hpp"
 #include "base/time.hpp"
 #include "model/credentials.hpp"
 #include "model/scheduler_config.hpp"
+#include "runtime/lifetime.hpp"
 
 namespace berth {
 class TimeZones;
-}
+struct Node;
+}  // namespace berth
 
 namespace berth::server {
 
@@ -32,6 +35,14 @@ struct HeartbeatSettings {
   Duration grace = 10s;
   double max_per_second = 500;  // The TTL grows with the cluster to stay below this.
   Duration ttl_after_restart = 30s;
+};
+
+// Has a silent node's machine switched off. `done` runs later, unless the subscription ends first.
+using FenceCommand = std::function<Subscription(const Node& node, std::function<void(Status)> done)>;
+
+struct FailoverSettings {
+  bool by_time = true;
+  FenceCommand fence_command;  // May be empty.
 };
 
 struct EventSettings {
@@ -66,6 +77,7 @@ struct AclSettings {
 struct Settings {
   std::string region = "global";
   HeartbeatSettings heartbeats;
+  FailoverSettings failover;
   RetentionSettings retention;
   EventSettings events;
   KeyringSettings keyring;

@@ -18,7 +18,9 @@ namespace berth::shim {
 inline constexpr int64_t format_version = 1;
 // A shim ignores fields that it does not know, so this rises with each that must be obeyed. Version 2 has
 // the sandbox, networks and containers. Older ones are accepted, since the shim may be upgraded first.
-inline constexpr int64_t spec_version = 2;
+inline constexpr int64_t spec_version = 3;
+// Version 3 has leases. A task without one does not ask for it.
+inline constexpr int64_t spec_version_without_lease = 2;
 
 // The descriptors with which a shim starts.
 inline constexpr int spec_fd = 3;
@@ -26,7 +28,7 @@ inline constexpr int listener_fd = 4;
 
 // What to run. It holds the task's secrets, so it travels in memory and is never stored.
 struct Spec {
-  int64_t format = spec_version;
+  int64_t format = spec_version_without_lease;
   std::string record_path;
   std::string boot_id;
 
@@ -66,6 +68,9 @@ struct Spec {
   std::string kill_switch;  // A cgroup.kill file that concerns this run alone, if there is one.
   std::string oom_counter;  // The cgroup's file with an "oom_kill" line, if there is one.
 
+  std::string lease_path;                   // If set, the task is frozen when that LeaseNote says so,
+  std::vector<std::string> leased_volumes;  // and these are synced.
+
   static void fields(auto& self, auto&& visit) {
     visit("format", self.format);
     visit("record_path", self.record_path);
@@ -99,6 +104,8 @@ struct Spec {
     visit("task_legacy_cgroup", self.task_legacy_cgroups);
     visit("kill_switch", self.kill_switch);
     visit("oom_counter", self.oom_counter);
+    visit("lease_path", self.lease_path);
+    visit("leased_volume", self.leased_volumes);
   }
 };
 
@@ -149,6 +156,7 @@ struct ExecReport {
 namespace step {
 inline constexpr std::string_view spec = "spec";
 inline constexpr std::string_view record = "record";
+inline constexpr std::string_view lease = "lease";
 inline constexpr std::string_view logs = "logs";
 inline constexpr std::string_view fork = "fork";
 inline constexpr std::string_view cgroup = "cgroup";

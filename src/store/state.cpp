@@ -99,6 +99,10 @@ std::string key_of(const CsiVolume& volume) {
   return volume_key(volume.namespace_, volume.id);
 }
 
+std::string key_of(const NodeLease& lease) {
+  return lease.node_id;
+}
+
 std::string key_of(const CsiClaim& claim) {
   return claim.id;
 }

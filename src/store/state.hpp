@@ -17,6 +17,7 @@
 #include "model/job.hpp"
 #include "model/job_summary.hpp"
 #include "model/launch_state.hpp"
+#include "model/lease.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
 #include "model/node_pool.hpp"
@@ -69,6 +70,7 @@ std::string key_of(const CsiPlugin& plugin);
 std::string key_of(const CsiVolume& volume);
 std::string key_of(const CsiClaim& claim);
 std::string key_of(const CsiAttachment& attachment);
+std::string key_of(const NodeLease& lease);
 std::string key_of(const Variable& variable);
 std::string key_of(const AclPolicy& policy);
 std::string key_of(const AclRole& role);
@@ -79,7 +81,7 @@ using StoredTypes =
     boost::mp11::mp_list<Cluster, RootKey, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
                          JobSummary, Allocation, Evaluation, Deployment, HostVolume, HostVolumeClaim,
                          CsiPlugin, CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn, DependencyWait,
-                         ScalingHistory, Variable, AclPolicy, AclRole, AclToken>;
+                         ScalingHistory, Variable, AclPolicy, AclRole, AclToken, NodeLease>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -122,7 +124,8 @@ inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>:
     "variables",
     "acl_policies",
     "acl_roles",
-    "acl_tokens"};
+    "acl_tokens",
+    "node_leases"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {

@@ -125,7 +125,8 @@ class Pass {
 
   // Empty if it may be admitted.
   std::string reason_to_wait(const CsiClaim& claim) const {
-    if (const CsiClaim* rival = rival_of(claim)) return waiting_for(*rival, node_of(*rival).is_up);
+    if (const CsiClaim* rival = rival_of(claim))
+      return waiting_for(*rival, node_of(*rival).is_up, facts_.claims.at(rival->id).failover);
     for (const CsiAttachment& attachment : attachments_) {
       if (stands_in_the_way(attachment, claim)) return waiting_for(attachment);
     }

@@ -21,6 +21,7 @@ struct ClaimFacts {
   bool is_leaving = false;  // Its allocation has ended, has been told to, or is gone.
   std::string obstacle;     // Why its volume cannot be taken into use now.
   std::optional<CsiMountOptions> mount_options;
+  std::string failover;  // While its node is silent: whether it moves by itself.
 };
 
 struct NodeFacts {

@@ -31,9 +31,18 @@ bool awaits_answer(const MountRecord& record, const MountSituation& situation) {
   return !situation.plugin || situation.instance == record.unanswered_by;
 }
 
+bool needs_mount(const ClaimSituation& claim) {
+  return !claim.is_over && !claim.is_vacated;
+}
+
+bool may_mount(const ClaimSituation& claim) {
+  return claim.standing == Standing::granted && !claim.lacks_lease;
+}
+
 void add_undoing(std::vector<NodeStep>& steps, const MountRecord& record, const MountSituation& situation) {
   for (const auto& [id, publication] : record.publications) {
-    const bool is_unwanted = situation.claims.at(id).is_over && publication.progress != Progress::absent;
+    const bool is_unwanted =
+        !needs_mount(situation.claims.at(id)) && publication.progress != Progress::absent;
     const bool is_on_stale_staging = record.is_stale && publication.progress == Progress::making;
     if (is_unwanted || is_on_stale_staging || publication.progress == Progress::undoing) {
       steps.push_back({NodeAction::unpublish, id});
@@ -41,8 +50,9 @@ void add_undoing(std::vector<NodeStep>& steps, const MountRecord& record, const 
   }
   if (record.staging == Progress::absent || has_mounts(record)) return;
   // A newcomer counts from its grant on, so the staging is never undone beneath it.
-  const bool is_wanted = any_claim(
-      record, [&](const std::string& id, const Publication&) { return !situation.claims.at(id).is_over; });
+  const bool is_wanted = any_claim(record, [&](const std::string& id, const Publication&) {
+    return needs_mount(situation.claims.at(id));
+  });
   if (!is_wanted || record.is_stale || record.staging == Progress::undoing || is_revoked(record, situation)) {
     steps.push_back({NodeAction::unstage});
   }
@@ -55,7 +65,7 @@ void add_making(std::vector<NodeStep>& steps, const MountRecord& record, const M
   bool may_expand = true;
   for (const auto& [id, publication] : record.publications) {
     const ClaimSituation& claim = situation.claims.at(id);
-    if (publication.released || claim.is_over || claim.standing != Standing::granted) continue;
+    if (publication.released || claim.is_over || !may_mount(claim)) continue;
     if (publication.progress == Progress::absent || publication.progress == Progress::making) {
       steps.push_back({is_staged ? NodeAction::publish : NodeAction::stage, id});
       if (!is_staged) return;
@@ -123,8 +133,7 @@ std::vector<NodeStep> due_steps(const MountRecord& record, const MountSituation&
   }
   if (!situation.plugin) return steps;
   if (awaits_answer(record, situation)) {
-    const bool can_repeat = situation.claims.at(record.unanswered->claim_id).standing == Standing::granted;
-    if (can_repeat) steps.push_back(*record.unanswered);
+    if (may_mount(situation.claims.at(record.unanswered->claim_id))) steps.push_back(*record.unanswered);
     return steps;
   }
   add_undoing(steps, record, situation);

@@ -67,6 +67,8 @@ struct ClaimSituation {
   bool is_over = false;  // No process of its allocation is left, and none will start.
   bool is_to_be_examined = false;
   int64_t expand_to = 0;
+  bool lacks_lease = false;  // The disk may be about to leave, so nothing is added.
+  bool is_vacated = false;   // Its tasks have stopped for that reason, so it is unmounted, but not released.
 };
 
 struct MountSituation {

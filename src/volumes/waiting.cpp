@@ -13,7 +13,7 @@ std::string with_trouble(std::string text, const std::string& waits_for, const S
 
 }  // namespace
 
-std::string waiting_for(const CsiClaim& rival, bool its_node_is_up) {
+std::string waiting_for(const CsiClaim& rival, bool its_node_is_up, const std::string& failover) {
   const std::string who =
       fmt::format("allocation {} of job {}", short_id(rival.alloc_id), quote(rival.job_id));
   const std::string node = quote(rival.node_name);
@@ -25,9 +25,9 @@ std::string waiting_for(const CsiClaim& rival, bool its_node_is_up) {
   }
   if (!its_node_is_up && rival.step != ClaimStep::admitted) {
     return fmt::format(
-        "node {} is down, and {} may still be using it there; if that machine is off, run `berth node fence "
-        "{}`",
-        node, who, short_id(rival.node_id));
+        "node {} is down, and {} may still be using it there; {}if that machine is off, run `berth node "
+        "fence {}`",
+        node, who, failover.empty() ? "" : failover + "; ", short_id(rival.node_id));
   }
   if (rival.step != ClaimStep::withdrawn) return fmt::format("{} holds it on node {}", who, node);
   return with_trouble(fmt::format("{} has yet to release it on node {}", who, node), rival.mount.waits_for,
@@ -45,13 +45,13 @@ std::string waiting_for(const CsiAttachment& attachment) {
                       attachment.setback);
 }
 
-std::string release_waits_for(const CsiClaim& claim, bool its_node_is_up) {
+std::string release_waits_for(const CsiClaim& claim, bool its_node_is_up, const std::string& failover) {
   if (claim.step == ClaimStep::revoked && !its_node_is_up) {
     return fmt::format("node {} was fenced, and cleans up if it returns; other nodes do not wait for that",
                        quote(claim.node_name));
   }
   if (claim.step != ClaimStep::withdrawn) return "";
-  if (!its_node_is_up) return waiting_for(claim, false);
+  if (!its_node_is_up) return waiting_for(claim, false, failover);
   if (claim.mount.step != MountStep::published) return "";
   return fmt::format("node {} has yet to report that the tasks have ended", quote(claim.node_name));
 }

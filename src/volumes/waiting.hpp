@@ -8,10 +8,11 @@
 // command.
 namespace berth::volumes {
 
-std::string waiting_for(const CsiClaim& rival, bool its_node_is_up);
+// `failover` says what becomes of the rival on a silent node, if there is anything to say.
+std::string waiting_for(const CsiClaim& rival, bool its_node_is_up, const std::string& failover = "");
 std::string waiting_for(const CsiAttachment& attachment);
 
 // What keeps a withdrawn or revoked claim from going, where its node cannot say so itself. Otherwise empty.
-std::string release_waits_for(const CsiClaim& claim, bool its_node_is_up);
+std::string release_waits_for(const CsiClaim& claim, bool its_node_is_up, const std::string& failover);
 
 }  // namespace berth::volumes

@@ -10,6 +10,7 @@
 #include "docker/own_network.hpp"
 #include "docker/preparation.hpp"
 #include "docker/usage.hpp"
+#include "drivers/task_spec.hpp"
 
 namespace berth::docker {
 namespace {
@@ -28,6 +29,7 @@ shim::Spec shim_spec(const Context& context, const Preparation& prepared, const 
   spec.task = launch.task;
   spec.max_log_files = prepared.spec().collects_logs && !launch.logs.disabled ? launch.logs.max_files : 0;
   spec.max_log_bytes = launch.logs.max_file_bytes;
+  drivers::set_leash(spec, launch.leash);
   return spec;
 }
 

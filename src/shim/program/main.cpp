@@ -1,5 +1,4 @@
 #include <csignal>
-#include <utility>
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -8,6 +7,7 @@
 #include "shim/container.hpp"
 #include "shim/descriptor.hpp"
 #include "shim/fields.hpp"
+#include "shim/program/backstop.hpp"
 #include "shim/program/container/keeper.hpp"
 #include "shim/program/container/pause.hpp"
 #include "shim/program/spawn.hpp"
@@ -45,7 +45,7 @@ int run() {
   }
   block_signals();
   drop_inherited_files();
-  auto spec = decode<Spec>(read_all(Descriptor(spec_fd)));
+  const auto spec = decode<Spec>(read_all(Descriptor(spec_fd)));
 
   // The first process exits at once, so the agent has no child to reap later. A shim that cannot
   // leave the agent's cgroup still does its work.
@@ -53,11 +53,13 @@ int run() {
   const pid_t child = fork_into(spec.shim_unified_cgroup, spec.shim_legacy_cgroups, joined);
   if (child != 0) return child < 0 ? 1 : 0;
   setsid();
+  Backstop backstop(spec);
   if (spec.container_id.empty()) {
-    Supervisor(std::move(spec), Descriptor(listener_fd)).run();
+    Supervisor(spec, Descriptor(listener_fd), backstop).run();
   } else {
-    ContainerKeeper(std::move(spec), Descriptor(listener_fd)).run();
+    ContainerKeeper(spec, Descriptor(listener_fd), backstop).run();
   }
+  backstop.see_out();
   return 0;
 }
 
@@ -66,5 +68,6 @@ int run() {
 
 int main(int count, char** arguments) {
   if (count > 1 && arguments[1] == berth::shim::pause_flag) return berth::shim::run_pause(arguments + 2);
+  if (count > 1 && arguments[1] == berth::shim::keeps_leases_flag) return 0;
   return berth::shim::run();
 }

@@ -56,8 +56,11 @@ Descriptor send_to_socket(const std::string& path, std::string_view text) {
 
 }  // namespace
 
-Supervisor::Supervisor(Spec spec, Descriptor listener)
-    : spec_(std::move(spec)), listener_(std::move(listener)), child_signals_(watch_child_signals()) {
+Supervisor::Supervisor(Spec spec, Descriptor listener, Backstop& backstop)
+    : spec_(std::move(spec)),
+      listener_(std::move(listener)),
+      backstop_(backstop),
+      child_signals_(watch_child_signals()) {
   record_.boot_id = spec_.boot_id;
 }
 
@@ -65,8 +68,10 @@ void Supervisor::run() {
   start_task();
   int64_t kill_pause_ms = first_kill_pause_ms;
   while (reap()) {
+    backstop_.advance();
     if (kill_at_ && monotonic_ms() >= *kill_at_) {
       kill_tree();
+      backstop_.kill_if_frozen();
       kill_at_ = monotonic_ms() + kill_pause_ms;
       kill_pause_ms = std::min(kill_pause_ms * 2, max_kill_pause_ms);
     }
@@ -83,6 +88,8 @@ void Supervisor::start_task() {
 
   record_file_ = Descriptor(open(spec_.record_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!record_file_) return fail(step::record);
+  errno = EAGAIN;
+  if (!backstop_.allows_start()) return fail(step::lease);
   const Descriptor output = open_output(outputs_[0], "stdout");
   if (!output) return fail(step::logs);
   const Descriptor errors = open_output(outputs_[1], "stderr");
@@ -131,7 +138,7 @@ void Supervisor::wait_for_work() {
   }
   std::ranges::for_each(agents_, watch);
   commands_.for_each_socket(watch);
-  if (poll(watched.data(), watched.size(), patience_ms()) <= 0) return;
+  if (poll(watched.data(), watched.size(), backstop_.patience_ms(patience_ms())) <= 0) return;
 
   if (is_ready(child_signals_)) read_all(child_signals_);
   for (Output& output : outputs_) {
@@ -190,7 +197,7 @@ void Supervisor::obey(Message message) {
   } else if (command.verb == Command::stop_verb) {
     if (!kill_at_) ask_to_stop(static_cast<int>(command.signal));
     kill_at_ = std::min(kill_at_.value_or(INT64_MAX), monotonic_ms() + command.timeout_ms);
-  } else if (command.verb == Command::exec_verb && message.files.size() == 2) {
+  } else if (command.verb == Command::exec_verb && message.files.size() == 2 && backstop_.allows_start()) {
     commands_.start(spec_, task, decode<ExecRequest>(read_all(message.files[0])),
                     std::move(message.files[1]));
   }

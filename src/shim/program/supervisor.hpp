@@ -9,6 +9,7 @@
 #include "shim/descriptor.hpp"
 #include "shim/log_files.hpp"
 #include "shim/messages.hpp"
+#include "shim/program/backstop.hpp"
 #include "shim/program/commands.hpp"
 #include "shim/protocol.hpp"
 #include "shim/record.hpp"
@@ -18,7 +19,7 @@ namespace berth::shim {
 // Owns one run, from the start of its task to the record of its end. Expects every signal to be blocked.
 class Supervisor {
  public:
-  Supervisor(Spec spec, Descriptor listener);
+  Supervisor(Spec spec, Descriptor listener, Backstop& backstop);
 
   // Returns when no process of the task is left and the record says so.
   void run();
@@ -49,6 +50,7 @@ class Supervisor {
 
   Spec spec_;
   Descriptor listener_;
+  Backstop& backstop_;
   Descriptor child_signals_;
   Descriptor record_file_;
   std::array<Output, 2> outputs_;

@@ -40,8 +40,12 @@ Life life_of(std::string_view state) {
 
 }  // namespace
 
-ContainerKeeper::ContainerKeeper(Spec spec, Descriptor listener)
-    : spec_(std::move(spec)), agents_(std::move(listener)), output_(spec_), signals_(spec_) {
+ContainerKeeper::ContainerKeeper(Spec spec, Descriptor listener, Backstop& backstop)
+    : spec_(std::move(spec)),
+      agents_(std::move(listener)),
+      backstop_(backstop),
+      output_(spec_),
+      signals_(spec_) {
   record_.boot_id = spec_.boot_id;
 }
 
@@ -76,14 +80,17 @@ void ContainerKeeper::wait_for_work() const {
   const Clock::time_point wake_at =
       std::min({question_ ? question_->wake_at() : ask_at_, output_.wake_at(), signals_.wake_at()});
   const int64_t patience = std::chrono::ceil<std::chrono::milliseconds>(wake_at - Clock::now()).count();
-  poll(watched.data(), watched.size(), static_cast<int>(std::clamp<int64_t>(patience, 0, INT_MAX)));
+  poll(watched.data(), watched.size(),
+       backstop_.patience_ms(static_cast<int>(std::clamp<int64_t>(patience, 0, INT_MAX))));
 }
 
 void ContainerKeeper::advance() {
+  backstop_.advance();
   memory_.advance();
   for (const Command& command : agents_.serve(record_)) {
     signals_.obey(command);
   }
+  if (signals_.is_killing()) backstop_.kill_if_frozen();
   signals_.advance();
   if (question_) question_->advance();
   if (question_ && question_->is_over()) {
@@ -117,6 +124,7 @@ void ContainerKeeper::ask(Phase phase, std::chrono::milliseconds pause) {
 
 void ContainerKeeper::send_question() {
   ask_at_ = never;
+  if (phase_ == Phase::starting && !backstop_.allows_start()) return fail(step::lease, EAGAIN);
   if (phase_ == Phase::starting) question_.emplace(spec_, "POST", "/start", Clock::now() + start_limit);
   if (phase_ == Phase::inspecting) question_.emplace(spec_, "GET", "/json", Clock::now() + inspect_limit);
   if (phase_ == Phase::waiting) question_.emplace(spec_, "POST", "/wait", never);

@@ -6,6 +6,7 @@
 
 #include "shim/container.hpp"
 #include "shim/descriptor.hpp"
+#include "shim/program/backstop.hpp"
 #include "shim/program/container/agent_links.hpp"
 #include "shim/program/container/engine_call.hpp"
 #include "shim/program/container/memory_watch.hpp"
@@ -20,7 +21,7 @@ namespace berth::shim {
 // engine, and records its end. No step waits for the engine, so deadlines hold whatever that does.
 class ContainerKeeper {
  public:
-  ContainerKeeper(Spec spec, Descriptor listener);
+  ContainerKeeper(Spec spec, Descriptor listener, Backstop& backstop);
 
   // Returns when the container has ended, its output is in the logs, and the record says so.
   void run();
@@ -46,6 +47,7 @@ class ContainerKeeper {
 
   Spec spec_;
   AgentLinks agents_;
+  Backstop& backstop_;
   ContainerOutput output_;
   ContainerSignals signals_;
   MemoryWatch memory_;

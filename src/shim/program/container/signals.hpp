@@ -25,6 +25,8 @@ class ContainerSignals {
   // Without the engine. False if the process is gone or cannot be seen.
   bool kill_if_alive() const;
   bool process_is_gone() const;
+  // The time that a stop allows is over.
+  bool is_killing() const { return Clock::now() >= deadline_; }
   // A stop has waited for the engine long enough.
   bool is_overdue() const;
 

@@ -1,0 +1,220 @@
+#include "server/failover/lessor.hpp"
+
+#include <algorithm>
+
+#include "model/plugin_tasks.hpp"
+#include "protocol/vouching.hpp"
+#include "server/failover/coverage.hpp"
+#include "server/failover/lease_records.hpp"
+
+namespace berth::server {
+namespace {
+
+// A change to one node may concern every lease, so those are gathered.
+constexpr Duration lease_sweep_delay = 500ms;
+constexpr Duration lease_sweep_delay_per_node = 2ms;
+// Each node tries so many neighbours on either side, which spreads the duties evenly.
+constexpr int neighbours_tried = 4;
+
+bool has_movable_storage(const Node& node) {
+  return std::ranges::any_of(node.csi_node_plugins,
+                             [](const auto& plugin) { return plugin.first != built_in_csi_plugin; });
+}
+
+std::set<std::string> vouchers_of(const NodeLease& lease) {
+  std::set<std::string> ids;
+  for (const LeaseTerms* terms : volumes::terms_that_count(lease)) {
+    for (const Peer& voucher : terms->vouchers) {
+      ids.insert(voucher.node_id);
+    }
+  }
+  return ids;
+}
+
+bool changes_duties(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
+  return !before || !after || before->epoch != after->epoch || before->revoked_at != after->revoked_at ||
+         vouchers_of(*before) != vouchers_of(*after);
+}
+
+}  // namespace
+
+void Lessor::resume() {
+  is_paused_ = false;
+  for (const auto& [id, contact] : contacts_) {
+    to_review_.insert(id);
+    to_instruct_.insert(id);
+  }
+  work_soon();
+}
+
+void Lessor::observe(const store::ChangeSet& changes) {
+  if (contacts_.empty()) return;
+  for (const auto& [id, before, after] : changes.of<NodeLease>()) {
+    to_review_.insert(id);
+    if (!changes_duties(before, after)) continue;
+    if (before) to_instruct_.merge(vouchers_of(*before));
+    if (after) to_instruct_.merge(vouchers_of(*after));
+  }
+  for (const store::Change<CsiClaim>& change : changes.of<CsiClaim>()) {
+    if (!change.before || !change.after) to_review_.insert(change.latest().node_id);
+  }
+  for (const auto& [id, before, after] : changes.of<Allocation>()) {
+    const bool has_new_job = before && after && before->job != after->job;
+    if (has_new_job && !context_.state().csi_claims_by_alloc().of(id).empty())
+      to_review_.insert(after->node_id);
+  }
+  if (!changes.of<Node>().empty() || !changes.of<CsiVolume>().empty()) review_all_later();
+  work_soon();
+}
+
+void Lessor::receive(const std::string& node_id, protocol::LeaseReport report) {
+  const Ref<Node> node = context_.state().find<Node>(node_id);
+  if (!node) return;
+  const auto [contact, is_new] = contacts_.try_emplace(node_id, Contact{.datacenter = node->datacenter});
+  contact->second.report = std::move(report);
+  to_review_.insert(node_id);
+  if (is_new) {
+    line_.emplace(node->datacenter, node_id);
+    to_instruct_.insert(node_id);
+    review_all_later();
+  }
+  work_soon();
+}
+
+void Lessor::note_connection(const std::string& node_id) {
+  if (const auto contact = contacts_.extract(node_id)) line_.erase({contact.mapped().datacenter, node_id});
+}
+
+void Lessor::work_soon() {
+  if ((to_review_.empty() && to_instruct_.empty()) || std::exchange(is_work_due_, true)) return;
+  context_.executor.post(lifetime_.guard([this] {
+    is_work_due_ = false;
+    if (is_paused_) return;
+    for (const std::string& id : std::exchange(to_review_, {})) {
+      review(id);
+    }
+    send_duties(std::exchange(to_instruct_, {}));
+  }));
+}
+
+void Lessor::review_all_later() {
+  if (sweep_) return;
+  const Duration delay = lease_sweep_delay + (lease_sweep_delay_per_node * std::ssize(contacts_));
+  sweep_ = context_.executor.after(delay, [this] {
+    sweep_.reset();
+    for (const auto& [id, contact] : contacts_) {
+      to_review_.insert(id);
+    }
+    work_soon();
+  });
+}
+
+void Lessor::review(const std::string& node_id) {
+  const auto contact = contacts_.find(node_id);
+  const Ref<Node> node = context_.state().find<Node>(node_id);
+  if (contact == contacts_.end() || !node || node->status != NodeStatus::ready) return;
+  if (!has_movable_storage(*node) && !context_.state().find<NodeLease>(node_id)) return;
+
+  Edit edit(context_);
+  const protocol::LeaseReport& report = contact->second.report;
+  NodeLease lease =
+      volumes::after_acceptance(lease_of(edit, node_id, node->name), report.accepted, report.unwatched);
+  LeaseTerms wanted = wanted_terms(*node, lease, contact->second);
+  put_lease(edit, volumes::after_offering(std::move(lease), std::move(wanted), edit.index()));
+  if (!edit.changes().empty()) edit.commit();
+}
+
+bool Lessor::is_the_only_server(const std::string& node_id) const {
+  const auto contact = contacts_.find(node_id);
+  return contact != contacts_.end() && contact->second.report.is_beside_server &&
+         !sessions_.has_other_servers();
+}
+
+// Its present vouchers come first, whether or not they have found this leader yet.
+std::vector<volumes::Candidate> Lessor::candidates_for(const Node& node, const NodeLease& lease) const {
+  std::vector<volumes::Candidate> found;
+  const auto add = [&](const std::string& id) {
+    const Ref<Node> other = context_.state().find<Node>(id);
+    if (!other || other->status != NodeStatus::ready || id == node.id || is_the_only_server(id)) return;
+    if (std::ranges::any_of(found, [&](const volumes::Candidate& one) { return one.peer.node_id == id; }))
+      return;
+    found.push_back({{id, other->name, other->http_addr, other->tls_enabled},
+                     contacts_.contains(id) && contacts_.at(id).report.is_beside_server});
+  };
+  for (const Peer& voucher : lease.accepted ? lease.accepted->vouchers : std::vector<Peer>()) {
+    add(voucher.node_id);
+  }
+  auto before = line_.find({contacts_.at(node.id).datacenter, node.id});
+  auto after = before;
+  for (int step = 0; step < neighbours_tried; ++step) {
+    if (++after == line_.end()) after = line_.begin();
+    before = std::prev(before == line_.begin() ? line_.end() : before);
+    add(after->second);
+    add(before->second);
+  }
+  return found;
+}
+
+LeaseTerms Lessor::wanted_terms(const Node& node, const NodeLease& lease, Contact& contact) {
+  LeaseTerms terms = volumes::terms_for(heartbeats_.ttl(), context_.settings.heartbeats.grace);
+  if (!context_.settings.failover.by_time) {
+    terms.why_void = "the servers' volume_failover.by_time is off";
+  } else if (is_the_only_server(node.id)) {
+    terms.why_void = "its node is the only server";
+  }
+  std::vector<volumes::Candidate> candidates;
+  if (terms.why_void.empty()) candidates = candidates_for(node, lease);
+
+  std::vector<Peer> peers;
+  peers.reserve(candidates.size());
+  for (const volumes::Candidate& candidate : candidates) {
+    peers.push_back(candidate.peer);
+  }
+  if (std::exchange(contact.candidates, peers) != peers) sessions_.send(node.id, protocol::Candidates{peers});
+
+  const std::set<std::string> present = vouchers_of(lease);
+  std::erase_if(candidates, [&](const volumes::Candidate& candidate) {
+    const std::string& id = candidate.peer.node_id;
+    return present.contains(id) ? std::ranges::count(contact.report.unreachable, id) > 0
+                                : std::ranges::count(contact.report.reachable, id) == 0;
+  });
+  terms.vouchers = volumes::choose_vouchers(std::move(candidates));
+  if (terms.vouchers.empty()) {
+    if (terms.why_void.empty()) terms.why_void = "its node reaches no other client that could vouch for it";
+    return terms;
+  }
+  terms.exemptions = exemptions_on(context_.state(), node.id);
+  for (const std::string& alloc_id : contact.report.unwatched) {
+    terms.exemptions[alloc_id] = "it was started by a release without leases, and has not been restarted";
+  }
+  return terms;
+}
+
+void Lessor::send_duties(const std::set<std::string>& vouchers) {
+  std::map<std::string, protocol::Duties> all;
+  for (const std::string& id : vouchers) {
+    if (contacts_.contains(id)) all[id].index = context_.store.index();
+  }
+  if (all.empty()) return;
+  for (const auto& [ward_id, lease] : context_.state().table<NodeLease>().rows()) {
+    const Ref<Node> ward = context_.state().find<Node>(ward_id);
+    for (const std::string& id : vouchers_of(*lease)) {
+      const auto duties = all.find(id);
+      if (duties == all.end()) continue;
+      if (lease->revoked_at != 0) {
+        duties->second.revoked.push_back(ward_id);
+      } else if (ward) {
+        duties->second.wards.push_back(
+            {ward_id, lease->epoch, protocol::ward_key(ward->secret_id, id, lease->epoch)});
+      }
+    }
+  }
+  context_.store.when_durable(lifetime_.guard([this, all = std::move(all)](const Status& durable) {
+    if (!durable) return;  // They are sent again on resuming.
+    for (const auto& [id, duties] : all) {
+      sessions_.send(id, duties);
+    }
+  }));
+}
+
+}  // namespace berth::server

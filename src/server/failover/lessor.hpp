@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/sessions.hpp"
+#include "volumes/fence_rules.hpp"
+
+namespace berth::server {
+
+// Keeps the terms of the connected nodes' leases up to date, and tells the vouchers their duties.
+class Lessor {
+ public:
+  Lessor(const Context& context, const Heartbeats& heartbeats, Sessions& sessions)
+      : context_(context), heartbeats_(heartbeats), sessions_(sessions) {}
+
+  void resume();
+  // Until resume().
+  void pause() { is_paused_ = true; }
+
+  void observe(const store::ChangeSet& changes);
+  void receive(const std::string& node_id, protocol::LeaseReport report);
+  void note_connection(const std::string& node_id);
+
+ private:
+  // A node that has reported on its present link.
+  struct Contact {
+    protocol::LeaseReport report;
+    std::string datacenter;
+    std::vector<Peer> candidates;  // As it was last told.
+  };
+
+  void work_soon();
+  void review_all_later();
+  void review(const std::string& node_id);
+  bool is_the_only_server(const std::string& node_id) const;
+  std::vector<volumes::Candidate> candidates_for(const Node& node, const NodeLease& lease) const;
+  LeaseTerms wanted_terms(const Node& node, const NodeLease& lease, Contact& contact);
+  void send_duties(const std::set<std::string>& vouchers);
+
+  const Context& context_;
+  const Heartbeats& heartbeats_;
+  Sessions& sessions_;
+  std::map<std::string, Contact> contacts_;
+  std::set<std::pair<std::string, std::string>> line_;  // Of the contacts, by datacenter and ID.
+  std::set<std::string> to_review_;
+  std::set<std::string> to_instruct_;
+  bool is_paused_ = false;
+  bool is_work_due_ = false;
+  std::optional<Subscription> sweep_;
+  Lifetime lifetime_;
+};
+
+}  // namespace berth::server
