@@ -8,6 +8,7 @@
 #include "api/agent_routes.hpp"
 #include "api/client_routes.hpp"
 #include "api/monitor_routes.hpp"
+#include "api/peer_routes.hpp"
 #include "host/machine.hpp"
 #include "net/http_server.hpp"
 
@@ -27,6 +28,8 @@ Status Agent::start(const Surroundings& around) {
   const api::Routes routes = own_routes(around.plan);
   if (around.plan.config().server.enabled) {
     if (Status started = server_.emplace().start(around, routes, *audit); !started) return started;
+    router_.add(api::member_routes(server_->council()));
+    router_.add(api::stale_leadership_routes(server_->council()));
   }
   if (around.plan.config().client.enabled) {
     if (Status started =
@@ -41,23 +44,24 @@ Status Agent::start(const Surroundings& around) {
   router_.set_gate(server_ ? server_->gate() : client_gate(around, client_->client(), *audit));
   router_.set_fallback(cluster_api());
   server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
-  consul_.start(around, client_ ? &client_->client() : nullptr);
+  consul_.start(around, client_ ? &client_->client() : nullptr, server_ ? &server_->council() : nullptr);
   return {};
 }
 
 void Agent::drain(Executor& executor, DrainSpec spec, std::function<void(Status)> done) {
-  const std::string& node_id = client_->client().node().id;
-  // A server in the same agent is asked directly, so no link tells it who speaks.
-  const auto as_node = [node_id, cluster = cluster_api()](Request request,
-                                                          std::shared_ptr<Responder> responder) {
-    request.node_id = node_id;
-    cluster(std::move(request), std::move(responder));
-  };
-  drain_.emplace(executor, as_node, node_id, spec, std::move(done));
+  client::Client& client = client_->client();
+  drain_.emplace(executor, std::bind_front(&client::Client::forward, &client), client.node().id, spec,
+                 std::move(done));
 }
 
 void Agent::stop_tasks(std::function<void()> done) {
   client_ ? client_->client().stop_all(std::move(done)) : done();
+}
+
+void Agent::leave(Executor& executor, bool for_good, std::function<void()> done) {
+  consul_.leave(executor, [this, for_good, done = std::move(done)] {
+    server_ ? server_->council().stop(for_good, done) : done();
+  });
 }
 
 void Agent::kill_tasks() {
@@ -89,6 +93,8 @@ Status Agent::listen(const Surroundings& around) {
 
 api::Routes Agent::own_routes(const Plan& plan) {
   api::AgentInfo info = agent_info(plan);
+  if (plan.config().server.enabled)
+    info.servers = [this]() -> const peers::Directory& { return server_->council(); };
   if (plan.config().client.enabled) {
     info.client = [this] {
       const client::Client& client = client_->client();

@@ -27,8 +27,9 @@ class Agent {
   // Cuts stop_tasks() short.
   void kill_tasks();
 
-  // The last step before the process ends. `done` runs within a few seconds.
-  void leave(Executor& executor, std::function<void()> done) { consul_.leave(executor, std::move(done)); }
+  // The last step before the process ends. A server that leaves `for_good` gives up its vote. `done` runs
+  // within a few seconds.
+  void leave(Executor& executor, bool for_good, std::function<void()> done);
 
  private:
   Status listen(const Surroundings& around);

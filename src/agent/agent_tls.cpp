@@ -70,6 +70,13 @@ Result<AgentTls::Contexts> AgentTls::load(const config::Tls& block, Timestamp no
     auto rpc = net::TlsServer::create(files, policy, {.need_certificate = true, .names = roles});
     if (!rpc) return rpc.error();
     contexts.rpc = std::move(*rpc);
+    if (is_server_) {
+      net::TlsCallers callers{.need_certificate = true};
+      if (block.verify_server_hostname) callers.names = {server};
+      auto peers = net::TlsServer::create(files, policy, callers);
+      if (!peers) return peers.error();
+      contexts.peers = std::move(*peers);
+    }
     auto dialer = net::TlsClient::create(files, policy);
     if (!dialer) return dialer.error();
     contexts.dialer = std::move(*dialer);
@@ -114,6 +121,7 @@ void AgentTls::reload(const config::Tls& block, Timestamp now) {
     return log::error("tls: keeping the old certificates: {}",
                       (loaded ? loaded->acceptable.error() : loaded.error()).message);
   }
+  const std::lock_guard guard(reloading_);
   contexts_ = std::move(*loaded);
   log::info("tls: reloaded the certificates; this agent's is valid until {}",
             format_timestamp(contexts_.own.expires));
@@ -139,8 +147,25 @@ net::Door AgentTls::rpc_door(net::EventLoop& loop) const {
                               .handshake_time = handshake_time(limits_.rpc_handshake_timeout)});
 }
 
+net::Door AgentTls::peer_door(net::EventLoop& loop) const {
+  if (!started_with_.rpc) return {};
+  const auto current = [this] {
+    const std::lock_guard guard(reloading_);
+    return contexts_.peers;
+  };
+  return net::tls_door(loop,
+                       {.port_name = "serf",
+                        .server = current,
+                        .admits_plain = started_with_.rpc_upgrade_mode,
+                        .plain_refusal = "this is the serf port, which only servers with tls.rpc may use",
+                        .handshake_time = handshake_time(limits_.rpc_handshake_timeout)});
+}
+
 net::CurrentTlsClient AgentTls::rpc_client() const {
-  return [this] { return contexts_.dialer; };
+  return [this] {
+    const std::lock_guard guard(reloading_);
+    return contexts_.dialer;
+  };
 }
 
 std::optional<Timestamp> AgentTls::expiry() const {

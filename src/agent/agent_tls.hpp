@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -24,6 +25,8 @@ class AgentTls {
   // Each is null, or gives null, if its port has no TLS.
   net::Door http_door(net::EventLoop& loop) const;
   net::Door rpc_door(net::EventLoop& loop) const;
+  // These two may be used on any thread. The serf port admits servers only.
+  net::Door peer_door(net::EventLoop& loop) const;
   net::CurrentTlsClient rpc_client() const;
 
   // Of the agent's own certificate, if it has one.
@@ -33,6 +36,7 @@ class AgentTls {
   struct Contexts {
     std::shared_ptr<const net::TlsServer> http;
     std::shared_ptr<const net::TlsServer> rpc;
+    std::shared_ptr<const net::TlsServer> peers;
     std::shared_ptr<const net::TlsClient> dialer;
     net::CertificateFacts own;
     Status acceptable;  // Whether others would take the certificate.
@@ -46,6 +50,7 @@ class AgentTls {
   std::string region_;
   bool is_server_ = false;
   Contexts contexts_;
+  mutable std::mutex reloading_;  // For other threads.
 };
 
 // From the text of one of the `limits` block's timeouts.

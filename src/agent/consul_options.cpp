@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "agent/peer_settings.hpp"
 #include "base/text.hpp"
 
 namespace berth::agent {
@@ -77,6 +78,10 @@ consul::Advertisement advertisement_of(const Plan& plan, const config::Consul& b
         port(at.advertised_rpc, at.rpc, either(block.server_rpc_check_name, "Nomad Server RPC Check")),
         static_cast<int>(block.server_failures_before_warning),
         static_cast<int>(block.server_failures_before_critical)};
+    if (welcomes_peers(plan)) {
+      advertisement.server->serf =
+          port(at.advertised_serf, at.serf, either(block.server_serf_check_name, "Nomad Server Serf Check"));
+    }
   }
   if (plan.config().client.enabled) {
     advertisement.client = {either(block.client_service_name, "nomad-client"),
@@ -99,6 +104,10 @@ Result<ConsulOptions> consul_options(const Plan& plan, const StringMap& environm
   if (config.client.enabled && !config.server.enabled && block.client_auto_join.value_or(true)) {
     options.search = {server_service_name(block), config.region,
                       plan.addresses.servers.empty() ? 0s : pause_for_named_servers};
+  }
+  if (config.server.enabled && expects_peers(plan) &&
+      block.server_auto_join.value_or(plan.addresses.peers.empty() && config.server.etcd.endpoints.empty())) {
+    options.peer_search = {server_service_name(block), config.region, 0s, "serf"};
   }
   if (!options.is_used()) return options;
   if (const Status chosen = choose_connection(plan, block, environment, options); !chosen)

@@ -17,8 +17,9 @@ struct ConsulOptions {
   bool serves_tasks = false;
   std::optional<consul::Advertisement> advertisement;
   std::optional<consul::ServerSearch::Options> search;
+  std::optional<consul::ServerSearch::Options> peer_search;
 
-  bool is_used() const { return serves_tasks || advertisement || search; }
+  bool is_used() const { return serves_tasks || advertisement || search || peer_search; }
 };
 
 // What the file says wins over the environment.

@@ -24,7 +24,7 @@ constexpr SettingFlag setting_flags[] = {
     {"dc", "name", "datacenter", "The agent's datacenter. The default is dc1."},
     {"region", "name", "region", "The agent's region. The default is global."},
     {"bootstrap-expect", "count", "server.bootstrap_expect",
-     "The number of servers in the cluster, which must be 1."},
+     "How many servers must meet before they found a cluster."},
     {"node-class", "name", "client.node_class", "The client's class, for constraints."},
     {"node-pool", "name", "client.node_pool", "The client's pool."},
     {"network-interface", "name", "client.network_interface",

@@ -54,7 +54,7 @@ void LocalConsul::equip(const Surroundings& around, Node& node, client::Dependen
   dependencies.consul_reader = reader_.get();
 }
 
-void LocalConsul::start(const Surroundings& around, client::Client* client) {
+void LocalConsul::start(const Surroundings& around, client::Client* client, peers::Council* council) {
   client_ = client;
   if (own_services_) {
     own_services_->offer(own_id_, services_of(*options_.advertisement), {});
@@ -70,6 +70,12 @@ void LocalConsul::start(const Surroundings& around, client::Client* client) {
                     consul::ServerSearch::Callbacks{
                         .has_server = [client] { return !client->connected_server().empty(); },
                         .found = std::bind_front(&client::Client::suggest_servers, client)});
+  }
+  if (options_.peer_search) {
+    peer_search_.emplace(
+        around.loop, *api_, *options_.peer_search,
+        consul::ServerSearch::Callbacks{.has_server = [council] { return !council->is_searching(); },
+                                        .found = std::bind_front(&peers::Council::suggest, council)});
   }
 }
 

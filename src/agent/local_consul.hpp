@@ -10,6 +10,7 @@
 #include "client/consul_reader.hpp"
 #include "consul/presence.hpp"
 #include "consul/registrar.hpp"
+#include "peers/council.hpp"
 
 namespace berth::agent {
 
@@ -21,8 +22,8 @@ class LocalConsul {
   // Gives a client that is about to be made its registry, and its node what was last known of Consul.
   void equip(const Surroundings& around, Node& node, client::Dependencies& dependencies);
 
-  // Once the roles have started. `client` may be null.
-  void start(const Surroundings& around, client::Client* client);
+  // Once the roles have started. Either may be null.
+  void start(const Surroundings& around, client::Client* client, peers::Council* council);
 
   // Takes the agent's own services out of Consul. `done` runs once, within a few seconds whatever Consul
   // does.
@@ -43,6 +44,7 @@ class LocalConsul {
   std::optional<consul::Registrar> own_services_;
   std::optional<consul::Presence> presence_;
   std::optional<consul::ServerSearch> search_;
+  std::optional<consul::ServerSearch> peer_search_;
   Subscription forgetting_;
   Subscription leaving_;
 };

@@ -93,7 +93,8 @@ Status serve(const Surroundings& around, const config::Sources& sources, Logging
   net::EventLoop& loop = around.loop;
   Agent agent;
   int signals = 0;
-  const auto end = [&] { agent.leave(loop, [&loop] { loop.stop(); }); };
+  bool is_for_good = false;
+  const auto end = [&] { agent.leave(loop, is_for_good, [&loop] { loop.stop(); }); };
   const auto stop = [&] {
     ++signals;
     if (signals == 1 && !sources.dev) {
@@ -112,6 +113,7 @@ Status serve(const Surroundings& around, const config::Sources& sources, Logging
   bool is_leaving = false;
   const auto leave = [&](bool may_drain) {
     if (!is_leaving) manager.stopping();
+    is_for_good = may_drain;
     const std::optional<DrainSpec> drain = shutdown_drain(around.plan);
     if (std::exchange(is_leaving, true) || !may_drain || !drain) return stop();
     log::info("draining this node before stopping; another signal ends the wait");

@@ -1,51 +1,110 @@
 #include "agent/server_role.hpp"
 
 #include "agent/agent_tls.hpp"
+#include "agent/peer_settings.hpp"
 #include "api/access/gate.hpp"
 #include "api/access/server_authority.hpp"
 #include "api/monitor_routes.hpp"
+#include "api/peer_routes.hpp"
 #include "api/server_routes.hpp"
-#include "crypto/openssl_crypto.hpp"
+#include "base/log.hpp"
 #include "net/doors.hpp"
 #include "net/links.hpp"
-#include "store/persistence.hpp"
 
 namespace berth::agent {
 
 Status ServerRole::start(const Surroundings& around, api::Routes agent_routes,
                          std::shared_ptr<api::Audit> audit) {
-  Result<std::unique_ptr<Storage>> storage = open_storage(around, around.plan.config().server.data_dir,
-                                                          store::format_version, sqlite::OnDamage::refuse);
-  if (!storage) return storage.error();
-  storage_ = std::move(*storage);
+  ServerSite& site = site_.emplace(around);
+  Result<peers::Record> record = site.load_record();
+  if (!record) return record.error();
+  if (Status usable = check_record(around, *record); !usable) return usable;
+  const bool needs_peers = expects_peers(around.plan) || !record->charter.cluster.empty();
+  if (Status usable = needs_peers ? site.check_etcd() : Status(); !usable) return usable;
 
-  const config::AgentConfig& config = around.plan.config();
-  const config::Endpoint& rpc = around.plan.addresses.rpc;
-  net::Door door = around.tls.rpc_door(around.loop);
-  if (const int64_t limit = config.limits.rpc_max_conns_per_client.value_or(0); limit > 0) {
-    door = net::limiting_door(static_cast<size_t>(limit), "RPC", around.loop, std::move(door));
+  if (Status listening = listen_for_clients(around); !listening) return listening;
+  if (Status listening = needs_peers || welcomes_peers(around.plan) ? listen_for_peers(around) : Status();
+      !listening) {
+    if (needs_peers) return listening;
+    log::warn("no other server can join this one: {}", listening.error().message);
   }
-  Result<std::unique_ptr<net::Listener>> listener = net::listen_links(
-      around.loop, rpc.host, rpc.port,
-      [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); },
-      {.handshake_time = handshake_time(config.limits.rpc_handshake_timeout)}, std::move(door));
-  if (!listener) return listener.error();
-  listener_ = std::move(*listener);
 
-  const std::string key_file = around.plan.config().server.data_dir + "/wrapping.key";
+  peers::Settings settings = peer_settings(around.plan);
+  settings.card.has_database = site.has_database() || !needs_peers;
+  const Result<Storage*> storage = site.open_database(settings.card.has_database);
+  if (!storage) return storage.error();
+  // A server that is alone must start even on a full disk.
+  if (Status saved = site.save(*record); !saved && needs_peers && record->charter.cluster.empty())
+    return saved;
+
+  const Handler local_api = std::bind_front(&api::Router::handle, &router_);
   server_ = std::make_unique<server::Server>(server_settings(around.plan), around.loop, around.random,
-                                             *storage_, crypto::openssl_crypto(key_file), api());
+                                             **storage, site.crypto(), local_api);
+  if (Status started = server_->start(); !started) return started;
+  dialer_ = net::make_dialer(around.loop, {}, around.tls.rpc_client());
+  council_.emplace(std::move(settings), *std::move(record), *server_, local_api, *dialer_, site);
+
   gate_ = api::make_gate(api::server_authority(*server_), std::move(audit));
   router_.set_gate(gate_);
   router_.add(std::move(agent_routes));
-  router_.add({api::server_monitor_route(api::own_monitor_route(around.logs, around.loop), *server_,
-                                         {"leader", config.name, config.name + "." + config.region})});
+  router_.add(api::member_routes(*council_));
+  router_.add(api::leadership_routes(*council_));
+  router_.add(
+      {api::server_monitor_route(api::own_monitor_route(around.logs, around.loop), *server_, *council_)});
   router_.add(api::server_routes(*server_));
-  return server_->start();
+  return {};
+}
+
+Status ServerRole::check_record(const Surroundings& around, const peers::Record& record) {
+  const config::ServerConfig& config = around.plan.config().server;
+  const std::string directory = quote(config.data_dir);
+  const bool is_external = !config.etcd.endpoints.empty();
+  if (site_->is_recovery_wanted() && !site_->has_member_data())
+    return failure("{} has a file \"recover\", but no member's data to recover from; remove that file",
+                   directory);
+  if (record.charter.cluster.empty()) return {};
+  if (record.charter.is_external != is_external) {
+    return failure("this server's state is in {}; to move it, restore a snapshot into new servers",
+                   is_external ? "its own etcd member, but server.etcd.endpoints is set"
+                               : "an external etcd, but server.etcd.endpoints is not set");
+  }
+  if (site_->has_database() && record.charter.importer != record.id)
+    return failure("{} has both a database and a place in a cluster on etcd; remove one", directory);
+  if (!is_external && site_->key_digest() != record.charter.key_digest)
+    return failure("{} lacks this cluster's wrapping.key; copy that file from another server", directory);
+  return {};
+}
+
+Status ServerRole::listen_for_clients(const Surroundings& around) {
+  const config::Limits& limits = around.plan.config().limits;
+  const config::Endpoint& rpc = around.plan.addresses.rpc;
+  net::Door door = around.tls.rpc_door(around.loop);
+  if (const int64_t limit = limits.rpc_max_conns_per_client.value_or(0); limit > 0) {
+    door = net::limiting_door(static_cast<size_t>(limit), "RPC", around.loop, std::move(door));
+  }
+  auto listener = net::listen_links(
+      around.loop, rpc.host, rpc.port,
+      [this](std::unique_ptr<Link> link) { council_->accept_node(std::move(link)); },
+      {.handshake_time = handshake_time(limits.rpc_handshake_timeout)}, std::move(door));
+  if (!listener) return listener.error();
+  client_listener_ = std::move(*listener);
+  return {};
+}
+
+Status ServerRole::listen_for_peers(const Surroundings& around) {
+  const config::Endpoint& serf = around.plan.addresses.serf;
+  net::LinkGreeter links = net::link_greeter(
+      around.loop, [this](std::unique_ptr<Link> link) { council_->accept_peer(std::move(link)); }, {},
+      around.tls.peer_door(around.loop));
+  auto listener = net::listen_shared(around.loop, {serf.host, static_cast<uint16_t>(serf.port)},
+                                     std::move(links), std::bind_front(&ServerSite::admit, &*site_));
+  if (!listener) return listener.error();
+  peer_listener_ = std::move(*listener);
+  return {};
 }
 
 Handler ServerRole::api() {
-  return std::bind_front(&api::Router::handle, &router_);
+  return std::bind_front(&peers::Council::handle, &*council_);
 }
 
 }  // namespace berth::agent

@@ -231,19 +231,7 @@ Node configured_node(const Plan& plan) {
 }
 
 api::AgentInfo agent_info(const Plan& plan) {
-  const config::ResolvedAddresses& addresses = plan.addresses;
-  api::AgentInfo info{.name = plan.config().name,
-                      .region = plan.config().region,
-                      .datacenter = plan.config().datacenter,
-                      .config = {to_public_json(plan.loaded, addresses)}};
-  if (plan.config().server.enabled) {
-    info.server = {.rpc_host = addresses.advertised_rpc.host,
-                   .rpc_port = addresses.advertised_rpc.port,
-                   .rpc_address = to_string(addresses.advertised_rpc),
-                   .member_host = addresses.advertised_serf.host,
-                   .member_port = addresses.advertised_serf.port};
-  }
-  return info;
+  return {.config = {to_public_json(plan.loaded, plan.addresses)}};
 }
 
 }  // namespace berth::agent

@@ -39,7 +39,7 @@ host::FingerprintOptions fingerprint_options(const Plan& plan);
 
 // Without what only fingerprints can tell.
 Node configured_node(const Plan& plan);
-// Without the client's state.
+// Without its roles.
 api::AgentInfo agent_info(const Plan& plan);
 
 }  // namespace berth::agent

@@ -8,8 +8,7 @@ Result<std::unique_ptr<Storage>> open_storage(const Surroundings& around, const 
                                               int format_version, sqlite::OnDamage on_damage) {
   if (const Status made = make_directory(directory, 0700); !made) return made.error();
   if (!around.keeps_state) return sqlite::forgetful_storage(around.loop);
-  // Not state.db, which is Nomad's file in a directory taken over from it.
-  return sqlite::open(directory + "/berth.db", around.loop, format_version, on_damage);
+  return sqlite::open(fmt::format("{}/{}", directory, database_file), around.loop, format_version, on_damage);
 }
 
 }  // namespace berth::agent

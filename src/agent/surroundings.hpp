@@ -26,6 +26,9 @@ struct Surroundings {
   api::LogFeed& logs;
 };
 
+// Not state.db, which is Nomad's file in a directory taken over from it.
+inline constexpr std::string_view database_file = "berth.db";
+
 // The database in `directory`, which is made for the agent's user alone.
 Result<std::unique_ptr<Storage>> open_storage(const Surroundings& around, const std::string& directory,
                                               int format_version, sqlite::OnDamage on_damage);

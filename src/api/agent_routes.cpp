@@ -1,63 +1,24 @@
 #include "api/agent_routes.hpp"
 
+#include <algorithm>
+
+#include "api/member_views.hpp"
 #include "base/json_reader.hpp"
 #include "base/version.hpp"
 
 namespace berth::api {
 namespace {
 
-// The protocol numbers are those of Nomad's gossip, which its command line prints.
-struct Member {
-  std::string name;
-  std::optional<std::string> addr;
-  int port = 0;
-  StringMap tags;
-  std::string status = "none";
-  int protocol_min = 0;
-  int protocol_max = 0;
-  int protocol_cur = 0;
-  int delegate_min = 0;
-  int delegate_max = 0;
-  int delegate_cur = 0;
-};
-BOOST_DESCRIBE_STRUCT(Member, (),
-                      (name, addr, port, tags, status, protocol_min, protocol_max, protocol_cur, delegate_min,
-                       delegate_max, delegate_cur))
-
-struct Members {
-  std::string server_name;
-  std::string server_region;
-  std::string server_dc;
-  std::vector<Member> members;
-};
-BOOST_DESCRIBE_STRUCT(Members, (), (server_name, server_region, server_dc, members))
-BERTH_FIELD(Members, server_dc, .wire = "ServerDC")
-
-Member member_of(const AgentInfo& agent) {
-  if (!agent.server) return {};
-  return {.name = agent.name + "." + agent.region,
-          .addr = agent.server->member_host,
-          .port = agent.server->member_port,
-          .tags = {{"role", "nomad"},
-                   {"region", agent.region},
-                   {"dc", agent.datacenter},
-                   {"rpc_addr", agent.server->rpc_host},
-                   {"port", std::to_string(agent.server->rpc_port)},
-                   {"build", std::string(compatible_nomad_version)},
-                   {"berth_build", std::string(berth_version())},
-                   {"bootstrap", "1"},
-                   {"expect", "1"}},
-          .status = "alive"};
-}
-
 Map<StringMap> stats_of(const AgentInfo& agent) {
   Map<StringMap> stats;
   stats["berth"] = {{"version", std::string(berth_version())}};
-  if (agent.server) {
+  if (agent.servers) {
+    const std::vector<peers::Listing> servers = agent.servers().list();
+    const auto leader = std::ranges::find_if(servers, &peers::Listing::leads);
     stats["nomad"] = {{"server", "true"},
-                      {"leader", "true"},
-                      {"leader_addr", agent.server->rpc_address},
-                      {"bootstrap", "true"},
+                      {"leader", leader == servers.begin() ? "true" : "false"},
+                      {"leader_addr", leader == servers.end() ? "" : leader->card.rpc_address},
+                      {"bootstrap", servers.front().card.has_database ? "true" : "false"},
                       {"known_regions", "1"}};
   }
   if (agent.client) {
@@ -85,7 +46,7 @@ void self(const AgentInfo& agent, const Call& call) {
   out.begin_object();
   out.key("config");
   write_config(out, agent.config);
-  write_json_member(out, "member", member_of(agent));
+  write_json_member(out, "member", agent.servers ? member_of(agent.servers().list().front()) : Member());
   write_json_member(out, "stats", stats_of(agent));
   out.end_object();
   call.reply_json(out.take());
@@ -97,19 +58,25 @@ std::string client_fault(const AgentInfo& agent) {
   return agent.client().connected ? "" : "no server is connected";
 }
 
+std::string server_fault(const AgentInfo& agent) {
+  if (!agent.servers) return "this agent is not a server";
+  const std::string obstacle = agent.servers().obstacle();
+  return obstacle.empty() ? "" : "no leader: " + obstacle;
+}
+
 void health(const AgentInfo& agent, const Call& call) {
   std::vector<std::string> asked = call.texts("type");
   std::erase(asked, "");
   if (asked.empty()) {
     if (agent.client) asked.emplace_back("client");
-    if (agent.server) asked.emplace_back("server");
+    if (agent.servers) asked.emplace_back("server");
   }
   StringMap faults;
   for (const std::string& role : asked) {
     if (role != "client" && role != "server") {
       return call.fail(invalid("the parameter type must be client or server, not {}", quote(role)));
     }
-    faults[role] = role == "client" ? client_fault(agent) : agent.server ? "" : "this agent is not a server";
+    faults[role] = role == "client" ? client_fault(agent) : server_fault(agent);
   }
   bool healthy = true;
   JsonWriter out;
@@ -134,26 +101,14 @@ void servers(const AgentInfo& agent, const Call& call) {
   call.reply_json(to_json(agent.client().known_servers));
 }
 
-Route constant(std::string_view pattern, std::string_view capability, std::string json) {
-  return {Verb::get, pattern, capability,
-          [json = std::move(json)](const Call& call) { call.reply_json(json); }};
-}
-
 }  // namespace
 
 Routes agent_routes(const Ref<AgentInfo>& agent) {
-  Routes routes = {
+  return {
       {Verb::get, "/v1/agent/self", "agent:read", [agent](const Call& call) { self(*agent, call); }},
       {Verb::get, "/v1/agent/health", "", [agent](const Call& call) { health(*agent, call); }},
       {Verb::get, "/v1/agent/servers", "agent:read", [agent](const Call& call) { servers(*agent, call); }},
   };
-  if (!agent->server) return routes;
-  const Members members{agent->name, agent->region, agent->datacenter, {member_of(*agent)}};
-  routes.push_back(constant("/v1/agent/members", "node:read", to_json(members)));
-  routes.push_back(constant("/v1/status/leader", "", to_json(agent->server->rpc_address)));
-  routes.push_back(constant("/v1/status/peers", "", to_json(StringList{agent->server->rpc_address})));
-  routes.push_back(constant("/v1/regions", "", to_json(StringList{agent->region})));
-  return routes;
 }
 
 }  // namespace berth::api

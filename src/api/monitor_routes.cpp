@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "api/member_views.hpp"
 #include "api/resource_routes.hpp"
 #include "model/requests.hpp"
 
@@ -128,8 +129,8 @@ Route own_monitor_route(LogFeed& feed, Executor& executor) {
   return {Verb::get, "/v1/agent/monitor", "agent:read", handle};
 }
 
-Route server_monitor_route(Route own, server::Server& server, std::vector<std::string> names) {
-  own.handle = [&server, names = std::move(names), here = std::move(own.handle)](const Call& call) {
+Route server_monitor_route(Route own, server::Server& server, peers::Directory& directory) {
+  own.handle = [&server, &directory, here = std::move(own.handle)](const Call& call) {
     const std::string node_id = call.text("node_id");
     const std::string server_id = call.text("server_id");
     if (!node_id.empty() && !server_id.empty())
@@ -138,8 +139,14 @@ Route server_monitor_route(Route own, server::Server& server, std::vector<std::s
       const auto node = find_by_id<Node>(server.context().state(), node_id, "node");
       return node ? server.forward(node_id, call.request(), call.responder()) : call.fail(node.error());
     }
-    const bool is_meant = server_id.empty() || std::ranges::count(names, server_id) > 0;
-    is_meant ? here(call) : call.fail(not_found("there is no server {}", quote(server_id)));
+    if (server_id.empty() || server_id == "leader") return here(call);
+    const std::vector<peers::Listing> servers = directory.list();
+    const peers::Listing* meant = find_server(servers, server_id);
+    if (meant == nullptr) return call.fail(not_found("there is no server {}", quote(server_id)));
+    if (meant == &servers.front()) return here(call);
+    Request request = call.request();
+    request.target += "&stale";  // So that it is not sent back to the leader.
+    directory.send(meant->card.id, std::move(request), call.responder());
   };
   return own;
 }

@@ -85,6 +85,10 @@ class Api {
 
   // What would be sent, for a caller that makes its own connection.
   Request request(std::string method, const Target& target, std::string body = "") const;
+  // Sends it as it is. Any status is a Response.
+  Result<Response> exchange(const Request& request, const Sink& sink) const {
+    return transport_(request, sink);
+  }
 
   template <class T>
   Result<Fetched<T>> fetch(const Target& target) const {

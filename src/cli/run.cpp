@@ -37,9 +37,11 @@ constexpr std::string_view absent_commands =
     "acl auth-method,acl binding-rule,agent-info,alloc pause,deployment unblock,eval delete,"
     "fmt,license,login,"
     "node config,node identity,node intro,"
-    "operator api,operator autopilot,operator client-state,operator debug,operator gossip,"
-    "operator raft,operator snapshot,operator utilization,"
-    "quota,recommendation,sentinel,server,setup,system reconcile,ui";
+    "operator autopilot get-config,operator autopilot set-config,operator client-state,operator "
+    "debug,operator gossip,"
+    "operator raft info,operator raft logs,operator raft state,operator raft transfer-leadership,"
+    "operator snapshot,operator utilization,"
+    "quota,recommendation,sentinel,setup,system reconcile,ui";
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
@@ -151,15 +153,15 @@ int guide(std::span<const Command> commands, Words words, Console& console) {
 std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
   for (const auto group :
-       {alloc_commands,         alloc_file_commands,  deployment_commands,  eval_commands,
-        exec_commands,          job_commands,         job_history_commands, job_init_commands,
-        job_launch_commands,    job_plan_commands,    job_restart_commands, job_rollout_commands,
-        job_submit_commands,    namespace_commands,   node_commands,        node_drain_commands,
-        node_meta_commands,     node_pool_commands,   plugin_commands,      scaling_commands,
-        scheduler_commands,     service_commands,     snapshot_commands,    status_commands,
-        system_commands,        volume_commands,      keyring_commands,     variable_commands,
-        variable_lock_commands, agent_watch_commands, tls_commands,         acl_policy_commands,
-        acl_role_commands,      acl_token_commands}) {
+       {alloc_commands,      alloc_file_commands, deployment_commands,    eval_commands,
+        exec_commands,       job_commands,        job_history_commands,   job_init_commands,
+        job_launch_commands, job_plan_commands,   job_restart_commands,   job_rollout_commands,
+        job_submit_commands, namespace_commands,  node_commands,          node_drain_commands,
+        node_meta_commands,  node_pool_commands,  plugin_commands,        raw_request_commands,
+        server_commands,     scaling_commands,    scheduler_commands,     service_commands,
+        snapshot_commands,   status_commands,     system_commands,        volume_commands,
+        keyring_commands,    variable_commands,   variable_lock_commands, agent_watch_commands,
+        tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -9,6 +9,7 @@ namespace berth::config {
 namespace {
 
 constexpr int default_rpc_port = 4647;
+constexpr int default_serf_port = 4648;
 constexpr int64_t highest_port = 65535;
 
 std::string_view without_brackets(std::string_view host) {
@@ -68,11 +69,12 @@ class Resolver {
     return {"127.0.0.1", bound.port};
   }
 
-  void add_servers(std::string_view path, const Strings& written, Strings& servers) const {
+  void add_servers(std::string_view path, const Strings& written, Strings& servers,
+                   int default_port = default_rpc_port) const {
     for (const std::string& entry : written) {
       if (entry.empty() || is_auto_join(entry)) continue;
       for (const std::string& text : words(path, entry)) {
-        std::string server = to_string(endpoint(path, text, default_rpc_port));
+        std::string server = to_string(endpoint(path, text, default_port));
         if (std::ranges::find(servers, server) == servers.end()) servers.push_back(std::move(server));
       }
     }
@@ -139,6 +141,16 @@ Consul default_consul(const AgentConfig& config) {
   return found != config.consul.end() ? *found : Consul();
 }
 
+Strings join_addresses(const ServerConfig& server) {
+  Strings all;
+  for (const Strings& list :
+       {server.server_join.retry_join.value_or(Strings()), server.server_join.start_join.value_or(Strings()),
+        server.retry_join, server.start_join}) {
+    all.insert(all.end(), list.begin(), list.end());
+  }
+  return all;
+}
+
 ResolvedAddresses resolve_addresses(const AgentConfig& config, const netaddr::Interfaces& interfaces,
                                     Findings& findings) {
   const Resolver resolver(interfaces, findings);
@@ -161,9 +173,10 @@ ResolvedAddresses resolve_addresses(const AgentConfig& config, const netaddr::In
   if (config.server.enabled) {
     resolved.rpc = bound("addresses.rpc", config.addresses.rpc, config.ports.rpc);
     resolved.advertised_rpc = resolver.advertised("advertise.rpc", config.advertise.rpc, resolved.rpc);
-    resolved.advertised_serf =
-        resolver.advertised("advertise.serf", config.advertise.serf,
-                            bound("addresses.serf", config.addresses.serf, config.ports.serf));
+    resolved.serf = bound("addresses.serf", config.addresses.serf, config.ports.serf);
+    resolved.advertised_serf = resolver.advertised("advertise.serf", config.advertise.serf, resolved.serf);
+    resolver.add_servers("server.server_join", join_addresses(config.server), resolved.peers,
+                         default_serf_port);
   }
   if (config.dns.enabled.value_or(false)) {
     for (const std::string& host : resolver.words("dns.address", config.dns.address)) {

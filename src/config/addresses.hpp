@@ -27,6 +27,9 @@ bool is_loopback(const Endpoint& endpoint);
 // As in "provider=aws tag_key=...", which asks a cloud for addresses and may hold its secret key.
 bool is_auto_join(std::string_view server);
 
+// From all four settings that name other servers to join.
+Strings join_addresses(const ServerConfig& server);
+
 // The consul block that has no name, or the name "default". Berth uses no other.
 Consul default_consul(const AgentConfig& config);
 
@@ -34,11 +37,13 @@ Consul default_consul(const AgentConfig& config);
 struct ResolvedAddresses {
   std::vector<Endpoint> http;
   Endpoint rpc;
+  Endpoint serf;
   std::vector<Endpoint> dns;  // Empty unless DNS is enabled.
   Endpoint advertised_http;
   Endpoint advertised_rpc;
   Endpoint advertised_serf;
   Strings servers;     // host:port, for the client to dial.
+  Strings peers;       // host:port, for the server to join.
   std::string consul;  // Empty unless consul.address is written.
   std::string network_interface;
   Named<HostNetwork> host_networks;

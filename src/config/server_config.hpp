@@ -85,6 +85,20 @@ BOOST_DESCRIBE_STRUCT(Consensus, (),
                        raft_trailing_logs, raft_snapshot_interval, raft_boltdb, non_voting_server,
                        redundancy_zone, upgrade_version))
 
+// Berth's own. Without endpoints, each of several servers runs a member.
+struct Etcd {
+  std::string program;
+  Strings endpoints;
+  std::string prefix;
+  std::string ca_file;
+  std::string cert_file;
+  std::string key_file;
+  std::string tls_server_name;
+  std::optional<bool> upkeep;
+};
+BOOST_DESCRIBE_STRUCT(Etcd, (),
+                      (program, endpoints, prefix, ca_file, cert_file, key_file, tls_server_name, upkeep))
+
 struct ServerConfig {
   bool enabled = false;
   int64_t bootstrap_expect = 0;
@@ -138,6 +152,7 @@ struct ServerConfig {
   int64_t retry_max = 0;
   bool rejoin_after_leave = false;
   Consensus consensus;
+  Etcd etcd;
 };
 BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                       (enabled, bootstrap_expect, data_dir, authoritative_region, license_path, log_file,
@@ -150,6 +165,7 @@ BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                        job_tracked_versions, job_max_source_size, default_scheduler_config,
                        enabled_schedulers, num_schedulers, plan_rejection_tracker, deploy_query_rate_limit,
                        enable_event_broker, event_buffer_size, search, client_introduction, server_join,
-                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus))
+                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus,
+                       etcd))
 
 }  // namespace berth::config

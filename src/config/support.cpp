@@ -12,16 +12,13 @@ namespace {
 
 using enum Treatment;
 
-bool expects_several_servers(const AgentConfig& config) {
-  return config.server.bootstrap_expect > 1;
+bool joins_by_cloud(const AgentConfig& config) {
+  return std::ranges::any_of(join_addresses(config.server), is_auto_join);
 }
 
-// Left to start alone, such a server would found a second cluster.
-bool joins_other_servers(const AgentConfig& config) {
-  const ServerConfig& server = config.server;
-  const auto lists = {server.retry_join, server.start_join, server.server_join.retry_join.value_or(Strings()),
-                      server.server_join.start_join.value_or(Strings())};
-  return server.bootstrap_expect == 0 && !std::ranges::all_of(lists, &Strings::empty);
+bool expects_even_number(const AgentConfig& config) {
+  const int64_t expected = config.server.bootstrap_expect;
+  return expected > 0 && expected % 2 == 0 && config.server.etcd.endpoints.empty();
 }
 
 bool demands_introduction(const AgentConfig& config) {
@@ -135,6 +132,10 @@ constexpr Support table[] = {
     {acted_on, "plugin.docker plugin.nomad-driver-podman plugin.podman client.options.docker"},
     {acted_on, "client.artifact"},
     {acted_on, "acl audit server.acl_token_gc_threshold"},
+    {acted_on,
+     "server.server_join server.retry_join server.start_join server.retry_interval server.encrypt "
+     "server.etcd "
+     "server.raft_multiplier autopilot.cleanup_dead_servers autopilot.min_quorum"},
     {acted_on, "dns"},
     {acted_on,
      "server.oidc_issuer server.root_key_gc_interval server.root_key_gc_threshold "
@@ -145,11 +146,6 @@ constexpr Support table[] = {
     {acted_on, "vault client.template"},
     {acted_on, "leave_on_interrupt leave_on_terminate client.drain_on_shutdown"},
 
-    {refused, "server.bootstrap_expect",
-     "Berth runs one server, so each of several would found its own cluster", expects_several_servers},
-    {refused, "server.server_join",
-     "Berth runs one server, so this one cannot join others; to run it alone, set bootstrap_expect = 1",
-     joins_other_servers},
     {refused, "server.client_introduction.enforcement",
      "Berth has no introduction tokens, so strict enforcement would admit any client", demands_introduction},
     {refused, "client.server_join.retry_join",
@@ -160,7 +156,8 @@ constexpr Support table[] = {
     {warns, "client.servers",
      "no server is named, and consul.client_auto_join is off, so this client will get no work",
      has_no_servers},
-    {warns, "client.servers", "a client that shares its agent with a server uses that server alone",
+    {warns, "client.servers",
+     "a client that shares its agent with a server starts with that one, which tells it of the others",
      has_own_and_other_servers},
     {warns, "client.no_host_uuid", "a node's ID is always random", wants_host_uuid},
     {warns, "client.server_join", "a client tries its servers until one answers"},
@@ -176,8 +173,6 @@ constexpr Support table[] = {
      "consul.allow_unauthenticated consul.service_auth_method consul.task_auth_method "
      "consul.service_identity consul.task_identity",
      "Berth registers every service with the agent's own token"},
-    {warns, "consul.server_auto_join consul.server_serf_check_name",
-     "Berth runs one server, which has no others to join and no gossip port"},
     {warns, "client.nomad_service_discovery", "the built-in catalogue is always on"},
     {warns, "vault.name", "Berth uses only the Vault cluster that is named default", names_other_vaults},
     {warns, "vault.token vault.task_token_ttl vault.allow_unauthenticated",
@@ -191,15 +186,17 @@ constexpr Support table[] = {
     {warns, "client.drain_on_shutdown",
      "no signal drains this node, since neither leave_on_interrupt nor leave_on_terminate is set",
      never_drains},
+    {warns, "server.server_join", "Berth has no cloud auto-join, and skips those entries", joins_by_cloud},
+    {warns, "server.bootstrap_expect", "an even number of servers survives no more failures than one fewer",
+     expects_even_number},
+    {warns, "server.retry_max server.server_join.retry_max server.rejoin_after_leave",
+     "a server looks for the others for as long as it has no leader"},
     {warns,
-     "autopilot server.server_join server.retry_join server.start_join server.retry_interval "
-     "server.retry_max "
-     "server.rejoin_after_leave server.encrypt server.authoritative_region server.protocol_version "
-     "server.raft_protocol server.raft_multiplier server.raft_snapshot_threshold "
-     "server.raft_snapshot_interval "
-     "server.raft_trailing_logs server.raft_boltdb server.non_voting_server server.redundancy_zone "
-     "server.upgrade_version server.license_path",
-     "Berth runs one server in one region, with no Raft, gossip or licence"},
+     "autopilot server.protocol_version server.raft_protocol server.raft_snapshot_threshold "
+     "server.raft_snapshot_interval server.raft_trailing_logs server.raft_boltdb server.non_voting_server "
+     "server.redundancy_zone server.upgrade_version",
+     "etcd replicates the state, and every server votes once it has caught up"},
+    {warns, "server.authoritative_region server.license_path", "Berth has one region, and no licence key"},
     {warns,
      "server.enabled_schedulers server.num_schedulers "
      "server.plan_rejection_tracker server.deploy_query_rate_limit",

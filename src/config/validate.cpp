@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t max_port = 65535;
 constexpr int64_t highest_priority = 32766;
 constexpr int64_t highest_amount = INT32_MAX;
+constexpr int64_t most_servers = 15;
+constexpr int64_t highest_raft_multiplier = 10;
 constexpr size_t longest_pool_name = 128;
 
 class Checker {
@@ -193,7 +195,10 @@ void check_server(const ServerConfig& server, const Checker& must, const Checker
               server.default_scheduler_config.scheduler_algorithm, {"binpack", "spread"});
   must.require(base64_decode(server.encrypt.value).has_value(), "server.encrypt", "must be base64");
   if (!server.enabled) return;
-  to_start.between("server.bootstrap_expect", server.bootstrap_expect, 0, highest_amount);
+  to_start.between("server.bootstrap_expect", server.bootstrap_expect, 0, most_servers);
+  to_start.between("server.raft_multiplier", server.consensus.raft_multiplier, 0, highest_raft_multiplier);
+  to_start.require(server.etcd.cert_file.empty() == server.etcd.key_file.empty(), "server.etcd.cert_file",
+                   "and key_file must be set together");
   to_start.between("server.job_max_priority", server.job_max_priority, 100, highest_priority);
   to_start.between("server.job_default_priority", server.job_default_priority, 50,
                    server.job_max_priority.value_or(100));

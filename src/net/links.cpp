@@ -94,24 +94,13 @@ class Arrival : public std::enable_shared_from_this<Arrival> {
   Subscription handshake_;
 };
 
-class LinkListener final : public Listener {
+class Greeter {
  public:
   using Accepted = std::function<void(std::unique_ptr<Link>)>;
 
-  LinkListener(EventLoop& loop, Accepted accepted, const LinkLimits& limits, Door door)
+  Greeter(EventLoop& loop, Accepted accepted, const LinkLimits& limits, Door door)
       : loop_(loop), accepted_(std::move(accepted)), limits_(limits), door_(std::move(door)) {}
 
-  Status listen(const HostPort& address) {
-    auto socket =
-        listen_tcp(loop_, address, [this](std::unique_ptr<Stream> stream) { greet(std::move(stream)); });
-    if (!socket) return socket.error();
-    socket_ = std::move(*socket);
-    return {};
-  }
-
-  uint16_t port() const override { return socket_->port(); }
-
- private:
   void greet(std::unique_ptr<Stream> stream) {
     if (arrivals_.size() >= limits_.handshakes) return;
     if (door_) stream = door_(std::move(stream));
@@ -122,16 +111,16 @@ class LinkListener final : public Listener {
     arrival->start([this, peer, key = arrival.get()](Result<std::unique_ptr<Link>> link) {
       arrivals_.erase(key);
       if (link) return accepted_(std::move(*link));
-      log::debug("dropped a connection from {} to the RPC port: {}", to_string(peer), link.error().message);
+      log::debug("dropped a connection from {}: {}", to_string(peer), link.error().message);
     });
   }
 
+ private:
   EventLoop& loop_;
   Accepted accepted_;
   LinkLimits limits_;
   Door door_;
   std::unordered_map<const Arrival*, Subscription> arrivals_;
-  std::unique_ptr<Listener> socket_;
 };
 
 class Dial {
@@ -201,12 +190,14 @@ class WebSocketDialer final : public Dialer {
 
 }  // namespace
 
+LinkGreeter link_greeter(EventLoop& loop, Greeter::Accepted accepted, LinkLimits limits, Door door) {
+  return std::bind_front(&Greeter::greet,
+                         std::make_shared<Greeter>(loop, std::move(accepted), limits, std::move(door)));
+}
+
 Result<std::unique_ptr<Listener>> listen_links(EventLoop& loop, const std::string& address, uint16_t port,
-                                               LinkListener::Accepted accepted, LinkLimits limits,
-                                               Door door) {
-  auto listener = std::make_unique<LinkListener>(loop, std::move(accepted), limits, std::move(door));
-  if (const Status listening = listener->listen({address, port}); !listening) return listening.error();
-  return listener;
+                                               Greeter::Accepted accepted, LinkLimits limits, Door door) {
+  return listen_tcp(loop, {address, port}, link_greeter(loop, std::move(accepted), limits, std::move(door)));
 }
 
 std::unique_ptr<Dialer> make_dialer(EventLoop& loop, LinkLimits limits, CurrentTlsClient tls) {

@@ -28,6 +28,11 @@ struct LinkLimits {
   Duration handshake_time = 3s;                      // For a dialer, resolving and connecting too.
 };
 
+// Makes links of connections that have just been accepted. It holds those that are still shaking hands.
+using LinkGreeter = std::function<void(std::unique_ptr<Stream>)>;
+LinkGreeter link_greeter(EventLoop& loop, std::function<void(std::unique_ptr<Link>)> accepted,
+                         LinkLimits limits = {}, Door door = {});
+
 // Links that were handed to `accepted` live on without the listener.
 Result<std::unique_ptr<Listener>> listen_links(EventLoop& loop, const std::string& address, uint16_t port,
                                                std::function<void(std::unique_ptr<Link>)> accepted,

@@ -50,9 +50,18 @@ class Passage : public std::enable_shared_from_this<Passage> {
     read(1);
   }
 
+  void end_when_silent(EventLoop& loop, Duration most, int silent_quarters = 0) {
+    constexpr int quarters = 4;
+    if (silent_quarters == quarters) return end();
+    patience_ = loop.after(most / quarters, [this, &loop, most, silent_quarters] {
+      end_when_silent(loop, most, std::exchange(has_moved_, false) ? 0 : silent_quarters + 1);
+    });
+  }
+
  private:
   void read(size_t from) {
     ends_[from]->read_some(buffers_[from], [self = shared_from_this(), from](auto error, size_t bytes) {
+      self->has_moved_ = true;
       error || bytes == 0 ? self->end() : self->write(from, {self->buffers_[from].data(), bytes});
     });
   }
@@ -75,6 +84,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   Closed closed_;
   std::array<std::unique_ptr<Stream>, 2> ends_;
   std::array<std::array<char, buffer_bytes>, 2> buffers_{};
+  bool has_moved_ = false;
   Subscription step_;
   Subscription patience_;
 };
@@ -114,6 +124,15 @@ Result<std::unique_ptr<Listener>> open_relay(EventLoop& loop, const std::string&
   auto relay = std::make_unique<Relay>();
   if (const Status listening = relay->listen(loop, path, server, tls); !listening) return listening.error();
   return relay;
+}
+
+Subscription join_streams(EventLoop& loop, std::unique_ptr<Stream> near, std::unique_ptr<Stream> far,
+                          Duration most_silence, std::function<void()> ended) {
+  const auto passage = std::make_shared<Passage>(
+      std::move(near), [ended = std::move(ended)](const auto& /*passage*/) { ended(); });
+  passage->on_connected(std::move(far));
+  passage->end_when_silent(loop, most_silence);
+  return Subscription([passage] { passage->close(); });
 }
 
 Result<LentStream> lend_stream(EventLoop& loop, std::unique_ptr<Stream> stream) {

@@ -17,6 +17,11 @@ namespace berth::net {
 Result<std::unique_ptr<Listener>> open_relay(EventLoop& loop, const std::string& path, HostPort server,
                                              std::shared_ptr<const TlsClient> tls);
 
+// Passes bytes both ways until either side closes, or both have been silent for `most_silence`. Then it
+// closes both and runs `ended`.
+Subscription join_streams(EventLoop& loop, std::unique_ptr<Stream> near, std::unique_ptr<Stream> far,
+                          Duration most_silence, std::function<void()> ended);
+
 struct LentStream {
   Descriptor socket;
   Subscription passage;  // Ending it closes the stream.

@@ -101,7 +101,7 @@ class TcpStream final : public Stream {
 
 class TcpListener final : public Listener {
  public:
-  using Accepted = std::function<void(std::unique_ptr<Stream>)>;
+  using Accepted = std::function<Status(Descriptor, const SocketAddress& peer)>;
 
   TcpListener(EventLoop& loop, Descriptor socket, Accepted accepted)
       : loop_(loop), socket_(std::move(socket)), accepted_(std::move(accepted)) {
@@ -128,9 +128,8 @@ class TcpListener final : public Listener {
         if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) pause(errno_text());
         return;
       }
-      auto stream = TcpStream::adopt(loop_, std::move(socket), peer);
-      if (!stream) return pause(stream.error().message);
-      accepted_(std::move(*stream));
+      if (const Status taken = accepted_(std::move(socket), peer); !taken)
+        return pause(taken.error().message);
     }
   }
 
@@ -150,6 +149,15 @@ class TcpListener final : public Listener {
   Subscription waiting_;
 };
 
+TcpListener::Accepted as_streams(EventLoop& loop, std::function<void(std::unique_ptr<Stream>)> accepted) {
+  return [&loop, accepted = std::move(accepted)](Descriptor socket, const SocketAddress& peer) -> Status {
+    auto stream = TcpStream::adopt(loop, std::move(socket), peer);
+    if (!stream) return stream.error();
+    accepted(std::move(*stream));
+    return {};
+  };
+}
+
 // Accepted sockets inherit the options that open_socket() sets.
 Result<Descriptor> open_listening_socket(const HostPort& address) {
   const Result<SocketAddress> chosen = address_to_bind(address);
@@ -162,6 +170,13 @@ Result<Descriptor> open_listening_socket(const HostPort& address) {
   // The kernel cuts the backlog down to net.core.somaxconn.
   if (listen(socket->get(), INT_MAX) != 0) return bind_error(errno);
   return socket;
+}
+
+Result<std::unique_ptr<Listener>> listen_at(EventLoop& loop, const HostPort& address,
+                                            TcpListener::Accepted accepted) {
+  Result<Descriptor> socket = open_listening_socket(address);
+  if (!socket) return socket.error().within("cannot listen on " + to_string(address));
+  return std::make_unique<TcpListener>(loop, std::move(*socket), std::move(accepted));
 }
 
 class Connector {
@@ -263,14 +278,29 @@ class UnixConnector {
 }  // namespace
 
 Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& address,
-                                             TcpListener::Accepted accepted) {
-  Result<Descriptor> socket = open_listening_socket(address);
-  if (!socket) return socket.error().within("cannot listen on " + to_string(address));
-  return std::make_unique<TcpListener>(loop, std::move(*socket), std::move(accepted));
+                                             std::function<void(std::unique_ptr<Stream>)> accepted) {
+  return listen_at(loop, address, as_streams(loop, std::move(accepted)));
+}
+
+Result<std::unique_ptr<Listener>> listen_tcp_sockets(EventLoop& loop, const HostPort& address,
+                                                     std::function<void(Descriptor)> accepted) {
+  return listen_at(loop, address, [accepted = std::move(accepted)](Descriptor socket, const SocketAddress&) {
+    accepted(std::move(socket));
+    return Status();
+  });
+}
+
+Result<std::unique_ptr<Stream>> adopt_tcp(EventLoop& loop, Descriptor socket) {
+  SocketAddress peer;
+  if (getpeername(socket.get(), peer.get(), &peer.length) != 0)
+    return Error{ErrorKind::unavailable, errno_text()};
+  auto stream = TcpStream::adopt(loop, std::move(socket), peer);
+  if (!stream) return stream.error();
+  return std::move(*stream);
 }
 
 Result<std::unique_ptr<Listener>> listen_unix(EventLoop& loop, const std::string& path,
-                                              TcpListener::Accepted accepted) {
+                                              std::function<void(std::unique_ptr<Stream>)> accepted) {
   // A socket's path is limited to 107 bytes. Going through the open directory makes it short.
   const size_t name_start = path.rfind('/') + 1;
   const Descriptor directory(open((path.substr(0, name_start) + ".").c_str(), O_PATH | O_CLOEXEC));
@@ -284,7 +314,7 @@ Result<std::unique_ptr<Listener>> listen_unix(EventLoop& loop, const std::string
   if (bind(socket->get(), address->get(), address->length) != 0 || listen(socket->get(), INT_MAX) != 0) {
     return failure("cannot listen on {}: {}", quote(path), errno_text());
   }
-  return std::make_unique<TcpListener>(loop, std::move(*socket), std::move(accepted));
+  return std::make_unique<TcpListener>(loop, std::move(*socket), as_streams(loop, std::move(accepted)));
 }
 
 Subscription connect_tcp(EventLoop& loop, const HostPort& address, Connector::Done done) {

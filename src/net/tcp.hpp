@@ -16,6 +16,11 @@ namespace berth::net {
 Result<std::unique_ptr<Listener>> listen_tcp(EventLoop& loop, const HostPort& address,
                                              std::function<void(std::unique_ptr<Stream>)> accepted);
 
+// The same, for a caller that has yet to choose the loop which serves each connection.
+Result<std::unique_ptr<Listener>> listen_tcp_sockets(EventLoop& loop, const HostPort& address,
+                                                     std::function<void(Descriptor)> accepted);
+Result<std::unique_ptr<Stream>> adopt_tcp(EventLoop& loop, Descriptor socket);
+
 // Replaces what is at `path`, which may be of any length.
 Result<std::unique_ptr<Listener>> listen_unix(EventLoop& loop, const std::string& path,
                                               std::function<void(std::unique_ptr<Stream>)> accepted);

@@ -39,6 +39,7 @@ void add_role(const Advertisement& advertisement, const std::string& role_name,
   };
   add("http", role.http, api_check(advertisement, role_name));
   if (role.rpc) add("rpc", *role.rpc, {.type = "tcp"});
+  if (role.serf) add("serf", *role.serf, {.type = "tcp"});
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ struct Advertisement {
     std::optional<Port> rpc;
     int failures_before_warning = 0;
     int failures_before_critical = 0;
+    std::optional<Port> serf;
   };
 
   std::string region;

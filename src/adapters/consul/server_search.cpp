@@ -72,8 +72,8 @@ void ServerSearch::ask_for_datacenters() {
 void ServerSearch::ask_next_datacenter() {
   if (unasked_datacenters_.empty() || callbacks_.has_server()) return end_round();
   const std::string target =
-      fmt::format("/v1/catalog/service/{}?tag=rpc&stale&dc={}", percent_encode(options_.service_name),
-                  percent_encode(unasked_datacenters_.front()));
+      fmt::format("/v1/catalog/service/{}?tag={}&stale&dc={}", percent_encode(options_.service_name),
+                  options_.tag, percent_encode(unasked_datacenters_.front()));
   unasked_datacenters_.erase(unasked_datacenters_.begin());
   step_ = api_.get<List<CatalogEntry>>(target, [this](const Result<List<CatalogEntry>>& entries) {
     if (!entries) obstacle_ = entries.error().message;

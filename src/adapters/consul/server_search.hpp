@@ -9,13 +9,14 @@
 
 namespace berth::consul {
 
-// Looks for servers in Consul's catalogue whenever a client has none.
+// Looks for servers in Consul's catalogue whenever a client has none, or a server no leader.
 class ServerSearch {
  public:
   struct Options {
     std::string service_name;
     std::string region;
-    Duration first_pause{};  // For the servers that the client already knows to answer.
+    Duration first_pause{};   // For the servers that the client already knows to answer.
+    std::string tag = "rpc";  // Which of their ports.
   };
   struct Callbacks {
     std::function<bool()> has_server;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/settings.hpp"
+#include "etcd/endpoint.hpp"
+#include "peers/settings.hpp"
+
+// From the configuration to a server's place among the others.
+namespace berth::agent {
+
+peers::Settings peer_settings(const Plan& plan);
+
+// With no state yet, it waits for others in place of beginning a cluster by itself.
+bool expects_peers(const Plan& plan);
+
+// Whether a server that is alone opens its serf port, by which the cluster can grow while it runs. Not where
+// that would be a way around its ACLs.
+bool welcomes_peers(const Plan& plan);
+
+// What servers show each other, from server.encrypt. It is of one length, with or without that key.
+std::string peer_password(const config::ServerConfig& server);
+
+// None where the servers run their own members.
+Result<std::vector<etcd::Endpoint>> external_endpoints(const config::Etcd& block);
+
+}  // namespace berth::agent

@@ -1,0 +1,1 @@
+berth_library(peers USES protocol replication server)

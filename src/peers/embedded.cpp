@@ -1,0 +1,258 @@
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "peers/membership.hpp"
+#include "peers/steward.hpp"
+
+namespace berth::peers {
+namespace {
+
+using replication::MemberStatus;
+using replication::Standing;
+
+constexpr Duration status_interval = 100ms;
+constexpr Duration application_interval = 200ms;
+constexpr Duration pause_after_exit = 1s;
+constexpr Duration inquiry_interval = 2s;
+
+// One server founds a cluster of itself alone, and every other joins it as a learner. So founding, growing
+// and replacing are one procedure, and nothing is written until the charter's number of servers vote.
+class Embedded final : public Membership {
+ public:
+  explicit Embedded(const Table& table) : table_(table) { advance_after(0s); }
+
+  void review() override {
+    route();
+    if (is_waiting_) advance_after(0s);
+  }
+
+  void answer(const Request& request, const std::shared_ptr<Responder>& responder) override {
+    const Result<Application> call = from_json<Application>(request.body);
+    const auto reply = [responder](const auto& outcome) { reply_with(*responder, outcome); };
+    if (!call) return responder->send(error_response(call.error()));
+    if (!admits())
+      return responder->send(error_response(failure("the server that was asked no longer leads")));
+    if (request.target == Application::path) return steward_->admit(call->server_id, reply);
+    steward_->inquire(call->server_id, reply);
+  }
+
+  replication::EtcdMember* etcd() const override { return has_voted_ ? etcd_ : nullptr; }
+
+  Standing standing() const override {
+    if (!status_ || status_->leader == 0 || status_->is_learner) return Standing::cut_off;
+    return status_->leader == status_->id ? Standing::favoured : Standing::eligible;
+  }
+
+  // A recovering member would drop a newcomer at its next start.
+  bool admits() const override {
+    return standing() == Standing::favoured && !table_.site.is_recovery_wanted();
+  }
+
+  bool is_complete() const override { return voter_count() >= table_.record.charter.size; }
+
+  Vote vote_of(const std::string& server_id) const override {
+    if (!steward_ || steward_->members().empty()) return Vote::unknown;
+    const auto member = std::ranges::find(steward_->members(), server_id, &replication::Member::server_id);
+    if (member == steward_->members().end()) return Vote::none;
+    return member->is_learner ? Vote::learner : Vote::voter;
+  }
+
+  std::string obstacle() const override {
+    if (!is_running_) return obstacle_;
+    if (status_ && status_->is_learner) return "this server is catching up with the others";
+    if (standing() != Standing::cut_off) return "";
+    const auto alive = std::ranges::count_if(table_.roster.peers(), &Peer::is_alive);
+    return fmt::format("no majority of the servers has elected one; this one reaches {}",
+                       count_of(alive, "other"));
+  }
+
+  void remove(const std::string& server_id, Done done) override {
+    if (steward_) return steward_->remove(server_id, std::move(done));
+    done({});
+  }
+
+  void stop(std::function<void()> done) override {
+    is_stopping_ = true;
+    is_waiting_ = false;
+    step_ = {};
+    if (!is_running_) return done();
+    stopped_ = std::move(done);
+    table_.site.stop_member();
+  }
+
+ private:
+  int voter_count() const {
+    if (!steward_) return 0;
+    return static_cast<int>(std::ranges::count(steward_->members(), false, &replication::Member::is_learner));
+  }
+
+  void advance_after(Duration pause) {
+    is_waiting_ = false;
+    step_ = table_.executor.after(pause, [this] { advance(); });
+  }
+
+  // Until the roster changes.
+  void wait(std::string obstacle) {
+    if (obstacle != obstacle_ && !table_.roster.own().has_database) log::info("{}", obstacle);
+    obstacle_ = std::move(obstacle);
+    is_waiting_ = true;
+  }
+
+  void retry(const Error& why, Duration pause) {
+    if (why.message != obstacle_ && why.kind != ErrorKind::unavailable) log::error("{}", why.message);
+    obstacle_ = why.message;
+    advance_after(pause);
+  }
+
+  // Takes the next step towards a running member.
+  void advance() {
+    const Record& record = table_.record;
+    if (record.charter.cluster.empty() && who_admits(table_).empty()) return consider_founding();
+    if (const Status opened = open(); !opened) return retry(opened.error(), pause_after_exit);
+    if (is_removed_) {
+      if (const Status gone = table_.site.discard_member_data(); !gone)
+        return retry(gone.error(), pause_after_exit);
+      is_removed_ = false;
+    }
+    if (record.is_founding) return run({record.id});
+    if (!record.charter.cluster.empty() && table_.site.has_member_data()) return run({record.id});
+    apply();
+  }
+
+  Status open() {
+    if (etcd_ != nullptr) return {};
+    const Result<replication::EtcdMember*> etcd = table_.site.open_etcd(table_.record.id);
+    if (!etcd) return etcd.error();
+    etcd_ = *etcd;
+    route();
+    steward_.emplace(table_, *etcd_);
+    watch_after(0s);
+    inquire_later();
+    return {};
+  }
+
+  void route() {
+    if (etcd_ == nullptr) return;
+    StringMap addresses;
+    for (const Peer& peer : table_.roster.peers()) {
+      addresses[peer.card.id] = peer.card.address;
+    }
+    table_.site.route(addresses);
+  }
+
+  void consider_founding() {
+    const Card& own = table_.roster.own();
+    const Result<int> size = size_to_found(own, table_.roster.peers());
+    if (!size) return wait(size.error().message);
+    if (!table_.roster.is_settled()) return wait("the servers are meeting");
+
+    Record record = table_.record;
+    const Result<std::string> key = table_.site.key();
+    record.charter = {table_.random.uuid(), *size, own.has_database ? own.id : "", table_.site.key_digest()};
+    record.is_founding = true;
+    Status founded = key ? open() : key.error();
+    if (founded) founded = table_.site.discard_member_data();
+    if (founded) founded = table_.save(record);
+    if (!founded) return retry(founded.error().within("cannot found the cluster"), pause_after_exit);
+    log::info("founding a cluster of {} servers", *size);
+    advance();
+  }
+
+  void apply() {
+    const std::string leader = who_admits(table_);
+    if (leader.empty()) return wait("this server is not a member, and reaches no leader that could admit it");
+    if (const Status gone = table_.site.discard_member_data(); !gone)
+      return retry(gone.error(), pause_after_exit);
+    step_ = apply_to(table_, leader, [this](const Result<Admission>& admission) {
+      if (!admission) return retry(admission.error(), application_interval);
+      log::info("joining the cluster");
+      run(admission->members);
+    });
+  }
+
+  void run(std::vector<std::string> members) {
+    const MemberStart start{table_.record.charter.cluster, std::move(members),
+                            table_.site.is_recovery_wanted()};
+    const Status started =
+        table_.site.start_member(start, lifetime_.guard(std::bind_front(&Embedded::on_exit, this)));
+    if (!started) return retry(started.error(), pause_after_exit);
+    is_running_ = true;
+  }
+
+  void on_exit(const std::string& how) {
+    is_running_ = false;
+    status_.reset();
+    table_.changed();
+    if (is_stopping_) return stopped_();
+    if (is_removed_) return advance_after(0s);
+    retry(failure("etcd ended: {}", how), pause_after_exit);
+  }
+
+  void watch_after(Duration pause) {
+    watch_ = table_.executor.after(pause, [this] {
+      watch_ = etcd_->status([this](const Result<MemberStatus>& status) {
+        watch_after(status_interval);
+        status_ = status && is_running_ ? std::optional(*status) : std::nullopt;
+        has_voted_ = has_voted_ || (status_ && !status_->is_learner);
+        if (status_ && table_.record.is_founding) confirm_founding();
+        steward_->set_in_charge(admits());
+        table_.changed();
+      });
+    });
+  }
+
+  // From here on, a loss of the member's data must not lead to a second founding.
+  void confirm_founding() {
+    Record record = table_.record;
+    record.is_founding = false;
+    if (const Status saved = table_.save(record); !saved) status_.reset();
+  }
+
+  // A member that was removed while it was away is told by nobody. Two leaders mean that one has been
+  // recovered.
+  void inquire_later() {
+    inquiry_ = table_.executor.after(inquiry_interval, [this] {
+      inquire_later();
+      const std::string leader = who_admits(table_);
+      if (leader.empty() || standing() == Standing::eligible || !table_.site.has_member_data()) return;
+      const auto take = [this, run = runs_](const Result<Finding>& finding) {
+        if (finding && finding->is_removed && run == runs_ && !is_stopping_) start_over();
+      };
+      table_.roster.send(leader, request_for(Inquiry{table_.record.id}),
+                         receiving<Finding>(table_.executor, lifetime_.guard(take)));
+    });
+  }
+
+  void start_over() {
+    log::warn(
+        "this server has been removed from the cluster, so it drops its copy of the state and joins anew");
+    ++runs_;
+    is_removed_ = true;
+    is_running_ ? table_.site.stop_member() : advance_after(0s);
+  }
+
+  const Table& table_;
+  replication::EtcdMember* etcd_ = nullptr;
+  std::optional<Steward> steward_;
+  std::optional<MemberStatus> status_;
+  std::string obstacle_;
+  uint64_t runs_ = 0;  // How often it has started over.
+  bool is_waiting_ = false;
+  bool is_running_ = false;
+  bool has_voted_ = false;
+  bool is_removed_ = false;
+  bool is_stopping_ = false;
+  std::function<void()> stopped_;
+  Subscription step_;
+  Subscription watch_;
+  Subscription inquiry_;
+  Lifetime lifetime_;
+};
+
+}  // namespace
+
+std::unique_ptr<Membership> embedded_membership(const Table& table) {
+  return std::make_unique<Embedded>(table);
+}
+
+}  // namespace berth::peers

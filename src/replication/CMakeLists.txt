@@ -1,0 +1,1 @@
+berth_library(replication USES runtime PRIVATE_USES deps::z)
