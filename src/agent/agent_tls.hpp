@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -24,6 +25,8 @@ class AgentTls {
   // Each is null, or gives null, if its port has no TLS.
   net::Door http_door(net::EventLoop& loop) const;
   net::Door rpc_door(net::EventLoop& loop) const;
+  // These two may be used on any thread. The serf port admits servers only.
+  net::Door peer_door(net::EventLoop& loop) const;
   net::CurrentTlsClient rpc_client() const;
 
   // For other agents' HTTP ports, whatever their names. Null without a `tls` block.
@@ -36,6 +39,7 @@ class AgentTls {
   struct Contexts {
     std::shared_ptr<const net::TlsServer> http;
     std::shared_ptr<const net::TlsServer> rpc;
+    std::shared_ptr<const net::TlsServer> peers;
     std::shared_ptr<const net::TlsClient> dialer;
     std::shared_ptr<const net::TlsClient> peers;
     net::CertificateFacts own;
@@ -50,6 +54,7 @@ class AgentTls {
   std::string region_;
   bool is_server_ = false;
   Contexts contexts_;
+  mutable std::mutex reloading_;  // For other threads.
 };
 
 // From the text of one of the `limits` block's timeouts.

@@ -85,6 +85,21 @@ BOOST_DESCRIBE_STRUCT(Consensus, (),
                        raft_trailing_logs, raft_snapshot_interval, raft_boltdb, non_voting_server,
                        redundancy_zone, upgrade_version))
 
+// Berth's own. Without endpoints, each of several servers runs a member.
+struct Etcd {
+  std::string program;
+  Strings endpoints;
+  std::string prefix;
+  std::string ca_file;
+  std::string cert_file;
+  std::string key_file;
+  std::string tls_server_name;
+  std::optional<bool> upkeep;
+};
+BOOST_DESCRIBE_STRUCT(Etcd, (),
+                      (program, endpoints, prefix, ca_file, cert_file, key_file, tls_server_name, upkeep))
+
+// Berth's own.
 struct VolumeFailover {
   std::optional<bool> by_time;
   Strings fence_command;
@@ -107,7 +122,6 @@ struct ServerConfig {
   Duration min_heartbeat_ttl{};
   Duration failover_heartbeat_ttl{};
   double max_heartbeats_per_second = 0;
-  VolumeFailover volume_failover;
 
   CheckedAtStart<Duration> job_gc_interval;
   CheckedAtStart<Duration> job_gc_threshold;
@@ -146,19 +160,21 @@ struct ServerConfig {
   int64_t retry_max = 0;
   bool rejoin_after_leave = false;
   Consensus consensus;
+  Etcd etcd;
+  VolumeFailover volume_failover;
 };
 BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                       (enabled, bootstrap_expect, data_dir, authoritative_region, license_path, log_file,
                        oidc_issuer, start_timeout, encrypt, heartbeat_grace, min_heartbeat_ttl,
-                       failover_heartbeat_ttl, max_heartbeats_per_second, volume_failover, job_gc_interval,
-                       job_gc_threshold, eval_gc_threshold, batch_eval_gc_threshold, deployment_gc_threshold,
-                       node_gc_threshold, csi_volume_claim_gc_interval, csi_volume_claim_gc_threshold,
-                       csi_plugin_gc_threshold, acl_token_gc_threshold, root_key_gc_interval,
-                       root_key_gc_threshold, root_key_rotation_threshold, job_default_priority,
-                       job_max_priority, job_max_count, job_tracked_versions, job_max_source_size,
-                       default_scheduler_config, enabled_schedulers, num_schedulers, plan_rejection_tracker,
-                       deploy_query_rate_limit, enable_event_broker, event_buffer_size, search,
-                       client_introduction, server_join, retry_join, start_join, retry_interval, retry_max,
-                       rejoin_after_leave, consensus))
+                       failover_heartbeat_ttl, max_heartbeats_per_second, job_gc_interval, job_gc_threshold,
+                       eval_gc_threshold, batch_eval_gc_threshold, deployment_gc_threshold, node_gc_threshold,
+                       csi_volume_claim_gc_interval, csi_volume_claim_gc_threshold, csi_plugin_gc_threshold,
+                       acl_token_gc_threshold, root_key_gc_interval, root_key_gc_threshold,
+                       root_key_rotation_threshold, job_default_priority, job_max_priority, job_max_count,
+                       job_tracked_versions, job_max_source_size, default_scheduler_config,
+                       enabled_schedulers, num_schedulers, plan_rejection_tracker, deploy_query_rate_limit,
+                       enable_event_broker, event_buffer_size, search, client_introduction, server_join,
+                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus, etcd,
+                       volume_failover))
 
 }  // namespace berth::config
