@@ -83,13 +83,13 @@ Result<AgentTls::Contexts> AgentTls::load(const config::Tls& block, Timestamp no
   }
 
   // A voucher proves who it is with its ward's key, so its certificate need not.
-  net::TlsOptions to_peers = files;
-  to_peers.verify = !files.ca_file.empty();
+  net::TlsOptions options = files;
+  options.verify = !files.ca_file.empty();
   net::TlsPolicy any_name = policy;
   any_name.checks_server_name = false;
-  auto peers = net::TlsClient::create(to_peers, any_name);
-  if (!peers) return peers.error();
-  contexts.peers = std::move(*peers);
+  auto to_vouchers = net::TlsClient::create(options, any_name);
+  if (!to_vouchers) return to_vouchers.error();
+  contexts.to_vouchers = std::move(*to_vouchers);
 
   contexts.own = (contexts.rpc ? contexts.rpc : contexts.http)->certificate();
   if (is_server_ && !roles.empty()) roles = {server};

@@ -30,7 +30,7 @@ class AgentTls {
   net::CurrentTlsClient rpc_client() const;
 
   // For other agents' HTTP ports, whatever their names. Null without a `tls` block.
-  const std::shared_ptr<const net::TlsClient>& peer_client() const { return contexts_.peers; }
+  const std::shared_ptr<const net::TlsClient>& voucher_client() const { return contexts_.to_vouchers; }
 
   // Of the agent's own certificate, if it has one.
   std::optional<Timestamp> expiry() const;
@@ -41,7 +41,7 @@ class AgentTls {
     std::shared_ptr<const net::TlsServer> rpc;
     std::shared_ptr<const net::TlsServer> peers;
     std::shared_ptr<const net::TlsClient> dialer;
-    std::shared_ptr<const net::TlsClient> peers;
+    std::shared_ptr<const net::TlsClient> to_vouchers;
     net::CertificateFacts own;
     Status acceptable;  // Whether others would take the certificate.
   };

@@ -25,9 +25,9 @@ class HttpPeers final : public client::Peers {
 
  private:
   Result<net::AsyncHttpClient> reach(const Peer& peer) const {
-    if (peer.has_tls && !tls_.peer_client())
+    if (peer.has_tls && !tls_.voucher_client())
       return failure("its port has TLS, and this agent has no certificate");
-    return net::AsyncHttpClient::reach(loop_, peer.address, peer.has_tls ? tls_.peer_client() : nullptr);
+    return net::AsyncHttpClient::reach(loop_, peer.address, peer.has_tls ? tls_.voucher_client() : nullptr);
   }
 
   net::EventLoop& loop_;

@@ -150,8 +150,9 @@ Command fence_command() {
        .max_operands = 1,
        .summary = "Vouch that a node is off, so that its volumes can move",
        .description =
-           "A CSI volume stays with a silent node, which may still be writing to it. Switch the machine "
-           "off, then fence it: its volumes are detached and go to the allocations that wait for them.\n"
+           "A CSI volume that no lease covers stays with a silent node, which may still be writing to it.\n"
+           "Switch the machine off, then fence it: its volumes are detached and go to the allocations that "
+           "wait for them.\n"
            "The node is given by its name, its ID or a prefix of that. It may have been purged.",
        .flags = {{"yes", "", "At a terminal, do not ask whether the machine is off."}},
        .examples = {"berth node fence worker-3"}});
