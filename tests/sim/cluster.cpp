@@ -71,12 +71,24 @@ bool may_coexist(const User& one, const std::string& one_mode, const User& other
 
 }  // namespace
 
-Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages) : random(seed) {
+Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages, bool with_leases)
+    : random(seed) {
   provider.attaches = attaches;
   provider.stages = stages;
   for (int number = 1; number <= machine_count; ++number) {
-    machines.emplace_back(fmt::format("m{}", number), executor, random, provider).start_agent();
+    Machine& added = machines.emplace_back(fmt::format("m{}", number), executor, random, provider);
+    if (with_leases) {
+      added.neighbour = [this](const std::string& name) -> Machine& {
+        return *std::ranges::find(machines, name, &Machine::name);
+      };
+      added.backstop.drift_per_mille = static_cast<int>(random.below(11)) - 5;
+    }
+    added.start_agent();
   }
+  if (with_leases)
+    provider.is_fenced = [this](const CallRecord& call) {
+      return fenced_.contains({call.disk, call.machine});
+    };
   start_server();
   add_volume("data");
   run(3s);
@@ -85,7 +97,7 @@ Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages) :
 void Cluster::start_server() {
   if (server_) return;
   storage.emplace(executor, disk_).latency = 1ms;
-  server_.emplace(server::Settings(), executor, random, *storage, share(testing::FakeCrypto()),
+  server_.emplace(settings, executor, random, *storage, share(testing::FakeCrypto()),
                   [](const Request&, const auto& responder) { responder->send({.status = 404}); });
   router_.add(api::server_routes(*server_));
   BERTH_ASSERT(server_->start().ok());
@@ -163,7 +175,24 @@ Result<std::string> Cluster::detach(const std::string& volume_id, const Machine&
 
 void Cluster::step() {
   executor.step_ahead();
+  note_fences();
   check_users();
+}
+
+void Cluster::note_fences() {
+  std::erase_if(fenced_, [this](const auto& pair) {
+    return std::ranges::none_of(provider.machines.at(pair.second)->table,
+                                [&](const auto& mount) { return mount.second.disk == pair.first; });
+  });
+  if (!server_) return;
+  // The claims of a purged node go as soon as they are revoked.
+  for (const auto& [id, attachment] : state().table<CsiAttachment>().rows()) {
+    if (!state().find<Node>(attachment->node_id))
+      fenced_.emplace(attachment->external_id.text, attachment->node_name);
+  }
+  for (const auto& [id, claim] : state().table<CsiClaim>().rows()) {
+    if (claim->step == ClaimStep::revoked) fenced_.emplace(claim->external_id.text, claim->node_name);
+  }
 }
 
 void Cluster::run(Duration time) {

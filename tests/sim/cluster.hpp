@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct JobPlan {
 // writers where one is allowed, and that none is used where it is not attached.
 class Cluster {
  public:
-  explicit Cluster(uint64_t seed = 1, int machines = 2, bool attaches = true, bool stages = true);
+  explicit Cluster(uint64_t seed = 1, int machines = 2, bool attaches = true, bool stages = true,
+                   bool with_leases = false);
 
   void start_server();
   void kill_server();
@@ -58,6 +60,7 @@ class Cluster {
 
   Machine& machine(size_t number) { return machines.at(number - 1); }
 
+  server::Settings settings;  // For the next start of the server.
   testing::FakeExecutor executor;
   SeededRandom random;
   Provider provider{executor};
@@ -66,8 +69,11 @@ class Cluster {
 
  private:
   void check_users();
+  void note_fences();
 
   std::map<std::string, std::string> mode_of_job_;
+  std::set<std::pair<std::string, std::string>>
+      fenced_;  // Disks, and machines that have yet to unmount them.
   testing::FakeDisk disk_;
   std::optional<server::Server> server_;
   api::Router router_;

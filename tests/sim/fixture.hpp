@@ -24,7 +24,8 @@ inline constexpr std::string_view unpublish = "NodeUnpublishVolume";
 // Two machines and the volume "data". Every test ends by checking that no rule was broken.
 class VolumeTest : public ::testing::Test {
  protected:
-  explicit VolumeTest(bool attaches = true) : cluster(1, 2, attaches) {}
+  explicit VolumeTest(bool attaches = true, int machines = 2, bool with_leases = false)
+      : cluster(1, machines, attaches, true, with_leases) {}
 
   void TearDown() override { EXPECT_THAT(provider.violations, IsEmpty()); }
 
@@ -44,11 +45,17 @@ class VolumeTest : public ::testing::Test {
 
   // Starts "db" on m1 without tying it there.
   void start_on_m1(const JobPlan& plan = {}) {
-    const std::string path = fmt::format("PUT /v1/node/{}/eligibility", m2.node_id());
-    cluster.request(path, R"({"Eligibility":"ineligible"})");
+    const auto set_others = [this](std::string_view eligibility) {
+      for (const Machine& other : cluster.machines) {
+        if (&other == &m1) continue;
+        cluster.request(fmt::format("PUT /v1/node/{}/eligibility", other.node_id()),
+                        fmt::format(R"({{"Eligibility":"{}"}})", eligibility));
+      }
+    };
+    set_others("ineligible");
     cluster.submit(plan);
     ASSERT_TRUE(runs({plan.id + "@m1"}));
-    cluster.request(path, R"({"Eligibility":"eligible"})");
+    set_others("eligible");
     cluster.run(1s);
   }
 

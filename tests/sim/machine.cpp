@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "api/node_plugin_routes.hpp"
+#include "api/vouch_routes.hpp"
+#include "support/recording_responder.hpp"
 
 namespace berth::sim {
 namespace {
@@ -41,7 +43,8 @@ Node describe(const std::string& name) {
 }  // namespace
 
 Machine::Machine(std::string name, Executor& executor, Random& random, Provider& provider)
-    : host(executor),
+    : backstop(executor),
+      host(executor),
       mounts(executor),
       name_(std::move(name)),
       executor_(executor),
@@ -73,11 +76,16 @@ void Machine::start_agent() {
                                     .api = std::bind_front(&api::Router::handle, &router_)};
   dependencies.identity_backup = this;
   dependencies.mount_points = &mounts;
+  if (neighbour) {
+    dependencies.lease_files = &backstop;
+    dependencies.peers = this;
+  }
   dependencies.csi_volumes_dir = "/csi";
   client_ = std::make_unique<client::Client>(client::Settings{.servers = {"server:4647"}}, describe(name_),
                                              std::move(dependencies));
   router_ = {};
   router_.add(api::node_plugin_routes(client_->plugins()));
+  if (neighbour) router_.add({api::vouch_route(*client_)});
   restart_plugin();
   BERTH_ASSERT(client_->start().ok());
   node_id_ = client_->node().id;
@@ -93,6 +101,7 @@ void Machine::power_off() {
   *std::exchange(cable_is_whole_, std::make_shared<bool>(true)) = false;
   kill_agent();
   host.lose_power();
+  backstop.reboot();
   mounts.table.clear();
   ++mounts.boot;
   is_on_ = false;
@@ -130,8 +139,24 @@ Status Machine::save(const client::NodeCredentials& credentials) {
 }
 
 void Machine::cut_off(bool is_cut) {
-  is_cut_ = is_cut;
+  is_cut_ = is_isolated_ = is_cut;
   if (is_cut) *std::exchange(cable_is_whole_, std::make_shared<bool>(true)) = false;
+}
+
+void Machine::cut_off_from_server() {
+  cut_off(true);
+  is_isolated_ = false;
+}
+
+Subscription Machine::ask(const Peer& peer, Request request, Duration timeout,
+                          std::function<void(Result<Response>)> done) {
+  const Machine& other = neighbour(peer.name);
+  const bool gets_through = !is_isolated_ && !other.is_isolated_ && other.has_agent();
+  const auto responder = std::make_shared<testing::RecordingResponder>();
+  if (gets_through) other.router_.handle(std::move(request), responder);
+  if (!gets_through || peer_latency >= timeout)
+    return executor_.after(timeout, [done = std::move(done)] { done(failure("no answer")); });
+  return executor_.after(peer_latency, [responder, done = std::move(done)] { done(responder->response); });
 }
 
 Subscription Machine::dial(const std::string& /*address*/,
@@ -161,7 +186,8 @@ std::vector<User> Machine::users() {
             {launch.origin.alloc_id, launch.origin.job_id, name_, mount->second.disk, !wanted.read_only});
       }
     }
-    found.insert(found.end(), known->second.begin(), known->second.end());
+    if (!backstop.holds_frozen(*process))
+      found.insert(found.end(), known->second.begin(), known->second.end());
   }
   return found;
 }

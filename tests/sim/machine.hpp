@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "api/router.hpp"
+#include "backstop.hpp"
 #include "client/fakes.hpp"
 #include "client/identity_backup.hpp"
+#include "client/lease/peers.hpp"
 #include "provider.hpp"
 
 namespace berth::sim {
@@ -23,7 +25,7 @@ struct User {
 };
 
 // One machine with a client, its tasks and an instance of the provider's plugin. Tasks outlive the agent.
-class Machine final : private Dialer, private client::IdentityBackup {
+class Machine final : private Dialer, private client::IdentityBackup, private client::Peers {
  public:
   Machine(std::string name, Executor& executor, Random& random, Provider& provider);
 
@@ -38,18 +40,26 @@ class Machine final : private Dialer, private client::IdentityBackup {
 
   // While it is cut off, all that it sends or is sent vanishes, and nobody is told.
   void cut_off(bool is_cut);
+  // The same, but it and the other machines still reach each other.
+  void cut_off_from_server();
 
-  // Also notes a violation for each task that has begun on a bare directory.
+  // Those that are frozen use nothing. Also notes a violation for each task that has begun on a bare
+  // directory.
   std::vector<User> users();
   void crash_tasks();
 
   bool is_on() const { return is_on_; }
   bool has_agent() const { return client_ != nullptr; }
+  client::LeaseTally lease_tally() const { return client_->lease_tally(); }
   bool is_cut_off() const { return is_cut_; }
   const std::string& name() const { return name_; }
   const std::string& node_id() const { return node_id_; }
 
   std::function<void(std::unique_ptr<Link>)> server;  // Empty while it is down.
+  // Finds a machine by its name. While it is empty, the next agent is of a release without leases.
+  std::function<Machine&(const std::string& name)> neighbour;
+  Duration peer_latency = 1ms;  // Of the answers that it gets from the others.
+  Backstop backstop;
   client::testing::FakeHost host;
   Mounts mounts;
   testing::FakeDisk disk;
@@ -58,6 +68,9 @@ class Machine final : private Dialer, private client::IdentityBackup {
  private:
   Subscription dial(const std::string& address,
                     std::function<void(Result<std::unique_ptr<Link>>)> done) override;
+
+  Subscription ask(const Peer& peer, Request request, Duration timeout,
+                   std::function<void(Result<Response>)> done) override;
 
   std::optional<client::NodeCredentials> load() const override { return credentials_; }
   Status save(const client::NodeCredentials& credentials) override;
@@ -70,6 +83,7 @@ class Machine final : private Dialer, private client::IdentityBackup {
   Provider& provider_;
   bool is_on_ = true;
   bool is_cut_ = false;
+  bool is_isolated_ = false;  // From the other machines too.
   std::shared_ptr<bool> cable_is_whole_ = std::make_shared<bool>(true);
   std::shared_ptr<bool> agent_;
   std::map<std::string, std::vector<User>> users_of_run_;

@@ -220,7 +220,7 @@ Outcome Provider::unmount(const CallRecord& record, const std::string& path) {
 
 void Provider::detach(const CallRecord& record) {
   const auto is_of_disk = [&](const auto& entry) { return entry.second.disk == record.disk; };
-  if (attached[record.disk].erase(record.machine) > 0 &&
+  if (attached[record.disk].erase(record.machine) > 0 && !is_fenced(record) &&
       std::ranges::any_of(machines.at(record.machine)->table, is_of_disk)) {
     violations.push_back(fmt::format("{} was detached under a mount on {}", record.disk, record.machine));
   }

@@ -80,6 +80,8 @@ class Provider {
   size_t count(std::string_view rpc) const;
 
   std::function<Fault(const CallRecord&)> fault_for = [](const CallRecord&) { return Fault(); };
+  // Whether the disk has been taken from that machine, whose mounts may then be left behind.
+  std::function<bool(const CallRecord&)> is_fenced = [](const CallRecord&) { return false; };
   bool attaches = true;
   bool stages = true;
   std::map<std::string, Mounts*> machines;

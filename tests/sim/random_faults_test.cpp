@@ -40,7 +40,10 @@ const std::vector<std::string> disconnect_blocks = {
 
 class Ordeal {
  public:
-  explicit Ordeal(uint64_t seed) : dice_(~seed), cluster_(seed, 3, seed % 4 != 0, seed % 5 != 0) {
+  Ordeal(uint64_t seed, bool with_leases)
+      : dice_(~seed),
+        cluster_(seed, with_leases && seed % 2 == 0 ? 4 : 3, seed % 4 != 0, seed % 5 != 0, with_leases),
+        with_leases_(with_leases) {
     cluster_.add_volume("logs");
     cluster_.add_volume("shared");
     cluster_.add_volume("same-disk", "vol-data");
@@ -76,6 +79,7 @@ class Ordeal {
       pass_time();
       if (dice_.below(8) == 0) change_outage();
       if (dice_.below(2) == 0) break_something();
+      if (with_leases_ && dice_.below(3) == 0) outlast_leases();
       pass_time();
       if (dice_.below(2) == 0) mend_something();
       check_nothing_is_forgotten();
@@ -89,6 +93,8 @@ class Ordeal {
     every_job_gets_its_turn();
     ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
   }
+
+  bool has_fenced_by_time = false;
 
  private:
   using DiskOnMachine = std::pair<std::string, std::string>;
@@ -162,6 +168,29 @@ class Ordeal {
     const auto& [name, strike] = pick(faults);
     note(name + " " + machine.name());
     strike();
+  }
+
+  // A fence by time takes longer than most other faults last.
+  void outlast_leases() {
+    Machine& machine = pick(cluster_.machines);
+    const std::vector<std::pair<std::string, std::function<void()>>> faults = {
+        {"cut off", [&] { machine.cut_off(true); }},
+        {"cut the server off from", [&] { machine.cut_off_from_server(); }},
+        {"kill the agent of", [&] { machine.kill_agent(); }},
+        {"change the latency of",
+         [&] { machine.peer_latency = pick(std::vector<Duration>{1ms, 2s, 4900ms}); }},
+    };
+    const auto& [name, strike] = pick(faults);
+    note(name + " " + machine.name() + ", and wait");
+    strike();
+    cluster_.run(1ms * dice_.below(30'000));
+    if (dice_.below(2) == 0) break_something();
+    cluster_.run(1ms * dice_.below(30'000));
+    for (const Machine& each : cluster_.machines) {
+      const Ref<NodeLease> lease =
+          cluster_.has_server() ? cluster_.state().find<NodeLease>(each.node_id()) : nullptr;
+      if (lease && lease->fences.contains("time")) has_fenced_by_time = true;
+    }
   }
 
   void restart_server() {
@@ -265,6 +294,7 @@ class Ordeal {
   Outage outage_;
   std::set<DiskOnMachine> falsely_detached_;
   Cluster cluster_;
+  bool with_leases_;
   Instant began_ = cluster_.executor.now();
   std::vector<JobPlan> plans_;
   std::string trace_;
@@ -280,8 +310,21 @@ TEST(RandomFaults, NoSecondWriterNoDetachUnderAMountAndNothingLeft) {
   const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 40 : 1);
   for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
-    Ordeal(seed).run();
+    Ordeal(seed, false).run();
   }
+}
+
+TEST(RandomFaults, NorWhenVolumesLeaveSilentNodesByThemselves) {
+  const uint64_t first = number_from("BERTH_SIM_SEED", 1);
+  const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 20 : 1);
+  uint64_t with_fences = 0;
+  for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
+    Ordeal ordeal(seed, true);
+    ordeal.run();
+    with_fences += ordeal.has_fenced_by_time ? 1 : 0;
+  }
+  EXPECT_GE(with_fences, runs / 4);
 }
 
 }  // namespace

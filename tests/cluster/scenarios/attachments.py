@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import re
 import time
-from pathlib import Path
 
 from rig import Agent, Cluster, sh, wait_for
+from silence import power_off, volume_mounts
 from storage import WRITE, Storage, job_spec
 from witness.cloud import SECRETS
 from witness.faults import START, Fault
 
 QUICK_TO_NOTICE = 'min_heartbeat_ttl = "2s"\nheartbeat_grace = "4s"'
+# As where a node has no vouchers: nothing but its return or a fence moves its volume.
+ON_WORD_ALONE = QUICK_TO_NOTICE + "\nvolume_failover { by_time = false }"
 SHARED = "multi-node-multi-writer"
 IDLE = "trap exit TERM INT; test -d /data/. || exit 1; while sleep 0.2; do :; done"
 
@@ -31,32 +32,9 @@ def events(c: Cluster, alloc: str) -> str:
     return "\n".join(event["DisplayMessage"] for state in states.values() for event in state["Events"])
 
 
-def volume_mounts(client: Agent) -> list[str]:
-    points = [line.split()[4] for line in Path("/proc/self/mountinfo").read_text().splitlines()]
-    return sorted({p for p in points if p.startswith(f"{client.home}/") and p.endswith("/mount")})
-
-
 def target_of(client: Agent) -> str:
     (target,) = [point for point in volume_mounts(client) if "/per-alloc/" in point]
     return target
-
-
-def power_off(store: Storage, client: Agent) -> None:
-    """Takes the agent, the shims, the containers and the mounts at once."""
-    client.partition()
-    store.kill(client)
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "comm").read_text().strip() == "berth-shim" and (process / "ns/net").stat().st_ino == Path(
-                    f"/run/netns/{client.netns}").stat().st_ino:
-                os.kill(int(process.name), 9)
-        except OSError:
-            continue
-    for container in store.cluster.docker("ps", "-q").split():
-        if str(client.home) + "/" in store.cluster.docker("inspect", container):
-            store.cluster.docker("kill", container)
-    for point in volume_mounts(client):
-        sh("umount", point)
 
 
 def scenario_busy_mount_is_never_detached(c: Cluster) -> None:
@@ -89,7 +67,7 @@ def scenario_attach_is_undone_though_the_plugin_answers_like_a_broken_connection
 
 
 def scenario_cut_off_writer_keeps_its_volume_until_it_has_stopped(c: Cluster) -> None:
-    store = Storage(c, clients=2, server_hcl=QUICK_TO_NOTICE).deploy()
+    store = Storage(c, clients=2, server_hcl=ON_WORD_ALONE).deploy()
     disk = store.create()
     old = store.start_on(c.clients[1], job_spec(), disk)
     c.clients[1].partition()
@@ -104,7 +82,7 @@ def scenario_cut_off_writer_keeps_its_volume_until_it_has_stopped(c: Cluster) ->
 
 
 def scenario_powered_off_node_is_fenced_and_cleans_up_on_its_return(c: Cluster) -> None:
-    store = Storage(c, clients=2, server_hcl=QUICK_TO_NOTICE).deploy()
+    store = Storage(c, clients=2, server_hcl=ON_WORD_ALONE).deploy()
     disk, dead = store.create(), c.clients[1]
     old = store.start_on(dead, job_spec(), disk)
     assert "connected" in c.own.run("node", "fence", "-yes", dead.name, check=False).stderr
@@ -122,7 +100,7 @@ def scenario_powered_off_node_is_fenced_and_cleans_up_on_its_return(c: Cluster) 
 
 
 def scenario_volume_is_detached_from_a_node_whose_record_is_gone(c: Cluster) -> None:
-    store = Storage(c, clients=2, server_hcl=QUICK_TO_NOTICE).deploy()
+    store = Storage(c, clients=2, server_hcl=ON_WORD_ALONE).deploy()
     disk, dead = store.create(), c.clients[1]
     old = store.start_on(dead, job_spec(), disk)
     node_id = c.node(dead)["ID"]

@@ -14,6 +14,9 @@ from types import SimpleNamespace
 from guest import build_guest
 from jobspec import IDLE, NO_RETRY, block, boot, events, job, lines, logs, parse, port, task, wait_log, wait_status
 from rig import Agent, Cluster, note, wait_for
+from silence import check_moved, start_covered
+from storage import Storage
+from witness.cloud import now
 
 ROUNDS = 120
 BACKLOG = 30_000
@@ -180,3 +183,14 @@ def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:
     c.run("job", "stop", "-detach", "vm")
     wait_status(c, "vm", "complete")
     assert "power button" in logs(c, vm)
+
+
+def scenario_failover_with_default_settings(c: Cluster) -> None:
+    store = Storage(c, clients=2).deploy()
+    disk, old = start_covered(store, c.clients[1])
+    began = now()
+    c.clients[1].partition()
+    new = check_moved(store, disk, old, began, 40)
+    (detach,) = store.cloud.ledger("detached")
+    note(f"after the cut: last write {store.stints(disk)[0].last - began:.1f} s, detach {detach.time - began:.1f} s, "
+         f"new writer {new.first - began:.1f} s")

@@ -17,7 +17,7 @@ from typing import Any
 from jobspec import IDLE, block, boot, http, ids, job, parse, task, wait_log
 from rig import SUBNET, Agent, Cluster, wait_for
 
-ADDRESSES = [f"-additional-ipaddress={SUBNET}.{number}" for number in (10, 100)]
+ADDRESSES = [f"-additional-ipaddress={SUBNET}.{number}" for number in (10, 100, 101)]
 
 
 def context(pki: Path, role: str | None = "cli") -> ssl.SSLContext:
@@ -34,7 +34,8 @@ class SecureAgent(Agent):
 
     def api(self, path: str, body: Any = None, method: str | None = None, timeout: float = 30) -> Any:
         handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context(self.home.parent / "pki"))
-        request = urllib.request.Request(self.address + path, None if body is None else json.dumps(body).encode(), method=method)
+        request = urllib.request.Request(self.address + path, None if body is None else json.dumps(body).encode(),
+                                         {"X-Nomad-Token": self.token} if self.token else {}, method=method)
         with urllib.request.build_opener(*handlers).open(request, timeout=timeout) as reply:
             return json.loads(reply.read() or "null")
 

@@ -8,7 +8,7 @@ from storage import Storage, hcl_map, job_spec, volume_spec
 from witness.cloud import VOLUME_CONTEXT, ZONE_KEY, Habits
 from witness.faults import Fault
 
-QUICK_TO_NOTICE = 'min_heartbeat_ttl = "2s"\nheartbeat_grace = "4s"'
+ON_WORD_ALONE = 'min_heartbeat_ttl = "2s"\nheartbeat_grace = "4s"\nvolume_failover { by_time = false }'
 MIB = 1 << 20
 
 
@@ -33,7 +33,7 @@ def scenario_zone_and_limit_decide_the_placement(c: Cluster) -> None:
 
 def scenario_without_a_controller_a_cut_off_writer_keeps_its_volume(c: Cluster) -> None:
     habits = Habits(controller=False, stages=False, says_ready=False)
-    store = Storage(c, clients=2, server_hcl=QUICK_TO_NOTICE, habits=habits).deploy()
+    store = Storage(c, clients=2, server_hcl=ON_WORD_ALONE, habits=habits).deploy()
     with store.cloud.edit() as state:
         disk = store.cloud.add_disk(state, "share", MIB).id
     spec = volume_spec("data", external_id=disk, more=f"context {hcl_map(VOLUME_CONTEXT)}")
