@@ -221,6 +221,10 @@ Status ServerSite::discard_member_data() {
 Status ServerSite::start_member(const peers::MemberStart& start, std::function<void(std::string)> ended) {
   const Result<std::string> program = find_program();
   if (!program) return program.error();
+  // etcd does not replace the sockets that a killed one has left.
+  for (const std::string& socket : {std::string(etcd::client_socket), etcd::peer_socket(server_id_)}) {
+    ::unlink(fmt::format("{}/{}", path_of(member_directory), socket).c_str());
+  }
   etcd::MemberOptions options{server_id_, start.cluster, start.members, start.is_recovery};
   options.election_time *= std::max<int64_t>(config_.consensus.raft_multiplier, 1);
   auto process = etcd::Process::start(around_.loop, *program, etcd::member_arguments(options),

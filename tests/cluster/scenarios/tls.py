@@ -11,13 +11,14 @@ import ssl
 import subprocess
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jobspec import IDLE, block, boot, http, ids, job, parse, task, wait_log
+from jobspec import IDLE, block, boot, http, ids, job, leader, parse, task, wait_log
 from rig import SUBNET, Agent, Cluster, wait_for
 
-ADDRESSES = [f"-additional-ipaddress={SUBNET}.{number}" for number in (10, 100)]
+ADDRESSES = [f"-additional-ipaddress={SUBNET}.{number}" for number in (10, 11, 12, 100)]
 
 
 def context(pki: Path, role: str | None = "cli") -> ssl.SSLContext:
@@ -95,6 +96,33 @@ def restart_with(agent: Agent, tls_hcl: str) -> None:
 def served_certificate(agent: Agent, pki: Path) -> str:
     with socket.create_connection((agent.ip, 4646), 10) as raw, context(pki).wrap_socket(raw, server_hostname=agent.ip) as stream:
         return stream.getpeercert()["serialNumber"]
+
+
+def scenario_three_servers(plain: Cluster) -> None:
+    """A client's certificate opens neither the links between servers nor etcd."""
+    c, pki = SecureCluster(plain.binary, plain.cli, plain.home), make_pki(plain)
+    c.start_servers(3, top_hcl=tls_block(pki, "server"))
+    c.add_client(top_hcl=tls_block(pki, "client"))
+    old = leader(c)
+    member = f"@{old.api('/v1/agent/self')['member']['Tags']['id']}:0 {'0' * 64}\n".encode()
+
+    def answer(role: str | None, opening: bytes) -> bytes:
+        with socket.create_connection((old.ip, 4648), 10) as raw, suppress(OSError):
+            raw.sendall(opening)
+            stream = context(pki, role).wrap_socket(raw, server_hostname=old.ip) if role else raw
+            stream.sendall(b"GET /version HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+            return stream.makefile("rb").read()
+        return b""
+
+    assert b"etcdserver" in answer("server", member)
+    assert b"only agents use" in answer("server", b"")
+    assert answer("client", member) == answer("client", b"") == b""
+    assert b"etcdserver" not in answer(None, member)
+
+    old.stop()
+    wait_for("a new leader", lambda: c.api("/v1/status/leader") not in ("", f"{old.ip}:4647"))
+    c.api("/v1/jobs", parse(c, job("web", task(IDLE))))
+    c.wait_running("web")
 
 
 def scenario_commands_work_over_https(plain: Cluster) -> None:
