@@ -26,8 +26,11 @@ class Breach:
     sound: str
     broken: str
     symptom: str
+    tests: str = "RandomFaults.NoSecondWriter*"
 
 
+TWO_WRITERS = "has two users|pulled from under"
+WITH_LEASES = "RandomFaults.NorWhen*"
 BREACHES = [
     Breach("a claim waits until its rival has been released", "disk_rules.cpp",
            "} else if (holds_disk(other)) {", "} else if (holds_disk(other) && other.step != ClaimStep::withdrawn) {",
@@ -41,6 +44,12 @@ BREACHES = [
     Breach("the last claim unstages before it is released", "mount_rules.cpp",
            "if (record.staging == Progress::absent || has_heir)", "if (true || has_heir)",
            "detached under a mount|has a mount"),
+    Breach("a fence waits for the shims' freeze", "fence_rules.cpp",
+           "terms->length + terms->allowance + fence_margin(*terms)", "terms->length", TWO_WRITERS, WITH_LEASES),
+    Breach("a fence waits out what vouchers gave", "fence_rules.cpp",
+           "latest = std::max(latest, vouched);", "", TWO_WRITERS, WITH_LEASES),
+    Breach("renewals and revocations need a majority", "lease_rules.cpp",
+           "return count * 2 > terms.vouchers.size();", "return true;", TWO_WRITERS, WITH_LEASES),
 ]
 
 
@@ -69,7 +78,7 @@ def main() -> int:
     for breach in BREACHES:
         with tempfile.TemporaryDirectory() as scratch:
             program = build_with(breach, Path(sys.argv[1]).resolve(), Path(scratch))
-            done = subprocess.run([program, "--gtest_filter=RandomFaults.*"], capture_output=True, text=True,
+            done = subprocess.run([program, f"--gtest_filter={breach.tests}"], capture_output=True, text=True,
                                   env={**os.environ, "BERTH_SIM_RUNS": "300"})
         symptom = re.search(f"[^\"\n]*(?:{breach.symptom})[^\"\n]*", done.stdout)
         seed = re.search(r"BERTH_SIM_SEED=\d+", done.stdout)

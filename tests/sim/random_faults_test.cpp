@@ -148,7 +148,18 @@ class Ordeal {
     cluster_.request(line);
   }
 
+  // A fenced node that has lost its database, and has been purged, leaves its mounts to the operator.
+  void reboot_those_with_unrecorded_mounts() {
+    if (!with_leases_ || !cluster_.has_server()) return;
+    std::erase_if(forgetful_, [this](Machine* machine) {
+      const bool is_purged = !cluster_.state().find<Node>(machine->node_id());
+      if (is_purged) machine->power_off();
+      return is_purged;
+    });
+  }
+
   void break_something() {
+    reboot_those_with_unrecorded_mounts();
     Machine& machine = pick(cluster_.machines);
     const std::vector<std::pair<std::string, std::function<void()>>> faults = {
         {"kill the server", [&] { cluster_.kill_server(); }},
@@ -159,7 +170,7 @@ class Ordeal {
         {"restart the agent of", [&] { restart_agent(machine); }},
         {"restart the plugin of", [&] { machine.restart_plugin(); }},
         {"kill the plugin and mounts of", [&] { machine.kill_plugin_and_mounts(); }},
-        {"lose the database of", [&] { machine.lose_database(); }},
+        {"lose the database of", [&] { forgetful_.emplace_back(&machine)->lose_database(); }},
         {"power off", [&] { machine.power_off(); }},
         {"cut off", [&] { machine.cut_off(true); }},
         {"crash the tasks of", [&] { machine.crash_tasks(); }},
@@ -210,6 +221,7 @@ class Ordeal {
   void mend_server() {
     cluster_.start_server();
     cluster_.storage->fault.reset();
+    reboot_those_with_unrecorded_mounts();
   }
 
   static void mend(Machine& machine) {
@@ -295,6 +307,7 @@ class Ordeal {
   std::set<DiskOnMachine> falsely_detached_;
   Cluster cluster_;
   bool with_leases_;
+  std::vector<Machine*> forgetful_;
   Instant began_ = cluster_.executor.now();
   std::vector<JobPlan> plans_;
   std::string trace_;

@@ -49,12 +49,6 @@ void note_fence(Edit& edit, const std::string& node_id, const std::string& node_
     add_storage_event(edit, *node, fmt::format("Node fenced {}; {} taken from it", how, taken));
 }
 
-void forget_leases(Edit& edit) {
-  for (const Ref<NodeLease>& lease : edit.state().table<NodeLease>().with_prefix("")) {
-    edit.erase(lease);
-  }
-}
-
 std::optional<LeaseOffer> offer_in(const Ref<NodeLease>& lease) {
   if (!lease) return std::nullopt;
   const std::optional<LeaseTerms>& terms = lease->offered ? lease->offered : lease->accepted;

@@ -23,9 +23,6 @@ void reopen_lease(Edit& edit, const std::string& node_id, bool keeps_leases);
 void note_fence(Edit& edit, const std::string& node_id, const std::string& node_name, FenceMeans means,
                 size_t disks);
 
-// For a state that has gone back in time, whose nodes may have accepted other terms since.
-void forget_leases(Edit& edit);
-
 // The latest terms, if there are any.
 std::optional<LeaseOffer> offer_in(const Ref<NodeLease>& lease);
 
