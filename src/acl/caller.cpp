@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/glob.hpp"
 #include "model/node_pool.hpp"
 
 namespace berth {

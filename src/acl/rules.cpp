@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/glob.hpp"
+
 namespace berth::acl {
 
 std::string variable_label(std::string_view namespace_, std::string_view path) {
@@ -22,21 +24,6 @@ void merge(Rules& into, const Rules& more) {
       add_capabilities((into.*field.pointer)[label], capabilities);
     }
   });
-}
-
-bool matches_glob(std::string_view glob, std::string_view text) {
-  size_t star = glob.find('*');
-  if (star == std::string_view::npos) return glob == text;
-  if (!text.starts_with(glob.substr(0, star))) return false;
-  text.remove_prefix(star);
-  glob.remove_prefix(star + 1);
-  while ((star = glob.find('*')) != std::string_view::npos) {
-    const size_t found = text.find(glob.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    text.remove_prefix(found + star);
-    glob.remove_prefix(star + 1);
-  }
-  return text.ends_with(glob);
 }
 
 const Capabilities* closest_rule(const Grants& grants, std::string_view name) {

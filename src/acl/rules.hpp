@@ -28,9 +28,6 @@ std::string variable_label(std::string_view namespace_, std::string_view path);
 void add_capabilities(Capabilities& to, const Capabilities& more);
 void merge(Rules& into, const Rules& more);
 
-// A star stands for any text, or none.
-bool matches_glob(std::string_view glob, std::string_view text);
-
 // The rule of that name, or else the glob that leaves the fewest characters to its stars. Null if none fits.
 const Capabilities* closest_rule(const Grants& grants, std::string_view name);
 

@@ -58,7 +58,7 @@ api::MetricsSource agent_metrics(const Surroundings& around) {
 
 }  // namespace
 
-api::Routes telemetry_routes(const Surroundings& around, server::Server* server, client::Client* client) {
+api::Routes telemetry_routes(const Surroundings& around, ServerRole* server, client::Client* client) {
   const config::AgentConfig& config = around.plan.config();
   const config::Telemetry& block = config.telemetry;
   api::MetricsSetup setup{
@@ -69,8 +69,10 @@ api::Routes telemetry_routes(const Surroundings& around, server::Server* server,
     setup.labels.emplace_back("host", block.use_node_name ? config.name : host::host_name());
   }
   if (server != nullptr) {
+    const server::Context& context = server->server().context();
+    setup.sources.push_back(api::peer_metrics(context, server->council()));
     setup.sources.push_back(
-        api::server_metrics(server->context(), !block.disable_dispatched_job_summary_metrics));
+        api::server_metrics(context, !block.disable_dispatched_job_summary_metrics));
   }
   if (client != nullptr) {
     setup.sources.push_back(api::client_metrics(

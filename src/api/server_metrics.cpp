@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "api/member_views.hpp"
+
 namespace berth::api {
 namespace {
 
@@ -173,11 +175,32 @@ MetricsJob state_metrics(const store::State& state, Timestamp now, bool with_dis
   };
 }
 
+MetricsSource peer_metrics(const server::Context& context, const peers::Directory& directory) {
+  return [&context, &directory](const std::function<void(Result<MetricsJob>)>& done) {
+    done([servers = directory.list(), index = context.store.index()](const MetricWriter& out) {
+      const ClusterHealth health = health_of(servers);
+      out.gauge("berth.server.leads", servers.front().leads ? 1 : 0);
+      out.gauge("berth.server.has_leader", health.leader.empty() ? 0 : 1);
+      out.gauge("berth.state.index", index);
+      out.gauge("nomad.nomad.autopilot.healthy", health.healthy ? 1 : 0);
+      out.gauge("nomad.nomad.autopilot.failure_tolerance", health.failure_tolerance);
+      using enum peers::Presence;
+      for (const peers::Presence presence : {alive, failed, left}) {
+        out.with({{"status", to_string(presence)}})
+            .gauge("berth.servers", std::ranges::count(servers, presence, &peers::Listing::presence));
+      }
+    });
+  };
+}
+
 MetricsSource server_metrics(const server::Context& context, bool with_dispatched_jobs) {
   return [&context, with_dispatched_jobs](std::function<void(Result<MetricsJob>)> done) {
+    const MetricsJob nothing = [](const MetricWriter&) {};
+    if (context.store.is_following()) return done(nothing);
     MetricsJob job = state_metrics(context.state(), context.executor.wall_time(), with_dispatched_jobs);
-    context.store.when_durable([job = std::move(job), done = std::move(done)](const Status& durable) {
-      durable ? done(job) : done(durable.error());
+    context.store.when_durable([&context, nothing, job = std::move(job), done = std::move(done)](const Status& durable) {
+      if (durable) return done(job);
+      context.store.is_following() ? done(nothing) : done(durable.error());
     });
   };
 }

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/glob.hpp"
 #include "drivers/raw_exec_config.hpp"
 #include "drivers/shim_driver.hpp"
 #include "drivers/task_spec.hpp"

@@ -38,17 +38,4 @@ Result<RawExecConfig> parse_raw_exec_config(const RawJson& json) {
   return config;
 }
 
-bool matches_glob(std::string_view pattern, std::string_view text) {
-  const std::vector<std::string_view> parts = split(pattern, '*');
-  if (parts.size() <= 1) return pattern == text;
-  if (!text.starts_with(parts.front())) return false;
-  text.remove_prefix(parts.front().size());
-  for (size_t i = 1; i + 1 < parts.size(); ++i) {
-    const size_t at = text.find(parts[i]);
-    if (at == std::string_view::npos) return false;
-    text.remove_prefix(at + parts[i].size());
-  }
-  return text.ends_with(parts.back());
-}
-
 }  // namespace berth::drivers

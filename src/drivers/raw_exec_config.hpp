@@ -24,7 +24,4 @@ struct RawExecConfig {
 // Numbers and strings stand in for each other, as they do in HCL.
 Result<RawExecConfig> parse_raw_exec_config(const RawJson& json);
 
-// In `pattern`, "*" stands for any text.
-bool matches_glob(std::string_view pattern, std::string_view text);
-
 }  // namespace berth::drivers

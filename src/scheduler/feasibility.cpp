@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/glob.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "model/consul_rules.hpp"
@@ -37,25 +38,9 @@ bool in_pool(const Job& job, const Node& node) {
   return job.node_pool == "all" || job.node_pool == node.node_pool;
 }
 
-bool matches_datacenter(std::string_view pattern, std::string_view datacenter) {
-  size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == datacenter;
-  if (!datacenter.starts_with(pattern.substr(0, star))) return false;
-  datacenter.remove_prefix(star);
-  pattern.remove_prefix(star + 1);
-  // The earliest match of each middle part leaves the most for the rest.
-  while ((star = pattern.find('*')) != std::string_view::npos) {
-    const size_t found = datacenter.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    datacenter.remove_prefix(found + star);
-    pattern.remove_prefix(star + 1);
-  }
-  return datacenter.ends_with(pattern);
-}
-
 bool in_scope(const Job& job, const Node& node) {
   const auto matches = [&](const std::string& pattern) {
-    return matches_datacenter(pattern, node.datacenter);
+    return matches_glob(pattern, node.datacenter);
   };
   return in_pool(job, node) && std::ranges::any_of(job.datacenters, matches);
 }

@@ -20,8 +20,6 @@ struct VolumeSlot;
 using Objection = std::optional<std::string_view>;
 
 bool in_pool(const Job& job, const Node& node);
-bool matches_datacenter(std::string_view pattern, std::string_view datacenter);
-
 // In the job's pool, and in one of its datacenters.
 bool in_scope(const Job& job, const Node& node);
 

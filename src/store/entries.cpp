@@ -25,9 +25,10 @@ template <class Visit>
 Status with_type_of(std::string_view table, const Visit& visit) {
   const auto* const name = std::ranges::find(table_names, table);
   if (name == table_names.end()) return failure("the table {} is unknown; upgrade this server", quote(table));
-  return boost::mp11::mp_with_index<table_names.size()>(name - table_names.begin(), [&](auto number) {
-    return Status(visit(std::type_identity<boost::mp11::mp_at<StoredTypes, decltype(number)>>()));
-  });
+  return boost::mp11::mp_with_index<table_names.size()>(
+      name - table_names.begin(), [&](auto number) -> Status {
+        return visit(std::type_identity<boost::mp11::mp_at<StoredTypes, decltype(number)>>());
+      });
 }
 
 // Null for a deletion.

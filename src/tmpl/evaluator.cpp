@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/glob.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "tmpl/strings.hpp"
@@ -12,19 +13,6 @@
 // What fails is kept in functions of its own, since the recursive ones must have small frames.
 namespace berth::tmpl {
 namespace {
-
-// "*" is the only special character.
-bool matches_glob(std::string_view glob, std::string_view name) {
-  const std::vector<std::string_view> parts = split(glob, '*');
-  if (parts.size() == 1) return glob == name;
-  if (!name.starts_with(parts.front())) return false;
-  for (const std::string_view part : std::span(parts).first(parts.size() - 1)) {
-    const size_t at = name.find(part);
-    if (at == std::string_view::npos) return false;
-    name.remove_prefix(at + part.size());
-  }
-  return name.ends_with(parts.back());
-}
 
 [[noreturn, gnu::noinline]] void fail_about(std::string_view written, std::string_view problem) {
   fail(fmt::format("{} {}", quote(written), problem));

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <utility>
 
+#include "base/glob.hpp"
 #include "base/text.hpp"
 #include "docker/image_name.hpp"
 #include "docker/spec_steps.hpp"
@@ -109,7 +110,7 @@ Status add_labels(const SpecInput& input, ContainerSpec& spec) {
   labels[fmt::format("{}alloc_id", label_prefix)] = origin.alloc_id;
   for (const std::string& pattern : input.options.extra_labels) {
     for (const auto& [name, value] : offered) {
-      if (!value.empty() && drivers::matches_glob(pattern, name))
+      if (!value.empty() && matches_glob(pattern, name))
         labels[fmt::format("{}{}", label_prefix, name)] = value;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/glob.hpp"
 #include "acl/caller.hpp"
 #include "api/exchanges.hpp"
 #include "base/log.hpp"
@@ -26,7 +27,7 @@ std::string_view audited_path(const Request& request) {
 
 bool leaves_out(const AuditFilter& filter, const Request& request, std::string_view stage) {
   const auto fits = [](const std::vector<std::string>& globs, std::string_view text) {
-    return std::ranges::any_of(globs, [&](const std::string& glob) { return acl::matches_glob(glob, text); });
+    return std::ranges::any_of(globs, [&](const std::string& glob) { return matches_glob(glob, text); });
   };
   return fits(filter.endpoints, audited_path(request)) && fits(filter.stages, stage) &&
          fits(filter.operations, request.method);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/glob.hpp"
 #include "acl/job_rights.hpp"
 #include "api/event_views.hpp"
 #include "api/resource_routes.hpp"
@@ -287,7 +288,7 @@ constexpr RouteSubject route_subjects[] = {
 const RouteSubject* subject_of_route(const Route& route) {
   const auto* subject = std::ranges::find_if(route_subjects, [&](const RouteSubject& candidate) {
     return candidate.verb.value_or(route.verb) == route.verb &&
-           acl::matches_glob(candidate.patterns, route.pattern);
+           matches_glob(candidate.patterns, route.pattern);
   });
   return subject != std::end(route_subjects) ? subject : nullptr;
 }

@@ -86,6 +86,9 @@ def scenario_commands(c: Cluster) -> None:
     c.run("operator", "api", "-X", "PUT", "/v1/var/by/hand", stdin='{"Items": {"a": "b"}}')
     assert c.api("/v1/var/by/hand")["Items"] == {"a": "b"}
     assert c.api("/v1/operator/autopilot/health")["FailureTolerance"] == 1
+    for server in c.servers:
+        gauges = {gauge["Name"]: gauge["Value"] for gauge in server.api("/v1/metrics")["Gauges"]}
+        assert (gauges["berth.server.leads"], "nomad.nomad.job_status.running" in gauges) == (server is head, server is head)
 
     gone = next(s for s in reversed(c.servers) if s is not head)
     gone.stop()
@@ -248,8 +251,8 @@ def scenario_leaving_gives_up_the_vote(c: Cluster) -> None:
 
 def scenario_leader_and_its_client_lose_power(c: Cluster) -> None:
     """The others' clients stay up, the dead one is noticed after failover_heartbeat_ttl and the grace, and its work moves."""
-    client = block("client", enabled=True, network_interface="eth0", cpu_total_compute=10000,
-                   options={"fingerprint.denylist": "env_aws,env_gce,env_azure,env_digitalocean", "driver.raw_exec.enable": "1"})
+    options = block("options", '"fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean"', '"driver.raw_exec.enable" = "1"')
+    client = block("client", options, enabled=True, network_interface="eth0", cpu_total_compute=10000)
     c.start_servers(3, 'min_heartbeat_ttl = "4s"\nfailover_heartbeat_ttl = "6s"\nheartbeat_grace = "4s"', client)
     wait_for("three nodes", lambda: [n["Status"] for n in c.api("/v1/nodes")] == ["ready"] * 3)
     c.submit(job("site", task(IDLE), block("spread", attribute="${node.unique.id}"), count=3))
@@ -323,9 +326,9 @@ def scenario_leader_dies_while_releasing_a_volume(c: Cluster) -> None:
     c.submit(job_spec())
     store.wait_writing(disk)
     old = leader(c)
-    store.faults.add(Fault("ControllerUnpublishVolume", times=1, delay=3))
+    fault = store.faults.add(Fault("ControllerUnpublishVolume", times=1, delay=3))
     c.run("job", "stop", "-detach", "writer")
-    store.wait_call("ControllerUnpublishVolume", "delay")
+    store.wait_call("ControllerUnpublishVolume", fault)
     store.kill(old)
     store.check_released()
 

@@ -165,7 +165,7 @@ def scenario_large_job_is_whole_or_absent(c: Cluster) -> None:
         wait_for("driver", lambda: c.node(client)["Drivers"].get("raw_exec", {}).get("Healthy"))
         client.stop()
     small = block("resources", cpu=1, memory=10), block("logs", max_files=1, max_file_size=1)
-    spec = parse(c, job("x", task(IDLE, *small), block("ephemeral_disk", size=2), count=BIG))
+    spec = parse(c, job("x", task(IDLE, *small), block("ephemeral_disk", size=10), count=BIG))
 
     def placed(server: Agent, name: str, query: str = "") -> int:
         return len(server.api(f"/v1/job/{name}/allocations{query}"))

@@ -89,13 +89,6 @@ TEST(Rights, OnlyTheClosestRuleCountsAndDenyWins) {
   EXPECT_FALSE(allows(caller, "read-job", "")) << "a route that names no namespace gets nothing from a glob";
 }
 
-TEST(Rights, Globs) {
-  EXPECT_TRUE(matches_glob("a*b*c", "a-b-b-c"));
-  EXPECT_TRUE(matches_glob("a/*", "a/"));
-  EXPECT_FALSE(matches_glob("a/*", "a"));
-  EXPECT_FALSE(matches_glob("ab*bc", "abc"));
-}
-
 TEST(Rights, AWorkloadReadsItsOwnPathsAlone) {
   Caller task = with({R"(namespace "*" { variables { path "nomad/*" { capabilities = ["deny"] } } }
                          namespace "dev" { variables { path "nomad/jobs" { capabilities = ["deny"] } } })"});

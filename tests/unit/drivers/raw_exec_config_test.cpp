@@ -37,11 +37,5 @@ TEST(RawExecConfig, RefusalsNameTheOption) {
   }
 }
 
-TEST(RawExecConfig, Globs) {
-  EXPECT_TRUE(matches_glob("*_TOKEN", "A_TOKEN") && matches_glob("A*", "A") && matches_glob("*B*", "ABC"));
-  EXPECT_FALSE(matches_glob("*_TOKEN", "A_TOKENS") || matches_glob("A", "AB") ||
-               matches_glob("AB*BA", "ABA"));
-}
-
 }  // namespace
 }  // namespace berth::drivers

@@ -1,6 +1,8 @@
 #include <set>
 
 #include "acl/vocabulary.hpp"
+#include "api/peer_routes.hpp"
+#include "api/server_routes.hpp"
 #include "harness.hpp"
 #include "model/signed_identity.hpp"
 #include "model/vault_rules.hpp"
@@ -15,11 +17,23 @@ using ::testing::Not;
 using ::testing::StartsWith;
 
 // A cluster in which all that has "hush" in its name is in the namespace "hush".
+class LoneServer final : public peers::Directory {
+ public:
+  std::vector<peers::Listing> list() const override { return {{.leads = true}}; }
+  std::string obstacle() const override { return ""; }
+  void join(const std::string& /*address*/, Done done) override { done({}); }
+  void remove(const std::string& /*id*/, bool /*forget*/, Done done) override { done({}); }
+  void send(const std::string& /*id*/, Request /*request*/,
+            std::shared_ptr<Responder> /*responder*/) override {}
+};
+
 class Acls : public ServerTest {
  protected:
   Acls() {
     settings.acl.enabled = true;
     restart();
+    router.add(api::member_routes(servers));
+    router.add(api::leadership_routes(servers));
     root = from_json<AclToken>(call("PUT /v1/acl/bootstrap").body)->secret_id;
     as(root);
     EXPECT_EQ(call("PUT /v1/namespace/hush").status, 200);
@@ -84,6 +98,7 @@ class Acls : public ServerTest {
                  body);
   }
 
+  LoneServer servers;
   std::string root;
   ScriptedNode* node = nullptr;
   Ref<Allocation> hidden;
@@ -98,7 +113,8 @@ TEST_F(Acls, OnlyTheseRoutesAreOpen) {
   }
   EXPECT_THAT(open,
               ElementsAre("/.well-known/jwks.json", "/.well-known/openid-configuration", "/v1/acl/bootstrap",
-                          "/v1/acl/token/onetime/exchange", "/v1/identity/self", sign_identities_path));
+                          "/v1/acl/token/onetime/exchange", "/v1/identity/self", sign_identities_path,
+                          "/v1/regions", "/v1/status/leader", "/v1/status/peers"));
   EXPECT_THAT(narrowed,
               ElementsAre("/v1/acl/caller", "/v1/acl/policies", "/v1/acl/policy/self", "/v1/acl/policy/{id}",
                           "/v1/acl/role/name/{id}", "/v1/acl/role/{id}", "/v1/acl/roles",
@@ -123,6 +139,39 @@ TEST_F(Acls, EveryRouteRefusesWhoeverLacksItsCapability) {
     }
   }
   EXPECT_EQ(server->context().store.index(), index);
+}
+
+TEST_F(Acls, AFollowerServesEveryReadOrSendsItOnAndTakesNoWrite) {
+  const uint64_t index = server->context().store.index();
+  server->stand_down({ErrorKind::unavailable, "deposed"});
+  int served = 0;
+  for (const api::Route& route : api::server_routes(*server)) {
+    const Exchange exchange = probe(route);
+    const bool is_sent_on = exchange->response.headers.contains(not_leading_header);
+    EXPECT_TRUE(is_sent_on || route.verb == api::Verb::get) << route.pattern;
+    served += exchange->response.status == 200 ? 1 : 0;
+    exchange->go_away();
+  }
+  EXPECT_GT(served, 30);
+  EXPECT_EQ(server->context().store.index(), index);
+}
+
+TEST_F(Acls, APlanNamesNoVictimThatTheCallerCannotRead) {
+  as_root("PUT /v1/operator/scheduler/configuration", R"({"PreemptionConfig":{"ServiceSchedulerEnabled":true}})");
+  const std::string urgent = request_for(replace_all(job_file("web", 10), "type =", "priority = 80\ntype ="));
+  EXPECT_THAT(call("PUT /v1/job/web/plan", urgent).body, HasSubstr("hush-job"));
+  become(R"(namespace "default" { policy = "write" })");
+  const Response plan = call("PUT /v1/job/web/plan", urgent);
+  EXPECT_EQ(plan.status, 200);
+  EXPECT_THAT(plan.body, Not(HasSubstr("hush")));
+}
+
+TEST_F(Acls, OnlyAGetWaitsForAChange) {
+  const std::string query = fmt::format("?index={}", server->context().store.index() + 1);
+  EXPECT_TRUE(begin("PUT /v1/search" + query, R"({"Prefix":"a","Context":"jobs"})")->ended);
+  const Exchange waiting = begin("GET /v1/jobs" + query);
+  EXPECT_FALSE(waiting->ended);
+  waiting->go_away();
 }
 
 TEST_F(Acls, EveryRouteGoesByTheNamespaceOfItsObject) {

@@ -1,0 +1,1 @@
+berth_test(peers USES peers support)

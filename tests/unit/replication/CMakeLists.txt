@@ -1,0 +1,1 @@
+berth_test(replication USES replication store support)
