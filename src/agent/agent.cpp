@@ -39,11 +39,12 @@ Status Agent::start(const Surroundings& around) {
     router_.add(api::passing_on(client_->routes(), client_->client()));
   }
   router_.add(routes);
-  router_.add(telemetry_routes(around, server_ ? &*server_ : nullptr,
-                               client_ ? &client_->client() : nullptr));
+  router_.add(
+      telemetry_routes(around, server_ ? &*server_ : nullptr, client_ ? &client_->client() : nullptr));
   router_.set_gate(server_ ? server_->gate() : client_gate(around, client_->client(), *audit));
   router_.set_fallback(cluster_api());
-  server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
+  server_ ? dns_.answer_from([this] { return server_->catalog(); })
+          : dns_.answer_from(around.loop, cluster_api());
   consul_.start(around, client_ ? &client_->client() : nullptr, server_ ? &server_->council() : nullptr);
   return {};
 }

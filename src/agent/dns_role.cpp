@@ -29,9 +29,12 @@ Status DnsRole::listen(const Surroundings& around) {
   return {};
 }
 
-void DnsRole::answer_from(const server::Catalog& catalog) {
-  directory_ = [&catalog](const std::string& namespace_, const std::string& name, const auto& found) {
-    found(catalog.find(server::Selection::named(namespace_, name)).instances);
+void DnsRole::answer_from(std::function<const server::Catalog*()> catalog) {
+  directory_ = [catalog = std::move(catalog)](const std::string& namespace_, const std::string& name,
+                                              const auto& found) {
+    const server::Catalog* known = catalog();
+    if (known == nullptr) return found(Error{ErrorKind::unavailable, "this server has no state yet"});
+    found(known->find(server::Selection::named(namespace_, name)).instances);
   };
 }
 

@@ -18,7 +18,8 @@ class DnsRole {
   // On no address at all, unless DNS is enabled.
   Status listen(const Surroundings& around);
 
-  void answer_from(const server::Catalog& catalog);
+  // `catalog` gives null while there is none to go by.
+  void answer_from(std::function<const server::Catalog*()> catalog);
   void answer_from(Executor& executor, Handler cluster_api);
 
  private:

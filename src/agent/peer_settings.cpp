@@ -16,7 +16,7 @@ peers::Settings peer_settings(const Plan& plan) {
                                     .rpc_address = to_string(plan.addresses.advertised_rpc),
                                     .expect = static_cast<int>(server.bootstrap_expect),
                                     .has_external_etcd = !server.etcd.endpoints.empty()},
-                           .password = peer_password(server),
+                           .sign = peer_signer(server),
                            .seeds = plan.addresses.peers,
                            .removes_dead_servers = config.autopilot.cleanup_dead_servers.value_or(true),
                            .least_servers = static_cast<int>(config.autopilot.min_quorum)};
@@ -36,16 +36,16 @@ bool expects_peers(const Plan& plan) {
 
 bool welcomes_peers(const Plan& plan) {
   const config::AgentConfig& config = plan.config();
-  const bool admits_strangers =
-      (!config.tls.rpc || config.tls.rpc_upgrade_mode) && config.server.encrypt.value.empty();
+  const bool checks_roles =
+      config.tls.rpc && config.tls.verify_server_hostname && !config.tls.rpc_upgrade_mode;
+  const bool admits_strangers = !checks_roles && config.server.encrypt.value.empty();
   return expects_peers(plan) || (!plan.loaded.dev && !(config.acl.enabled && admits_strangers));
 }
 
-std::string peer_password(const config::ServerConfig& server) {
-  constexpr size_t length = 64;
-  // A server that is alone should not have to load OpenSSL.
-  if (server.encrypt.value.empty()) return std::string(length, '0');
-  return crypto::hex_digest("berth peers " + server.encrypt.value);
+peers::Signer peer_signer(const config::ServerConfig& server) {
+  return [key = server.encrypt.value](const std::string& text) {
+    return key.empty() ? "" : crypto::hex_digest(key + crypto::hex_digest(text));
+  };
 }
 
 Result<std::vector<etcd::Endpoint>> external_endpoints(const config::Etcd& block) {

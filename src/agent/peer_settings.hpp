@@ -19,8 +19,8 @@ bool expects_peers(const Plan& plan);
 // that would be a way around its ACLs.
 bool welcomes_peers(const Plan& plan);
 
-// What servers show each other, from server.encrypt. It is of one length, with or without that key.
-std::string peer_password(const config::ServerConfig& server);
+// Under server.encrypt.
+peers::Signer peer_signer(const config::ServerConfig& server);
 
 // None where the servers run their own members.
 Result<std::vector<etcd::Endpoint>> external_endpoints(const config::Etcd& block);

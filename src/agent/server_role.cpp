@@ -1,5 +1,8 @@
 #include "agent/server_role.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "agent/agent_tls.hpp"
 #include "agent/peer_settings.hpp"
 #include "api/access/gate.hpp"
@@ -75,12 +78,25 @@ Status ServerRole::check_record(const Surroundings& around, const peers::Record&
   return {};
 }
 
+bool ServerRole::is_other_server(const std::string& host) const {
+  return std::ranges::any_of(council_->list() | std::views::drop(1), [&](const peers::Listing& server) {
+    const Result<net::HostPort> address = net::parse_host_port(server.card.rpc_address);
+    return address && address->host == host;
+  });
+}
+
 Status ServerRole::listen_for_clients(const Surroundings& around) {
   const config::Limits& limits = around.plan.config().limits;
   const config::Endpoint& rpc = around.plan.addresses.rpc;
   net::Door door = around.tls.rpc_door(around.loop);
   if (const int64_t limit = limits.rpc_max_conns_per_client.value_or(0); limit > 0) {
-    door = net::limiting_door(static_cast<size_t>(limit), "RPC", around.loop, std::move(door));
+    // A follower passes on the links of many clients.
+    door = [this, open = door,
+            limited = net::limiting_door(static_cast<size_t>(limit), "RPC", around.loop, door)](
+               std::unique_ptr<net::Stream> stream) {
+      if (!is_other_server(stream->peer().host)) return limited(std::move(stream));
+      return open ? open(std::move(stream)) : std::move(stream);
+    };
   }
   auto listener = net::listen_links(
       around.loop, rpc.host, rpc.port,
@@ -101,6 +117,19 @@ Status ServerRole::listen_for_peers(const Surroundings& around) {
   if (!listener) return listener.error();
   peer_listener_ = std::move(*listener);
   return {};
+}
+
+// No token can be judged without a state. Before there is a cluster none exists, so servers may be
+// introduced.
+api::Gate ServerRole::gate() {
+  return [this](const api::Route& route, const api::Call& call) {
+    const bool needs_token = server_->context().settings.acl.enabled && !route.capability.empty();
+    if (!needs_token || council_->has_state()) return gate_(route, call);
+    const bool introduces = route.pattern == "/v1/agent/join" || route.pattern == "/v1/agent/members";
+    if (introduces && !council_->has_cluster()) return route.handle(call);
+    call.fail(
+        make_error(ErrorKind::unavailable, "this server cannot check tokens yet: {}", council_->obstacle()));
+  };
 }
 
 Handler ServerRole::api() {

@@ -25,12 +25,14 @@ class ServerRole {
   server::Server& server() { return *server_; }
   peers::Council& council() { return *council_; }
   // What guards api(), for the routes that the agent answers by itself.
-  const api::Gate& gate() const { return gate_; }
-  const server::Catalog& catalog() const { return server_->catalog(); }
+  api::Gate gate();
+  // Null while the server has no state.
+  const server::Catalog* catalog() const { return council_->has_state() ? &server_->catalog() : nullptr; }
 
  private:
   Status listen_for_clients(const Surroundings& around);
   Status listen_for_peers(const Surroundings& around);
+  bool is_other_server(const std::string& host) const;
   Status check_record(const Surroundings& around, const peers::Record& record);
 
   api::Router router_;

@@ -63,6 +63,8 @@ Result<peers::Record> ServerSite::load_record() const {
   if (!text) return peers::Record{.id = around_.random.uuid()};
 
   Result<peers::Record> record = from_json<peers::Record>(*text);
+  if ((!record || record->id.empty()) && has_database())
+    return failure("{} is damaged; remove that file, and the server goes on from its database", quote(path));
   if (!record || record->id.empty())
     return failure("{} is damaged; to join as a new server, empty {}", quote(path), quote(config_.data_dir));
   if (record->format > peers::record_format)
@@ -167,7 +169,7 @@ Result<replication::EtcdMember*> ServerSite::open_etcd(const std::string& server
     if (const Status made = make_directory(directory, 0700); !made) return made.error();
     auto switchboard = net::open_switchboard({.directory = directory,
                                               .own_socket = etcd::peer_socket(server_id),
-                                              .password = peer_password(config_),
+                                              .password = peer_signer(config_)("etcd"),
                                               .door = std::bind_front(&AgentTls::peer_door, &around_.tls),
                                               .tls = around_.tls.rpc_client()});
     if (!switchboard) return switchboard.error();

@@ -157,9 +157,11 @@ void stream(server::Server& server, const Call& call) {
 
 Routes event_routes(server::Server& server) {
   // Each topic has a capability of its own.
-  return {{Verb::get, "/v1/event/stream",
-           "read-job|csi-read-volume|host-volume-read|node:read|node_pool:read|plugin:read|operator:read",
-           [&server](const Call& call) { stream(server, call); }}};
+  // A follower that takes a base would skip events.
+  return {for_leader(
+      {Verb::get, "/v1/event/stream",
+       "read-job|csi-read-volume|host-volume-read|node:read|node_pool:read|plugin:read|operator:read",
+       [&server](const Call& call) { stream(server, call); }})};
 }
 
 }  // namespace berth::api

@@ -144,6 +144,9 @@ Route server_monitor_route(Route own, server::Server& server, peers::Directory& 
     const peers::Listing* meant = find_server(servers, server_id);
     if (meant == nullptr) return call.fail(not_found("there is no server {}", quote(server_id)));
     if (meant == &servers.front()) return here(call);
+    if (!meant->card.is_caught_up)
+      return call.fail(make_error(ErrorKind::unavailable, "server {} has not caught up; ask it directly",
+                                  quote(server_id)));
     Request request = call.request();
     request.target += "&stale";  // So that it is not sent back to the leader.
     directory.send(meant->card.id, std::move(request), call.responder());

@@ -20,10 +20,13 @@ inline constexpr std::string_view call_prefix = "/peer/";
 struct Greeting {
   static constexpr std::string_view path = "/peer/greet";
   Card card;
-  std::string password;
-  StringMap others;  // The addresses of the servers that answer it, by their IDs.
+  std::string addressee;
+  // The addressee, signed. So whoever is dialled learns nothing that another server would accept.
+  std::string proof;
+  bool is_misaddressed = false;  // For a reply that has only the address at which to call again.
+  StringMap others;              // The addresses of the servers that answer it, by their IDs.
 };
-BOOST_DESCRIBE_STRUCT(Greeting, (), (card, password, others))
+BOOST_DESCRIBE_STRUCT(Greeting, (), (card, addressee, proof, is_misaddressed, others))
 
 // From a server that has no member's data, to one that admits.
 struct Application {
@@ -50,6 +53,13 @@ struct Finding {
   bool is_removed = false;
 };
 BOOST_DESCRIBE_STRUCT(Finding, (), (is_removed))
+
+// To the server that admits, which makes one change at a time.
+struct Removal {
+  static constexpr std::string_view path = "/peer/remove";
+  std::string server_id;
+};
+BOOST_DESCRIBE_STRUCT(Removal, (), (server_id))
 
 // To every server, so that none lists this one any more.
 struct Farewell {

@@ -23,13 +23,15 @@ struct Card {
   std::string cluster;        // Empty until it has founded or joined one.
   bool has_database = false;  // The state that it holds is in SQLite.
   bool admits = false;        // Newcomers to its cluster should ask it.
+  bool has_majority = false;  // Its etcd member runs, votes and knows a leader.
+  bool leads = false;
   bool is_caught_up = false;  // It has the state, and follows the leader or is it.
   std::string backs;          // While it has no cluster: the server that it wants to found one.
   bool operator==(const Card&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Card, (),
                       (id, name, region, datacenter, version, address, rpc_address, expect, has_external_etcd,
-                       cluster, has_database, admits, is_caught_up, backs))
+                       cluster, has_database, admits, has_majority, leads, is_caught_up, backs))
 
 struct Peer {
   Card card;

@@ -30,6 +30,8 @@ Card card_of(const Settings& settings, const Record& record) {
 // Without what changes from moment to moment, so that the record is seldom written.
 Card to_remember(Card card) {
   card.admits = false;
+  card.has_majority = false;
+  card.leads = false;
   card.is_caught_up = false;
   card.backs.clear();
   return card;
@@ -48,11 +50,11 @@ Council::Council(Settings settings, Record record, server::Server& server, Handl
       dispatcher_(std::make_shared<Dispatcher>(
           executor_, Dispatcher::Ways{.local = std::move(api),
                                       .remote = std::bind_front(&Roster::send, &roster_),
-                                      .has_state = [this] { return replica_ && replica_->has_state(); },
+                                      .has_state = std::bind_front(&Council::has_state, this),
                                       .silence = [this] { return replica_->silence(); },
                                       .obstacle = std::bind_front(&Council::obstacle, this)})),
       nodes_(executor_, dialer, std::bind_front(&server::Server::accept, &server)),
-      roster_(executor_, dialer, card_of(settings_, record_), settings_.password,
+      roster_(executor_, dialer, card_of(settings_, record_), settings_.sign,
               {std::bind_front(&Council::on_roster_changed, this), std::bind_front(&Council::answer, this)}),
       table_{settings_,
              executor_,
@@ -87,11 +89,9 @@ void Council::answer(Request request, std::shared_ptr<Responder> responder) {
     request.relayed = true;
     return dispatcher_->handle(std::move(request), std::move(responder), true);
   }
-  if (request.target == Application::path || request.target == Inquiry::path)
-    return membership_->answer(request, responder);
+  if (request.target != Farewell::path) return membership_->answer(request, responder);
   const Result<Farewell> farewell = from_json<Farewell>(request.body);
-  if (request.target != Farewell::path || !farewell)
-    return responder->send(error_response(not_found("this server does not know that call")));
+  if (!farewell) return responder->send(error_response(farewell.error()));
   if (!roster_.is_alive(farewell->server_id)) roster_.forget(farewell->server_id);
   review_soon();
   reply_with(*responder, farewell);
@@ -103,6 +103,10 @@ Status Council::save(const Record& record) {
   record_ = record;
   review_soon();
   return {};
+}
+
+bool Council::has_state() const {
+  return is_alone_ || (replica_ && replica_->has_state());
 }
 
 bool Council::is_searching() const {
@@ -151,10 +155,14 @@ void Council::review() {
   if (replication::EtcdMember* etcd = membership_->etcd(); etcd != nullptr && !replica_) open_log(*etcd);
   if (replica_) replica_->set_standing(membership_->standing());
   if (replica_ && replica_->has_state() && settings_.card.has_database) retire_database();
+  // With no state to doubt, a recovery is over once the member leads.
+  if (site_.is_recovery_wanted() && replica_ && replica_->is_log_empty()) end_recovery({});
   tidy_roster();
 
   Card own = card_of(settings_, record_);
   own.admits = membership_->admits() && !is_stopping_;
+  own.has_majority = membership_->standing() != replication::Standing::cut_off;
+  own.leads = seat_.kind == Seat::Kind::here;
   own.is_caught_up = seat_.kind != Seat::Kind::vacant;
   if (own.cluster.empty()) own.backs = choose_founder(own, roster_.peers());
   if (own != roster_.own()) {
@@ -203,17 +211,22 @@ void Council::open_log(replication::EtcdMember& etcd) {
   const auto stand_down = [this](const Error& why) {
     server_.stand_down({ErrorKind::unavailable, "this server no longer leads, since " + why.message});
   };
-  replica_.emplace(executor_, table_.random, etcd, std::move(settings),
-                   replication::Replica::Callbacks{.adopt = std::bind_front(&Council::adopt, this),
-                                                   .follow = std::bind_front(&store::Store::follow, &store),
-                                                   .base = std::bind_front(&store::Store::base, &store),
-                                                   .may_found = std::bind_front(&Council::may_found, this),
-                                                   .lead = std::bind_front(&Council::lead, this),
-                                                   .stand_down = stand_down,
-                                                   .changed = [this] {
-                                                     update_seat();
-                                                     review_soon();
-                                                   }});
+  replica_.emplace(
+      executor_, table_.random, etcd, std::move(settings),
+      replication::Replica::Callbacks{
+          .adopt = std::bind_front(&Council::adopt, this),
+          .follow = std::bind_front(&store::Store::follow, &store),
+          .base = std::bind_front(&store::Store::base, &store),
+          .may_found = std::bind_front(&Council::may_found, this),
+          .lead = std::bind_front(&Council::lead, this),
+          .stand_down = stand_down,
+          .claims_to_lead =
+              [this](const std::string& id) { return roster_.is_alive(id) && roster_.find(id)->leads; },
+          .changed =
+              [this] {
+                update_seat();
+                review_soon();
+              }});
   for (replication::EtcdMember* member : site_.members_to_keep()) {
     upkeep_.emplace_back(executor_, table_.random, *member,
                          is_external ? external_history : embedded_history);
@@ -249,6 +262,13 @@ void Council::lead(SharedLog& log) {
   server_.lead(log);
   if (!site_.is_recovery_wanted()) return;
   // RECOVER
+}
+
+void Council::end_recovery(const Status& stored) {
+  const Status ended = stored ? site_.end_recovery() : stored;
+  if (!ended)
+    return log::error("the recovery is not complete; restart this server: {}", ended.error().message);
+  log::info("the cluster has been recovered, and takes new servers");
 }
 
 void Council::retire_database() {

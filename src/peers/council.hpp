@@ -28,6 +28,10 @@ class Council final : public Directory {
   void accept_node(std::unique_ptr<Link> link) { nodes_.accept(std::move(link)); }
   void accept_peer(std::unique_ptr<Link> link) { roster_.accept(std::move(link)); }
 
+  // Until then the Server is empty, and what it says of tokens or services means nothing.
+  bool has_state() const;
+  bool has_cluster() const { return !record_.charter.cluster.empty(); }
+
   // Whether it would like to hear of more servers, and the serf addresses of some.
   bool is_searching() const;
   void suggest(const std::vector<std::string>& addresses);
@@ -54,6 +58,7 @@ class Council final : public Directory {
   Status adopt(const WriteSource& base);
   bool may_found();
   void lead(SharedLog& log);
+  void end_recovery(const Status& stored);
   void retire_database();
   void update_seat();
 

@@ -12,8 +12,9 @@ namespace {
 constexpr Duration pause_after_wrong_server = 25ms;
 constexpr int unavailable_status = 503;
 
+// A WebSocket begins with a GET, and runs a command.
 bool is_read(const Request& request) {
-  return request.method == "GET" || request.method == "HEAD";
+  return (request.method == "GET" || request.method == "HEAD") && !request.headers.contains("upgrade");
 }
 
 bool allows_stale(const Request& request) {
@@ -169,7 +170,8 @@ void Dispatcher::wait(uint64_t id, Errand& errand, Duration pause) {
 
 void Dispatcher::take_answer(uint64_t id, Response response) {
   Errand& errand = errands_.at(id);
-  if (!response.headers.contains(server::not_leading_header)) {
+  const bool has_looped = seat_.kind == Seat::Kind::here && executor_.now() >= errand.deadline;
+  if (!response.headers.contains(server::not_leading_header) || has_looped) {
     describe_staleness(errand, response);
     return finish(id, std::move(response));
   }

@@ -27,13 +27,19 @@ class Embedded final : public Membership {
   }
 
   void answer(const Request& request, const std::shared_ptr<Responder>& responder) override {
+    // Each of these calls names one server.
     const Result<Application> call = from_json<Application>(request.body);
     const auto reply = [responder](const auto& outcome) { reply_with(*responder, outcome); };
     if (!call) return responder->send(error_response(call.error()));
     if (!admits())
       return responder->send(error_response(failure("the server that was asked no longer leads")));
     if (request.target == Application::path) return steward_->admit(call->server_id, reply);
-    steward_->inquire(call->server_id, reply);
+    if (request.target == Inquiry::path) return steward_->inquire(call->server_id, reply);
+    if (request.target != Removal::path)
+      return responder->send(error_response(not_found("that call is unknown")));
+    steward_->remove(call->server_id, [reply, id = call->server_id](const Status& removed) {
+      reply(removed ? Result<Removal>(Removal{id}) : removed.error());
+    });
   }
 
   replication::EtcdMember* etcd() const override { return has_voted_ ? etcd_ : nullptr; }
@@ -67,8 +73,16 @@ class Embedded final : public Membership {
   }
 
   void remove(const std::string& server_id, Done done) override {
-    if (steward_) return steward_->remove(server_id, std::move(done));
-    done({});
+    if (!steward_) return done({});
+    if (admits()) return steward_->remove(server_id, std::move(done));
+    const std::string leader = who_admits(table_);
+    if (leader.empty())
+      return done(Error{ErrorKind::unavailable, "no server can be removed without a leader"});
+    const auto take = [done = std::move(done)](const Result<Removal>& removed) {
+      done(removed ? Status() : removed.error());
+    };
+    table_.roster.send(leader, request_for(Removal{server_id}),
+                       receiving<Removal>(table_.executor, lifetime_.guard(take)));
   }
 
   void stop(std::function<void()> done) override {

@@ -29,11 +29,11 @@ bool is_same_secret(std::string_view shown, std::string_view own) {
 
 }  // namespace
 
-Roster::Roster(Executor& executor, Dialer& dialer, Card own, std::string password, Callbacks callbacks)
+Roster::Roster(Executor& executor, Dialer& dialer, Card own, Signer sign, Callbacks callbacks)
     : executor_(executor),
       dialer_(dialer),
       own_(std::move(own)),
-      password_(std::move(password)),
+      sign_(std::move(sign)),
       callbacks_(std::move(callbacks)) {}
 
 void Roster::update(Card own) {
@@ -78,7 +78,7 @@ void Roster::add(const Card& card) {
   entry.card = card;
   entry.line = std::make_unique<Line>(
       executor_, dialer_, card.address,
-      Line::Callbacks{std::bind_front(&Roster::greeting, this),
+      Line::Callbacks{std::bind_front(&Roster::greeting, this, card.address),
                       [this, &entry](const Result<Greeting>& answer) { return hear(entry, answer); }});
   callbacks_.changed();
 }
@@ -88,17 +88,22 @@ void Roster::visit(const std::string& address, std::function<void(Status)> done)
   if (done) visit.waiting.push_back(std::move(done));
   if (visit.line) return;
   const auto heard = [this, &visit, address](const Result<Greeting>& answer) {
-    const Status outcome = answer ? meet(*answer) : answer.error();
-    visit.end = executor_.after(0s, [this, address, outcome] {
-      const auto ended = visits_.extract(address);
-      for (const auto& waiter : ended.mapped().waiting) {
-        waiter(outcome);
-      }
-    });
+    visit.end = executor_.after(0s, [this, address, answer] { end_visit(address, answer); });
     return Status();
   };
-  visit.line = std::make_unique<Line>(executor_, dialer_, address,
-                                      Line::Callbacks{std::bind_front(&Roster::greeting, this), heard});
+  visit.line = std::make_unique<Line>(
+      executor_, dialer_, address, Line::Callbacks{std::bind_front(&Roster::greeting, this, address), heard});
+}
+
+void Roster::end_visit(const std::string& address, const Result<Greeting>& answer) {
+  const auto tell = [waiting = std::move(visits_.extract(address).mapped().waiting)](const Status& outcome) {
+    for (const auto& waiter : waiting) {
+      waiter(outcome);
+    }
+  };
+  if (answer && answer->is_misaddressed && answer->card.address != address)
+    return visit(answer->card.address, tell);
+  tell(answer ? meet(*answer) : answer.error());
 }
 
 void Roster::accept(std::unique_ptr<Link> link) {
@@ -107,7 +112,7 @@ void Roster::accept(std::unique_ptr<Link> link) {
                              Request request, std::shared_ptr<Responder> responder) {
     if (!request.relayed && request.target == Greeting::path) {
       const Result<Greeting> reply = answer(request);
-      *has_greeted = reply.ok();
+      *has_greeted = reply && !reply->is_misaddressed;
       return reply_with(*responder, reply);
     }
     if (*has_greeted) return callbacks_.requested(std::move(request), std::move(responder));
@@ -127,8 +132,8 @@ void Roster::send(const std::string& id, Request request, std::shared_ptr<Respon
                                             quote(card != nullptr ? card->name : id))));
 }
 
-Greeting Roster::greeting() const {
-  Greeting greeting{own_, password_};
+Greeting Roster::greeting(const std::string& addressee) const {
+  Greeting greeting{own_, addressee, sign_(addressee)};
   for (const auto& [id, entry] : entries_) {
     if (entry.is_alive) greeting.others[id] = entry.card.address;
   }
@@ -137,14 +142,22 @@ Greeting Roster::greeting() const {
 
 Result<Greeting> Roster::answer(const Request& request) {
   const Result<Greeting> other = from_json<Greeting>(request.body);
-  const Status met = other ? meet(*other) : other.error();
-  if (!met) return met.error();
-  return greeting();
+  if (!other) return other.error();
+  if (!check_proof(*other) && other->addressee != own_.address)
+    return Greeting{.card = {.address = own_.address}, .is_misaddressed = true};
+  if (const Status met = meet(*other); !met) return met.error();
+  return greeting(other->card.address);
+}
+
+Status Roster::check_proof(const Greeting& other) const {
+  if (other.is_misaddressed)
+    return failure("the server there now has the address {}", quote(other.card.address));
+  if (is_same_secret(other.proof, sign_(own_.address))) return {};
+  return make_error(ErrorKind::forbidden, "the servers have different keys in server.encrypt");
 }
 
 Status Roster::meet(const Greeting& other) {
-  if (!is_same_secret(other.password, password_))
-    return make_error(ErrorKind::forbidden, "the servers have different keys in server.encrypt");
+  if (Status proven = check_proof(other); !proven) return proven;
   if (other.card.id == own_.id) {
     if (other.card.address == own_.address) return {};
     return invalid("the servers at {} and {} have one ID, so one's data directory is a copy; empty it",
@@ -169,7 +182,7 @@ Status Roster::hear(Entry& entry, const Result<Greeting>& answer) {
   const auto before = std::tuple(entry.card, entry.is_alive, entry.is_tried);
   const bool is_same_server = answer && answer->card.id == entry.card.id;
   // First, so that meeting it does not replace the line that is calling.
-  entry.is_alive = is_same_server && answer->password == password_ && check_compatible(own_, answer->card);
+  entry.is_alive = is_same_server && check_proof(*answer) && check_compatible(own_, answer->card);
   entry.is_tried = true;
   if (entry.is_alive) {
     entry.card = answer->card;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "peers/line.hpp"
+#include "peers/settings.hpp"
 
 namespace berth::peers {
 
@@ -19,7 +20,7 @@ class Roster {
     Handler requested;              // For all but greetings.
   };
 
-  Roster(Executor& executor, Dialer& dialer, Card own, std::string password, Callbacks callbacks);
+  Roster(Executor& executor, Dialer& dialer, Card own, Signer sign, Callbacks callbacks);
 
   const Card& own() const { return own_; }
   void update(Card own);
@@ -55,16 +56,18 @@ class Roster {
     Subscription end;
   };
 
-  Greeting greeting() const;
+  Greeting greeting(const std::string& addressee) const;
+  Status check_proof(const Greeting& other) const;
   Result<Greeting> answer(const Request& request);
   Status meet(const Greeting& other);
   Status hear(Entry& entry, const Result<Greeting>& answer);
+  void end_visit(const std::string& address, const Result<Greeting>& answer);
   void drop_strangers();
 
   Executor& executor_;
   Dialer& dialer_;
   Card own_;
-  std::string password_;
+  Signer sign_;
   Callbacks callbacks_;
   std::map<std::string, Entry> entries_;
   std::map<std::string, Visit> visits_;  // By address.

@@ -23,8 +23,8 @@ Error waiting(std::string reason) {
 }
 
 int living_voters(const std::vector<Voter>& all) {
-  return static_cast<int>(
-      std::ranges::count_if(all, [](const Voter& one) { return one.is_alive && !one.member.is_learner; }));
+  return static_cast<int>(std::ranges::count_if(
+      all, [](const Voter& one) { return one.has_majority && !one.member.is_learner; }));
 }
 
 }  // namespace
@@ -85,6 +85,7 @@ std::vector<Voter> voters_of(const std::vector<replication::Member>& members, co
     const auto peer = std::ranges::find(peers, member.server_id, [](const Peer& one) { return one.card.id; });
     if (peer == peers.end()) continue;
     voter.is_alive = peer->is_alive;
+    voter.has_majority = peer->is_alive && peer->card.has_majority;
     voter.silence = peer->silence;
     voter.is_supplanted = !peer->is_alive && std::ranges::any_of(peers, [&](const Peer& other) {
       return other.is_alive && other.card.address == peer->card.address;
@@ -101,7 +102,7 @@ Status check_removal(const std::vector<Voter>& all, const std::string& server_id
   if (living_voters(rest) > voters / 2) return {};
   return make_error(
       ErrorKind::conflict,
-      "only {} of the other {} would be alive, which is no majority; remove the failed ones first",
+      "only {} of the other {} would be working, which is no majority; remove the failed ones first",
       living_voters(rest), count_of(voters, "server"));
 }
 

@@ -22,7 +22,8 @@ struct Voter {
   replication::Member member;
   bool is_alive = false;
   Duration silence{};
-  bool is_supplanted = false;  // A server with another ID now has its address.
+  bool is_supplanted = false;    // A server with another ID now has its address.
+  bool has_majority = is_alive;  // Its member works, and not only its agent.
 };
 
 // `peers` are the others, and `unknown_for` is the silence of a member that is not among them.

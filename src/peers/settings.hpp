@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,9 +8,12 @@
 
 namespace berth::peers {
 
+// A keyed digest, under the key that every server has. Without a key it is empty.
+using Signer = std::function<std::string(const std::string& text)>;
+
 struct Settings {
-  Card card;                       // As far as the configuration tells it, and whether there is a database.
-  std::string password;            // The same on every server.
+  Card card;  // As far as the configuration tells it, and whether there is a database.
+  Signer sign = [](const std::string&) { return std::string(); };
   std::vector<std::string> seeds;  // Serf ports, as host:port.
   Duration seed_interval = 1s;
   bool removes_dead_servers = true;

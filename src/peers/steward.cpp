@@ -11,6 +11,7 @@ using replication::Member;
 
 constexpr Duration quiet_round = 500ms;
 constexpr Duration busy_round = 50ms;
+constexpr Duration learners_turn = 5min;  // If another waits.
 constexpr int smallest_safe_cluster = 3;
 
 }  // namespace
@@ -50,14 +51,21 @@ void Steward::admit(const std::string& server_id, replication::Answer<Admission>
     if (!table_.roster.is_alive(server_id)) return done(failure("the leader cannot reach this server"));
     const Member* member = find(server_id);
     if (member != nullptr && member->is_learner) return done(admission_to(members_));
+    const auto learner = std::ranges::find_if(members_, &Member::is_learner);
+    const auto admit_after = [this, server_id, done](const Status& removed) {
+      removed ? admit(server_id, done) : done(removed.error());
+    };
     // It may have forgotten whom it voted for, so it must come back as a new member.
     if (member != nullptr) {
       log::warn("server {} has lost its data, and joins anew", name_of(server_id));
-      return remove(server_id, [this, server_id, done](const Status& removed) {
-        removed ? admit(server_id, done) : done(removed.error());
-      });
+      return remove(server_id, admit_after);
     }
-    if (std::ranges::any_of(members_, &Member::is_learner)) return done(failure("another server is joining"));
+    if (learner != members_.end()) {
+      if (table_.executor.now() - learner_since_ < learners_turn)
+        return done(failure("another server is joining"));
+      log::warn("server {} has not caught up, and gives way to another", name_of(learner->server_id));
+      return remove(learner->server_id, admit_after);
+    }
     *step = etcd_.add_learner(server_id, [this, server_id, done, step](const Result<Members>& members) {
       if (!members) return done(members.error());
       log::info("admitted server {}", name_of(server_id));
@@ -82,9 +90,14 @@ void Steward::inquire(const std::string& server_id, replication::Answer<Finding>
   });
 }
 
+// Two removals that are each safe may not be so together.
 void Steward::remove(const std::string& server_id, Done done) {
-  const auto finish = [done = std::move(done), name = name_of(server_id)](const Status& removed) {
-    done(removed ? removed : removed.error().within("cannot remove server " + name));
+  const std::string context = "cannot remove server " + name_of(server_id);
+  if (std::exchange(is_removing_, true))
+    return done(make_error(ErrorKind::unavailable, "{}: another is being removed", context));
+  const auto finish = [this, done = std::move(done), context](const Status& removed) {
+    is_removing_ = false;
+    done(removed ? removed : removed.error().within(context));
   };
   with_current_members([this, server_id, finish](const Status& known, const auto& step) {
     const Member* member = find(server_id);
@@ -113,6 +126,7 @@ void Steward::look_after(Duration pause) {
 }
 
 void Steward::take(Members members) {
+  if (std::ranges::none_of(members_, &Member::is_learner)) learner_since_ = table_.executor.now();
   members_ = std::move(members);
   table_.changed();
 }
@@ -125,14 +139,16 @@ void Steward::appoint() {
       next_appointment(voters(), settings.removes_dead_servers ? std::optional(enough) : std::nullopt);
   if (!is_in_charge_ || !next) return look_after(quiet_round);
 
-  const bool is_promotion = next->kind == Appointment::Kind::promote;
-  const auto made = [this, is_promotion, name = name_of(next->member.server_id),
-                     reason = next->reason](const Status& outcome) {
-    if (outcome && is_promotion) log::info("server {} has caught up, and votes", name);
-    if (outcome && !is_promotion) log::warn("removed server {} from the cluster: {}", name, reason);
-    look_after(outcome ? 0s : busy_round);
-  };
-  round_ = is_promotion ? etcd_.promote(next->member.id, made) : etcd_.remove(next->member.id, made);
+  const std::string name = name_of(next->member.server_id);
+  if (next->kind == Appointment::Kind::remove) {
+    log::warn("removing server {}: {}", name, next->reason);
+    return remove(next->member.server_id,
+                  [this](const Status& removed) { look_after(removed ? 0s : quiet_round); });
+  }
+  round_ = etcd_.promote(next->member.id, [this, name](const Status& promoted) {
+    if (promoted) log::info("server {} has caught up, and votes", name);
+    look_after(promoted ? 0s : busy_round);
+  });
 }
 
 std::vector<Voter> Steward::voters() const {

@@ -38,7 +38,9 @@ class Steward {
   const Table& table_;
   replication::EtcdMember& etcd_;
   bool is_in_charge_ = false;
+  bool is_removing_ = false;
   Instant began_;
+  Instant learner_since_;
   Members members_;
   std::vector<std::weak_ptr<Subscription>> errands_;
   Subscription round_;

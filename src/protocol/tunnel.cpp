@@ -5,6 +5,9 @@
 namespace berth::protocol {
 namespace {
 
+// A larger answer goes in pieces, so that it neither holds up the link nor exceeds its limits.
+constexpr size_t largest_whole_body = size_t{2} << 20;
+
 // The caller sends the first three; the side that answers sends the rest.
 enum class Step { request, more, cancel, response, begin, piece, end, abort };
 BOOST_DESCRIBE_ENUM(Step, request, more, cancel, response, begin, piece, end, abort)
@@ -32,12 +35,18 @@ struct Tunnel::Input {
   BOOST_DESCRIBE_CLASS(Input, (), (id, wanted), (), ())
 };
 
-class Tunnel::RemoteResponder final : public Responder {
+class Tunnel::RemoteResponder final : public Responder, public std::enable_shared_from_this<RemoteResponder> {
  public:
-  RemoteResponder(std::weak_ptr<Tunnel> tunnel, uint64_t id) : tunnel_(std::move(tunnel)), id_(id) {}
+  RemoteResponder(std::weak_ptr<Tunnel> tunnel, uint64_t id, bool may_stream)
+      : tunnel_(std::move(tunnel)), id_(id), may_stream_(may_stream) {}
   ~RemoteResponder() override { finish({.id = id_, .step = Step::abort}); }
 
   void send(Response response) override {
+    if (may_stream_ && response.body.size() > largest_whole_body) {
+      auto body = share(std::move(response.body));
+      begin({response.status, std::move(response.headers)});
+      return write_from(0, body);
+    }
     finish({.id = id_,
             .step = Step::response,
             .status = response.status,
@@ -74,6 +83,13 @@ class Tunnel::RemoteResponder final : public Responder {
   }
 
  private:
+  void write_from(size_t offset, const Ref<std::string>& body) {
+    if (offset >= body->size()) return end();
+    write(
+        body->substr(offset, largest_whole_body),
+        std::bind_front(&RemoteResponder::write_from, shared_from_this(), offset + largest_whole_body, body));
+  }
+
   // Null once the exchange is over.
   std::shared_ptr<Tunnel> open_tunnel() const {
     auto tunnel = tunnel_.lock();
@@ -89,6 +105,7 @@ class Tunnel::RemoteResponder final : public Responder {
 
   std::weak_ptr<Tunnel> tunnel_;
   uint64_t id_;
+  bool may_stream_;  // The caller is a user's connection.
 };
 
 Tunnel::Tunnel(std::function<void(std::string)> send, Handler handler)
@@ -142,7 +159,7 @@ void Tunnel::serve(Envelope envelope, std::string_view payload) {
     if (!incoming_.try_emplace(envelope.id).second) return;
     handler_({std::move(envelope.method), std::move(envelope.target), std::move(envelope.headers),
               std::string(payload), !envelope.own, std::move(envelope.peer)},
-             std::make_shared<RemoteResponder>(weak_from_this(), envelope.id));
+             std::make_shared<RemoteResponder>(weak_from_this(), envelope.id, !envelope.own));
     return;
   }
   const auto call = incoming_.find(envelope.id);

@@ -26,6 +26,17 @@ struct Head {
 };
 BOOST_DESCRIBE_STRUCT(Head, (), (sequence, bytes, tag))
 
+// Which entry. After a recovery, or a restore of etcd itself, another may have the same number.
+struct Position {
+  uint64_t sequence = 0;
+  std::string tag;
+  bool operator==(const Position&) const = default;
+};
+
+inline Position position_of(const Head& head) {
+  return {head.sequence, head.tag};
+}
+
 struct Base {
   Head head;  // As it was then.
   std::string tag;
@@ -79,7 +90,7 @@ class Layout {
 
   std::string entry_chunk(const ChunkPlace& place) const;
   std::optional<ChunkPlace> place_of(std::string_view key) const;
-  KeyRange entries_after(uint64_t sequence) const { return {entry(sequence + 1), prefix_ + "log0"}; }
+  KeyRange entries_from(uint64_t sequence) const { return {entry(sequence), prefix_ + "log0"}; }
   KeyRange entries_through(uint64_t sequence) const { return {prefix_ + "log/", entry(sequence + 1)}; }
 
   std::string base_chunk(const std::string& tag, uint64_t number) const;

@@ -12,36 +12,46 @@ constexpr int64_t entry_chunks_per_read = 4096;
 
 }  // namespace
 
-Reader::Reader(Executor& executor, KeyValue& etcd, Layout layout, std::optional<uint64_t> taken,
+Reader::Reader(Executor& executor, KeyValue& etcd, Layout layout, std::optional<Position> taken,
                Callbacks callbacks)
     : executor_(executor),
       etcd_(etcd),
       layout_(std::move(layout)),
       callbacks_(std::move(callbacks)),
-      taken_(taken) {
+      taken_(std::move(taken)) {
   begin();
 }
 
-// No read needs a majority, so a server that has none still has a state for stale reads.
-void Reader::begin() {
+// Ordinarily no read needs a majority, so a server that has none still has a state for stale reads.
+void Reader::begin(bool is_current) {
   is_watching_ = false;
   arriving_.clear();
-  step_ = etcd_.read({layout_.marks()},
-                     [this](const Result<Page>& page) { page ? take_marks(*page) : fail(page.error()); });
+  step_ = etcd_.read({.keys = layout_.marks(), .is_current = is_current},
+                     [this, is_current](const Result<Page>& page) {
+                       page ? take_marks(*page, is_current) : fail(page.error());
+                     });
 }
 
-void Reader::take_marks(const Page& page) {
+void Reader::take_marks(const Page& page, bool is_current) {
   revision_ = page.revision;
   marks_ = {};
   for (const Pair& pair : page.pairs) {
     layout_.take_mark(pair, marks_);
   }
-  if (taken_ && (!marks_.head || parse_mark<Head>(marks_.head).sequence < *taken_)) {
-    return fail(make_error(ErrorKind::unavailable,
-                           "etcd has yet to reach entry {}, which this server has seen", *taken_));
-  }
+  const Position base = position_of(parse_mark<Base>(marks_.base).head);
+  const bool is_behind =
+      taken_ && (!marks_.head || parse_mark<Head>(marks_.head).sequence < taken_->sequence);
+  // That may be only this member.
+  if (is_behind && !is_current) return begin(true);
+  if (taken_ && !marks_.head) return fail(failure("the cluster's state is no longer in etcd"));
+  if (is_behind || (taken_ && taken_->sequence == base.sequence && *taken_ != base)) forget_state();
   if (!marks_.head) return watch();
-  taken_ && *taken_ >= parse_mark<Base>(marks_.base).head.sequence ? read_entries() : read_base();
+  taken_ && taken_->sequence >= base.sequence ? read_entries() : read_base();
+}
+
+void Reader::forget_state() {
+  log::warn("the log in etcd is not the one that this server has followed, so it reads all of it again");
+  taken_.reset();
 }
 
 void Reader::read_base() {
@@ -55,16 +65,17 @@ void Reader::read_base() {
     const Status adopted =
         chunks.size() == base.chunks ? callbacks_.adopt(chunks) : failure("a chunk is missing");
     if (!adopted) return fail(adopted.error().within("cannot read the state in etcd"));
-    taken_ = base.head.sequence;
+    taken_ = position_of(base.head);
     read_entries();
   });
 }
 
+// From the last that it has taken, to see that it is the same.
 void Reader::read_entries() {
-  read_all(layout_.entries_after(taken_.value_or(0)), entry_chunks_per_read,
+  read_all(layout_.entries_from(taken_.value_or(Position()).sequence), entry_chunks_per_read,
            std::bind_front(&Reader::take_chunk, this), [this] {
-             const uint64_t last = parse_mark<Head>(marks_.head).sequence;
-             taken_ == last ? watch() : fail(failure("the log in etcd lacks entry {}", last));
+             const Position last = position_of(parse_mark<Head>(marks_.head));
+             taken_ == last ? watch() : fail(failure("the log in etcd lacks entry {}", last.sequence));
            });
 }
 
@@ -99,8 +110,14 @@ void Reader::hear(Pair pair) {
 
 Status Reader::take_chunk(Pair pair) {
   const std::optional<ChunkPlace> place = layout_.place_of(pair.key);
-  if (!place || !taken_ || place->sequence <= *taken_) return {};
-  if (place->sequence != *taken_ + 1) return failure("the log in etcd lacks entry {}", *taken_ + 1);
+  if (!place || !taken_) return {};
+  const uint64_t next = taken_->sequence + 1;
+  if (place->is_last && place->sequence + 1 == next && place->tag != taken_->tag) {
+    forget_state();
+    return Error{ErrorKind::unavailable, "the log in etcd has been replaced"};
+  }
+  if (place->sequence < next) return {};
+  if (place->sequence > next) return failure("the log in etcd lacks entry {}", next);
   Chunks& chunks = arriving_[place->tag];
   // A chunk whose answer was lost is put twice.
   if (place->number == chunks.size()) chunks.push_back(std::move(pair.value));
@@ -110,7 +127,7 @@ Status Reader::take_chunk(Pair pair) {
       place->number + 1 == chunks.size() ? callbacks_.follow(chunks) : failure("a chunk is missing");
   arriving_.clear();
   if (followed) {
-    taken_ = place->sequence;
+    taken_ = {place->sequence, place->tag};
     return {};
   }
   // The state may have a part of the entry, so only a base can mend it.

@@ -22,10 +22,10 @@ class Reader {
   };
 
   // `taken` is the last entry that the state has, if it came from this log.
-  Reader(Executor& executor, KeyValue& etcd, Layout layout, std::optional<uint64_t> taken,
+  Reader(Executor& executor, KeyValue& etcd, Layout layout, std::optional<Position> taken,
          Callbacks callbacks);
 
-  std::optional<uint64_t> taken() const { return taken_; }
+  const std::optional<Position>& taken() const { return taken_; }
   // Nothing unless it is watching.
   std::optional<Marks> marks() const { return is_watching_ ? std::optional(marks_) : std::nullopt; }
   // Why it is not, if that is known.
@@ -34,8 +34,9 @@ class Reader {
  private:
   using PairVisitor = std::function<Status(Pair)>;
 
-  void begin();
-  void take_marks(const Page& page);
+  void begin(bool is_current = false);
+  void take_marks(const Page& page, bool is_current);
+  void forget_state();
   void read_base();
   void read_entries();
   void read_all(const KeyRange& keys, int64_t limit, const PairVisitor& visit,
@@ -49,7 +50,7 @@ class Reader {
   KeyValue& etcd_;
   Layout layout_;
   Callbacks callbacks_;
-  std::optional<uint64_t> taken_;
+  std::optional<Position> taken_;
   Marks marks_;
   int64_t revision_ = 0;                    // At which it is catching up.
   std::map<std::string, Chunks> arriving_;  // By tag.

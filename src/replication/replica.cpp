@@ -34,7 +34,12 @@ void Replica::retire() {
   if (term_) end_term({ErrorKind::unavailable, "it is stopping"});
 }
 
-void Replica::begin_reading(std::optional<uint64_t> taken) {
+bool Replica::is_log_empty() const {
+  const std::optional<Marks> marks = reader_ ? reader_->marks() : std::nullopt;
+  return marks && !marks->head;
+}
+
+void Replica::begin_reading(std::optional<Position> taken) {
   tag_ = new_tag(random_);
   last_sign_ = executor_.now();
   Reader::Callbacks callbacks{
@@ -47,7 +52,7 @@ void Replica::begin_reading(std::optional<uint64_t> taken) {
             last_sign_ = executor_.now();
             review_ = executor_.after(0s, [this] { review(); });
           }};
-  reader_.emplace(executor_, etcd_, layout_, taken, std::move(callbacks));
+  reader_.emplace(executor_, etcd_, layout_, std::move(taken), std::move(callbacks));
   review_ = executor_.after(review_interval, [this] { review(); });
 }
 
@@ -63,8 +68,8 @@ void Replica::review() {
 
   const auto claim = parse_mark<Claim>(marks->leader);
   if (claim.tag == tag_ && !is_retired_) return begin_term();
-  const bool is_at_work =
-      marks->head && claim.server_id != settings_.server_id && silence() < settings_.patience;
+  const bool is_at_work = marks->head && claim.server_id != settings_.server_id &&
+                          (silence() < settings_.patience || callbacks_.claims_to_lead(claim.server_id));
   announce(is_at_work ? std::optional(claim) : std::nullopt);
   if (should_bid(*marks)) bid(*marks);
 }
@@ -112,10 +117,10 @@ void Replica::begin_term() {
 void Replica::end_term(const Error& why) {
   if (!term_) return;
   change_ = {};
-  std::optional<uint64_t> taken;
+  std::optional<Position> taken;
   if (std::exchange(is_serving_, false)) {
     log::warn("this server no longer leads the cluster: {}", why.message);
-    taken = term_->sequence();
+    taken = term_->position();
     announce(std::nullopt);
     callbacks_.stand_down(why);
   } else {
@@ -123,7 +128,7 @@ void Replica::end_term(const Error& why) {
   }
   term_.reset();
   standing_ = Standing::cut_off;  // What it was is out of date.
-  begin_reading(taken);
+  begin_reading(std::move(taken));
 }
 
 void Replica::announce(std::optional<Claim> leader) {

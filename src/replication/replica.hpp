@@ -29,6 +29,8 @@ class Replica {
     std::function<bool()> may_found;  // Whether this server's state may begin an empty log.
     std::function<void(SharedLog&)> lead;
     std::function<void(const Error&)> stand_down;
+    // Whether that server says that it leads. A full etcd takes no beats.
+    std::function<bool(const std::string& server_id)> claims_to_lead;
     std::function<void()> changed;  // leader() or has_state() has a new answer.
   };
 
@@ -42,13 +44,14 @@ class Replica {
   // Nothing unless it is believed to be at work. It is this server only between lead() and stand_down().
   const std::optional<Claim>& leader() const { return leader_; }
   bool has_state() const { return has_state_; }
+  bool is_log_empty() const;
   // Since the leader was last seen to write.
   Duration silence() const { return term_ ? 0s : executor_.now() - last_sign_; }
   // What keeps it from reading the log, if anything.
   std::string fault() const { return reader_ ? reader_->fault() : ""; }
 
  private:
-  void begin_reading(std::optional<uint64_t> taken);
+  void begin_reading(std::optional<Position> taken);
   void review();
   bool should_bid(const Marks& marks) const;
   void bid(const Marks& marks);

@@ -41,6 +41,7 @@ Term::Term(Executor& executor, Random& random, KeyValue& etcd, const Settings& s
 }
 
 void Term::found(std::function<void()> done) {
+  head_.tag = new_tag(random_);
   store_base(callbacks_.base(), [this, done = std::move(done)](const Status& stored) {
     stored ? done() : lose(stored.error());
   });

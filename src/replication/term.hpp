@@ -32,8 +32,8 @@ class Term final : public SharedLog {
 
   void append(std::vector<StorageWrite> writes, std::function<void(Status)> done) override;
 
-  // Of the last entry that is known to be committed.
-  uint64_t sequence() const { return head_.sequence; }
+  // The last entry that is known to be committed.
+  Position position() const { return position_of(head_); }
 
  private:
   // An entry or a base on its way to etcd.

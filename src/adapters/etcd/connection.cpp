@@ -243,7 +243,8 @@ class GrpcConnection final : public Connection {
                                    name_of(endpoints_[exchange->connection % endpoints_.size()]),
                                    replace_all(message, "etcdserver: ", ""));
     // A connection over a network may be dead without being closed.
-    if (!is_refused && channel_ && exchange->connection == connection_ && endpoint().socket_path.empty())
+    const bool was_answered = is_refused || exchange->status == GRPC_STATUS_OUT_OF_RANGE;
+    if (!was_answered && channel_ && exchange->connection == connection_ && endpoint().socket_path.empty())
       hang_up();
     call.ended(error);
   }

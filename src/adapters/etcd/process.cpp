@@ -54,7 +54,8 @@ Result<std::string> find_program(const std::string& name) {
     }
   }
   return not_found(
-      "several servers need etcd 3.4 or later, and there is no program {}; install the package etcd-server "
+      "several servers need etcd 3.4.14 or later, and there is no program {}; install the package "
+      "etcd-server "
       "(Debian, Ubuntu) or etcd, or set server.etcd.program",
       quote(name));
 }

@@ -16,6 +16,8 @@ from rig import HUB_IP, Agent, Cluster, note, wait_for
 from storage import Storage, job_spec
 from witness.faults import Fault
 
+KEY = "c2VjcmV0IHNlY3JldCBzZWNyZXQ="
+
 
 def joining(*servers: Agent, expect: int = 3) -> str:
     return f"bootstrap_expect = {expect}\n" + block("server_join", retry_join=[s.ip for s in servers], retry_interval="1s")
@@ -112,19 +114,21 @@ def scenario_commands(c: Cluster) -> None:
 
 
 def scenario_joined_by_hand(c: Cluster) -> None:
-    first, second = c.add_server("bootstrap_expect = 3"), c.add_server("bootstrap_expect = 3")
+    key, acl = f'encrypt = "{KEY}"\n', block("acl", enabled=True)
+    first, second = c.add_server(key + "bootstrap_expect = 3", acl), c.add_server(key + "bootstrap_expect = 3", acl)
     wait_for("both agents", lambda: statuses(first) and statuses(second))
     assert c.run("server", "join", f"{HUB_IP}:1", check=False).returncode == 1
-    assert "Joined 1 servers" in c.run("server", "join", second.ip).stdout
+    assert "Joined 1 servers" in c.run("server", "join", f"[::ffff:{second.ip}]").stdout  # not the address that it advertises
     wait_for("meeting", lambda: statuses(second) == {"s1": "alive", "s2": "alive"})
     refusal = http(f"{first.address}/v1/jobs")
     assert refusal.status == 503 and "2 of the 3 expected servers" in refusal.text, refusal.text
     assert http(f"{first.address}/v1/agent/health").status == 500
     assert first.api("/v1/status/leader?stale") == ""
 
-    c.add_server(joining(second, expect=0))
+    c.add_server(key + joining(second, expect=0), acl)
+    first.token = wait_for("bootstrap", lambda: first.api("/v1/acl/bootstrap", method="PUT"))["SecretID"]
     wait_peers(c, "s1", "s2", "s3")
-    assert all(http(f"{s.address}/v1/jobs").status == 200 for s in c.servers)
+    assert http(f"{first.address}/v1/agent/join?address={second.ip}", method="PUT").status == 403
 
 
 def scenario_joined_through_consul(c: Cluster) -> None:
@@ -136,7 +140,7 @@ def scenario_joined_through_consul(c: Cluster) -> None:
 
 def scenario_separate_clusters_do_not_merge(c: Cluster) -> None:
     first, second = c.add_server("bootstrap_expect = 1"), c.add_server("bootstrap_expect = 1")
-    stranger = c.add_server(joining(first, expect=0) + '\nencrypt = "c2VjcmV0IHNlY3JldCBzZWNyZXQ="')
+    stranger = c.add_server(joining(first, expect=0) + f'\nencrypt = "{KEY}"')
     wait_for("both agents", lambda: statuses(first) and statuses(second))
     refused = c.run("server", "join", second.ip, check=False)
     assert refused.returncode == 1 and "different clusters" in refused.stderr, refused

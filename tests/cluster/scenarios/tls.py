@@ -104,7 +104,7 @@ def scenario_three_servers(plain: Cluster) -> None:
     c.start_servers(3, top_hcl=tls_block(pki, "server"))
     c.add_client(top_hcl=tls_block(pki, "client"))
     old = leader(c)
-    member = f"@{old.api('/v1/agent/self')['member']['Tags']['id']}:0 {'0' * 64}\n".encode()
+    member = f"@{old.api('/v1/agent/self')['member']['Tags']['id']}:0 \n".encode()
 
     def answer(role: str | None, opening: bytes) -> bytes:
         with socket.create_connection((old.ip, 4648), 10) as raw, suppress(OSError):

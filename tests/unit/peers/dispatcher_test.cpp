@@ -89,6 +89,14 @@ TEST_F(Dispatch, AWriteIsNeverRepeatedUnlessItWasNotBegun) {
   EXPECT_THAT(caller->response.body, HasSubstr("may or may not"));
 }
 
+TEST_F(Dispatch, ACommandInATaskIsNotRunAgain) {
+  const auto caller = std::make_shared<testing::RecordingResponder>();
+  dispatcher->handle({"GET", "/v1/client/allocation/a/exec", {{"upgrade", "websocket"}}}, caller, false);
+  seat(elsewhere, "b");
+  EXPECT_THAT(places, ElementsAre("a"));
+  EXPECT_EQ(caller->response.status, 503);
+}
+
 TEST_F(Dispatch, WithoutALeaderItWaitsAndThenSaysWhy) {
   seat(vacant);
   const auto refused = ask("PUT", "/v1/jobs");

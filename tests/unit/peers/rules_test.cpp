@@ -13,6 +13,12 @@ Card fresh(const std::string& id, const std::string& backs = "a", int expect = 3
       .id = id, .name = id, .region = "global", .address = id + ":4648", .expect = expect, .backs = backs};
 }
 
+Card working(const std::string& id) {
+  Card card = fresh(id);
+  card.has_majority = true;
+  return card;
+}
+
 Card with_database(Card card) {
   card.has_database = true;
   return card;
@@ -73,6 +79,9 @@ TEST(Votes, NoRemovalCostsTheMajority) {
   EXPECT_TRUE(check_removal({voter("a"), voter("b"), voter("c", 1s)}, "c"));
   EXPECT_FALSE(check_removal({voter("a"), voter("b"), voter("c", 1s)}, "b"));
   EXPECT_FALSE(check_removal({voter("a"), voter("b", 0s, true)}, "a"));
+  const std::vector<Peer> agent_without_member = {{working("b"), true}, {fresh("c"), true}};
+  EXPECT_FALSE(
+      check_removal(voters_of({{1, "a"}, {2, "b"}, {3, "c"}}, fresh("a"), agent_without_member, 0s), "b"));
 }
 
 TEST(Votes, ASilentVoterStaysUntilItIsReplaced) {
@@ -89,7 +98,7 @@ TEST(Votes, OneWhoseAddressIsTakenGoesAtOnce) {
   Card heir = fresh("d");
   heir.address = "c:4648";
   const auto all = voters_of({{1, "a"}, {2, "b"}, {3, "c"}}, fresh("a"),
-                             {{fresh("b"), true}, {fresh("c"), false, 1s}, {heir, true}}, 0s);
+                             {{working("b"), true}, {fresh("c"), false, 1s}, {heir, true}}, 0s);
   EXPECT_EQ(next_step(all, std::nullopt), "remove c");
 }
 

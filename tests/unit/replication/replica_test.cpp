@@ -34,6 +34,7 @@ struct Machine {
                  .may_found = [] { return true; },
                  .lead = std::bind_front(&store::Store::lead, &store),
                  .stand_down = std::bind_front(&store::Store::stand_down, &store),
+                 .claims_to_lead = [](const std::string&) { return false; },
                  .changed = [] {}}) {
     store.stand_down({});
   }
@@ -179,7 +180,8 @@ TEST_F(Replicas, AnEntryOfManyChunksIsWholeOrAbsent) {
   for (int chunks_sent = 0; chunks_sent <= 4; ++chunks_sent) {
     Machine& old = leader();
     const size_t before = old.size();
-    old.etcd.fate = [left = chunks_sent](const Update&) mutable {
+    old.etcd.fate = [left = chunks_sent](const Update& update) mutable {
+      if (update.puts.empty() || !update.puts[0].key.starts_with("/berth/log/")) return Fate();
       return Fate{.arrives = left-- > 0, .is_answered = left > 0};
     };
     old.put(fmt::format("big{}-", chunks_sent), std::string(100'000, 'x'), 35);
@@ -216,6 +218,36 @@ TEST_F(Replicas, TheLogStaysShortAndALaggardTakesABase) {
   EXPECT_FALSE(late.has("doomed"));
   EXPECT_EQ(late.store.state().find<Namespace>("counter")->description, "199");
   EXPECT_EQ(late.store.index(), leader().store.index());
+}
+
+TEST_F(Replicas, AFollowerDoesNotGoOnWithAnotherHistory) {
+  for (const int entries_after_the_fork : {0, 1, 2}) {
+    for (size_t number = 0; number < machines.size(); ++number) {
+      reboot(number);
+    }
+    run(5s);
+    const std::vector<Pair> backup = etcd.range({"/berth/head", "/berth/heae"});
+    const size_t gone = &leader() == &*machines[0] ? 0 : &leader() == &*machines[1] ? 1 : 2;
+    Machine& ahead = *machines[(gone + 1) % 3];
+    const uint64_t lost_entry = parse_mark<Head>(backup[0].value).sequence + 1;
+    leader().put("lost");
+    run(100ms);
+    ahead.etcd.cut_off();
+
+    ASSERT_TRUE(etcd.apply({.puts = backup, .deletions = {Layout("/berth/").entries_from(lost_entry)}}));
+    reboot(gone);
+    reboot((gone + 2) % 3);
+    run(5s);
+    for (int entry = 0; entry < entries_after_the_fork; ++entry) {
+      leader().put(fmt::format("new{}{}", entries_after_the_fork, entry));
+      run(100ms);
+    }
+    etcd.compact();
+    ahead.etcd.heal();
+    run(1s);
+    EXPECT_FALSE(ahead.has("lost")) << entries_after_the_fork;
+    EXPECT_EQ(ahead.size(), leader().size());
+  }
 }
 
 TEST_F(Replicas, AFullEtcdRefusesWritesAndStillServesReads) {
