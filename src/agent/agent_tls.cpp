@@ -82,6 +82,15 @@ Result<AgentTls::Contexts> AgentTls::load(const config::Tls& block, Timestamp no
     contexts.dialer = std::move(*dialer);
   }
 
+  // A voucher proves who it is with its ward's key, so its certificate need not.
+  net::TlsOptions options = files;
+  options.verify = !files.ca_file.empty();
+  net::TlsPolicy any_name = policy;
+  any_name.checks_server_name = false;
+  auto to_vouchers = net::TlsClient::create(options, any_name);
+  if (!to_vouchers) return to_vouchers.error();
+  contexts.to_vouchers = std::move(*to_vouchers);
+
   contexts.own = (contexts.rpc ? contexts.rpc : contexts.http)->certificate();
   if (is_server_ && !roles.empty()) roles = {server};
   contexts.acceptable = check_own_certificate(contexts.own, roles, now);

@@ -29,6 +29,9 @@ class AgentTls {
   net::Door peer_door(net::EventLoop& loop) const;
   net::CurrentTlsClient rpc_client() const;
 
+  // For other agents' HTTP ports, whatever their names. Null without a `tls` block.
+  const std::shared_ptr<const net::TlsClient>& voucher_client() const { return contexts_.to_vouchers; }
+
   // Of the agent's own certificate, if it has one.
   std::optional<Timestamp> expiry() const;
 
@@ -38,6 +41,7 @@ class AgentTls {
     std::shared_ptr<const net::TlsServer> rpc;
     std::shared_ptr<const net::TlsServer> peers;
     std::shared_ptr<const net::TlsClient> dialer;
+    std::shared_ptr<const net::TlsClient> to_vouchers;
     net::CertificateFacts own;
     Status acceptable;  // Whether others would take the certificate.
   };

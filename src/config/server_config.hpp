@@ -99,6 +99,14 @@ struct Etcd {
 BOOST_DESCRIBE_STRUCT(Etcd, (),
                       (program, endpoints, prefix, ca_file, cert_file, key_file, tls_server_name, upkeep))
 
+// Berth's own.
+struct VolumeFailover {
+  std::optional<bool> by_time;
+  Strings fence_command;
+  Duration fence_timeout{};
+};
+BOOST_DESCRIBE_STRUCT(VolumeFailover, (), (by_time, fence_command, fence_timeout))
+
 struct ServerConfig {
   bool enabled = false;
   int64_t bootstrap_expect = 0;
@@ -153,6 +161,7 @@ struct ServerConfig {
   bool rejoin_after_leave = false;
   Consensus consensus;
   Etcd etcd;
+  VolumeFailover volume_failover;
 };
 BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                       (enabled, bootstrap_expect, data_dir, authoritative_region, license_path, log_file,
@@ -165,7 +174,7 @@ BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                        job_tracked_versions, job_max_source_size, default_scheduler_config,
                        enabled_schedulers, num_schedulers, plan_rejection_tracker, deploy_query_rate_limit,
                        enable_event_broker, event_buffer_size, search, client_introduction, server_join,
-                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus,
-                       etcd))
+                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus, etcd,
+                       volume_failover))
 
 }  // namespace berth::config
