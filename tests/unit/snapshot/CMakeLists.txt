@@ -1,0 +1,1 @@
+berth_test(snapshot USES snapshot support)
