@@ -12,6 +12,7 @@
 #include "api/vouch_routes.hpp"
 #include "host/machine.hpp"
 #include "net/http_server.hpp"
+#include "snapshot/archive.hpp"
 
 namespace berth::agent {
 
@@ -29,6 +30,7 @@ Status Agent::start(const Surroundings& around) {
   const api::Routes routes = own_routes(around.plan);
   if (around.plan.config().server.enabled) {
     if (Status started = server_.emplace().start(around, routes, *audit); !started) return started;
+    snapshots_.start(around.plan.config(), server_->server().context());
     router_.add(api::member_routes(server_->council()));
     router_.add(api::stale_leadership_routes(server_->council()));
   }
@@ -41,8 +43,8 @@ Status Agent::start(const Surroundings& around) {
     router_.add({api::vouch_route(client_->client())});
   }
   router_.add(routes);
-  router_.add(telemetry_routes(around, server_ ? &*server_ : nullptr,
-                               client_ ? &client_->client() : nullptr));
+  router_.add(telemetry_routes(around, server_ ? &*server_ : nullptr, client_ ? &client_->client() : nullptr,
+                               snapshots_.metrics()));
   router_.set_gate(server_ ? server_->gate() : client_gate(around, client_->client(), *audit));
   router_.set_fallback(cluster_api());
   server_ ? dns_.answer_from(server_->catalog()) : dns_.answer_from(around.loop, cluster_api());
@@ -81,6 +83,7 @@ Status Agent::listen(const Surroundings& around) {
   net::HttpLimits limits{
       .connections_per_peer = static_cast<size_t>(config.limits.http_max_conns_per_client.value_or(0)),
       .door = around.tls.http_door(around.loop)};
+  if (config.server.enabled) limits.body_bytes_by_path["/v1/operator/snapshot"] = snapshot::max_restore_bytes;
   // A new connection's time to its first byte includes the handshake.
   if (limits.door) {
     limits.head_time = std::max(limits.head_time, handshake_time(config.limits.https_handshake_timeout));

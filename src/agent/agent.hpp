@@ -8,6 +8,7 @@
 #include "agent/client_role.hpp"
 #include "agent/dns_role.hpp"
 #include "agent/local_consul.hpp"
+#include "agent/scheduled_snapshots.hpp"
 #include "agent/server_role.hpp"
 #include "agent/surroundings.hpp"
 #include "client/self_drain.hpp"
@@ -39,6 +40,7 @@ class Agent {
   api::Router router_;
   LocalConsul consul_;
   std::optional<ServerRole> server_;
+  ScheduledSnapshots snapshots_;
   std::optional<ClientRole> client_;
   DnsRole dns_;
   std::optional<client::SelfDrain> drain_;

@@ -126,6 +126,7 @@ server::Settings server_settings(const Plan& plan) {
   take_scheduler_defaults(settings.scheduler, server.default_scheduler_config);
   take(settings.events.enabled, server.enable_event_broker);
   take(settings.events.buffer_size, server.event_buffer_size);
+  take(settings.restore_settling_time, server.restore_settling_time);
   take(settings.job_default_priority, server.job_default_priority);
   take(settings.job_max_priority, server.job_max_priority);
   take(settings.job_max_count, server.job_max_count);

@@ -58,11 +58,12 @@ api::MetricsSource agent_metrics(const Surroundings& around) {
 
 }  // namespace
 
-api::Routes telemetry_routes(const Surroundings& around, ServerRole* server, client::Client* client) {
+api::Routes telemetry_routes(const Surroundings& around, ServerRole* server, client::Client* client,
+                             api::MetricsSource snapshots) {
   const config::AgentConfig& config = around.plan.config();
   const config::Telemetry& block = config.telemetry;
   api::MetricsSetup setup{
-      .sources = {agent_metrics(around)},
+      .sources = {agent_metrics(around), std::move(snapshots)},
       .filter = {block.prefix_filter.value_or(config::Strings()), block.filter_default.value_or(true)},
       .offers_prometheus = block.prometheus_metrics};
   if (!block.disable_hostname) {
@@ -71,8 +72,7 @@ api::Routes telemetry_routes(const Surroundings& around, ServerRole* server, cli
   if (server != nullptr) {
     const server::Context& context = server->server().context();
     setup.sources.push_back(api::peer_metrics(context, server->council()));
-    setup.sources.push_back(
-        api::server_metrics(context, !block.disable_dispatched_job_summary_metrics));
+    setup.sources.push_back(api::server_metrics(context, !block.disable_dispatched_job_summary_metrics));
   }
   if (client != nullptr) {
     setup.sources.push_back(api::client_metrics(

@@ -13,6 +13,7 @@
 #include "server/failover/coverage.hpp"
 #include "server/plugin_health.hpp"
 #include "server/provisioning/disks.hpp"
+#include "server/recovery/doubts.hpp"
 
 namespace berth::api {
 namespace {
@@ -34,7 +35,8 @@ struct Users {
 uint64_t index_of_volumes(const State& state) {
   return std::max({index_of_table<CsiVolume>(state), index_of_table<CsiClaim>(state),
                    index_of_table<CsiAttachment>(state), index_of_table<CsiPlugin>(state),
-                   index_of_table<Node>(state), index_of_table<NodeLease>(state)});
+                   index_of_table<Node>(state), index_of_table<NodeLease>(state),
+                   index_of_table<store::Absentee>(state), index_of_table<store::Cluster>(state)});
 }
 
 CsiVolumeStanding standing_of(const State& state, const CsiVolume& volume,
@@ -45,6 +47,7 @@ CsiVolumeStanding standing_of(const State& state, const CsiVolume& volume,
     standing.provider_version = plugin->version;
     standing.controller_required = plugin->controller_required;
   }
+  standing.waits_for = server::roll_call_waits_for(state, volume);
   const bool has_disk = volume.intent != VolumeIntent::creating && volume.intent != VolumeIntent::deleting;
   standing.schedulable = has_disk && counts.nodes_healthy > 0 &&
                          (!standing.controller_required || counts.controllers_healthy > 0);
@@ -139,8 +142,9 @@ ShownVolume show(const State& state, const Ref<CsiVolume>& volume) {
 }  // namespace
 
 std::vector<store::Topic> csi_volume_topics() {
-  return {store::topic<CsiVolume>(), store::topic<CsiClaim>(), store::topic<CsiAttachment>(),
-          store::topic<CsiPlugin>(), store::topic<Node>()};
+  return {store::topic<CsiVolume>(),     store::topic<CsiClaim>(), store::topic<CsiAttachment>(),
+          store::topic<CsiPlugin>(),     store::topic<Node>(),     store::topic<store::Absentee>(),
+          store::topic<store::Cluster>()};
 }
 
 Answer answer_csi_volume(const State& state, const Call& call) {

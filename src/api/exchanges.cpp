@@ -49,6 +49,10 @@ class Query : public std::enable_shared_from_this<Query> {
 
   void attempt() {
     Answer answer = source_.read();
+    // A restored object has its old index, and must still be news to whoever saw a later one. A caller
+    // that waits with that very index has seen it.
+    if (seen_index_ == 0 || answer.index != seen_index_)
+      answer.index = std::max(answer.index, context_.state().cluster().restore_index);
     if (shown_index(answer.index) <= seen_index_) {
       watch_ = source_.watch([this] { attempt(); });
       return;

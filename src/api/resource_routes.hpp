@@ -23,6 +23,7 @@ Routes scheduler_routes(const server::Context& context);
 Routes search_routes(const server::Context& context);
 Routes acl_policy_routes(server::Server& server);
 Routes action_routes(server::Server& server);
+Routes backup_routes(server::Server& server);
 Routes csi_volume_routes(server::Server& server);
 Routes event_routes(server::Server& server);
 Routes forwarded_routes(server::Server& server);

@@ -205,10 +205,11 @@ MetricsSource server_metrics(const server::Context& context, bool with_dispatche
     const MetricsJob nothing = [](const MetricWriter&) {};
     if (context.store.is_following()) return done(nothing);
     MetricsJob job = state_metrics(context.state(), context.executor.wall_time(), with_dispatched_jobs);
-    context.store.when_durable([&context, nothing, job = std::move(job), done = std::move(done)](const Status& durable) {
-      if (durable) return done(job);
-      context.store.is_following() ? done(nothing) : done(durable.error());
-    });
+    context.store.when_durable(
+        [&context, nothing, job = std::move(job), done = std::move(done)](const Status& durable) {
+          if (durable) return done(job);
+          context.store.is_following() ? done(nothing) : done(durable.error());
+        });
   };
 }
 

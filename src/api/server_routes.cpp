@@ -17,10 +17,7 @@ Routes system_routes(server::Server& server) {
   };
   // Summaries change in the same change set as what they count, so they are never out of step.
   const auto reconcile = [](const Call& call) { call.responder()->send({}); };
-  const auto no_snapshots = [](const Call& call) { call.fail(not_found("Berth has no snapshots yet")); };
   return {
-      {Verb::get, "/v1/operator/snapshot", "operator:snapshot-save", no_snapshots},
-      {Verb::put, "/v1/operator/snapshot", "management", no_snapshots},
       {Verb::put, "/v1/system/gc", "management", collect},
       {Verb::put, "/v1/system/reconcile/summaries", "management", reconcile},
   };
@@ -57,7 +54,7 @@ Routes server_routes(server::Server& server) {
         volume_routes(server),     csi_volume_routes(server),  plugin_routes(context),
         service_routes(server),    event_routes(server),       system_routes(server),
         variable_routes(server),   keyring_routes(server),     identity_routes(server),
-        acl_policy_routes(server), acl_token_routes(context)}) {
+        acl_policy_routes(server), acl_token_routes(context),  backup_routes(server)}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

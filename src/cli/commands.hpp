@@ -13,6 +13,7 @@ std::vector<Command> acl_role_commands();
 std::vector<Command> acl_token_commands();
 std::vector<Command> alloc_commands();
 std::vector<Command> alloc_file_commands();
+std::vector<Command> backup_commands();
 std::vector<Command> deployment_commands();
 std::vector<Command> eval_commands();
 std::vector<Command> exec_commands();

@@ -144,6 +144,7 @@ std::string csi_volume_facts(const CsiVolumeRow& row, const View& view) {
   if (volume.intent == VolumeIntent::expanding || volume.intent == VolumeIntent::expanding_offline) {
     facts.emplace_back("Growing To", format_bytes(volume.requested_capacity_min));
   }
+  add_if_set(facts, "Waits For", standing.waits_for);
   add_setback(facts, volume.setback, view);
   if (volume.pending_node_capacity > 0) {
     facts.emplace_back("Node Expansion",

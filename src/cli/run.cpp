@@ -40,7 +40,7 @@ constexpr std::string_view absent_commands =
     "operator autopilot get-config,operator autopilot set-config,operator client-state,operator "
     "debug,operator gossip,"
     "operator raft info,operator raft logs,operator raft state,operator raft transfer-leadership,"
-    "operator snapshot,operator utilization,"
+    "operator snapshot agent,operator snapshot redact,operator snapshot state,operator utilization,"
     "quota,recommendation,sentinel,setup,system reconcile,ui";
 
 bool asks_for_help(std::string_view word) {
@@ -161,7 +161,8 @@ std::vector<Command> built_in_commands() {
         server_commands,     scaling_commands,    scheduler_commands,     service_commands,
         snapshot_commands,   status_commands,     system_commands,        volume_commands,
         keyring_commands,    variable_commands,   variable_lock_commands, agent_watch_commands,
-        tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands}) {
+        tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands,
+        backup_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -38,6 +38,20 @@ void describe_driver(Node& node, const drivers::Driver& driver, Timestamp now) {
   known->second = std::move(info);
 }
 
+protocol::Holdings holdings_of(const Mounts& mounts, const AllocTable& allocations,
+                               const Identity& identity) {
+  protocol::Holdings holdings{.disks = mounts.held_disks(), .has_lost_records = identity.has_lost_records};
+  for (protocol::HeldDisk& disk : holdings.disks) {
+    for (protocol::HeldClaim& claim : disk.claims) {
+      const AllocRunner* runner = allocations.find(claim.alloc_id);
+      if (runner == nullptr) continue;
+      claim.namespace_ = runner->allocation().namespace_;
+      claim.job_id = runner->allocation().job_id;
+    }
+  }
+  return holdings;
+}
+
 }  // namespace
 
 Client::Client(Settings settings, Node node, Dependencies dependencies)
@@ -82,6 +96,7 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
           [this](const protocol::Duties& duties) {
             voucher_->take(duties, [this](const protocol::DutiesAck& ack) { session_->send(ack); });
           },
+      .holdings = [this] { return holdings_of(*mounts_, *allocations_, store_->identity()); },
   };
   session_ = std::make_unique<Session>(surroundings, *store_, std::move(callbacks));
   allocations_ = std::make_unique<AllocTable>(surroundings, *store_, *session_);

@@ -46,7 +46,14 @@ DiskMounter::DiskMounter(const Dependencies& dependencies, LocalStore& store, co
 
 // A directory without a record shows that the record was lost, and that the step is perhaps done.
 void DiskMounter::add(const CsiGrant& grant) {
-  if (record_.publications.contains(grant.claim_id)) return;
+  if (const auto known = record_.publications.find(grant.claim_id); known != record_.publications.end()) {
+    // An earlier release did not store these.
+    volumes::Publication& publication = known->second;
+    if (!publication.capability.access_mode.empty() || grant.is_doubted) return;
+    publication.capability = grant.capability;
+    publication.read_only = grant.read_only;
+    return;
+  }
   const auto has_trace = [this](const std::string& directory) {
     return dependencies_.mount_points->exists(host_dir() + "/" + directory);
   };
@@ -59,6 +66,8 @@ void DiskMounter::add(const CsiGrant& grant) {
       .volume_id = grant.volume_id,
       .generation = grant.generation,
       .progress = has_trace(target_directory(grant.claim_id)) ? Progress::making : Progress::absent,
+      .capability = grant.capability,
+      .read_only = grant.read_only,
   };
 }
 
@@ -135,7 +144,9 @@ MountStatus DiskMounter::status_of(const std::string& claim_id) const {
     status.waits_for = fmt::format("the plugin {} is not ready on the node", quote(record_.plugin_id));
     status.setback.next_retry.reset();
   } else if (claim.standing == volumes::Standing::unconfirmed && !claim.is_over) {
-    status.waits_for = "no server has confirmed the claim since the agent started";
+    const CsiGrant* grant = owner_.find_grant(claim_id);
+    status.waits_for =
+        grant != nullptr ? grant->waits_for : "no server has confirmed the claim since the agent started";
   } else if (claim.lacks_lease && !claim.is_over) {
     status.waits_for = "the node's lease has run out";
   }
@@ -145,6 +156,7 @@ MountStatus DiskMounter::status_of(const std::string& claim_id) const {
 void DiskMounter::advance() {
   if (!is_busy_) {
     const volumes::MountSituation now = situation();
+    if (now.plugin && record_.external_node_id.empty()) record_.external_node_id = now.plugin->id;
     record_ = volumes::release_claims(std::move(record_), now);
     const std::vector<NodeStep> due = volumes::due_steps(record_, now);
     std::erase_if(pauses_, [&](const auto& entry) {
@@ -210,6 +222,7 @@ void DiskMounter::call(const NodeStep& step, const std::string& instance, const 
   // The plugin, the grant or the lease may have gone while the intent was being saved.
   const bool needs_grant = step.action >= NodeAction::stage;
   const bool has_grant = order.grant.generation > 0 && order.grant.step != ClaimStep::revoked &&
+                         !order.grant.is_doubted &&
                          !owner_.situation_of(step.claim_id, order.grant.alloc_id).lacks_lease;
   const bool has_plugin = order.plugin && order.plugin->instance == instance;
   if (step.action != NodeAction::examine && (!has_plugin || (needs_grant && !has_grant))) {

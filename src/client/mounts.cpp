@@ -79,6 +79,26 @@ void Mounts::assign(const protocol::Assignments& assignments) {
   }
 }
 
+std::vector<protocol::HeldDisk> Mounts::held_disks() const {
+  std::vector<protocol::HeldDisk> disks;
+  for (const auto& [attachment_id, mounter] : mounters_) {
+    const MountRecord& record = mounter->record();
+    protocol::HeldDisk& disk = disks.emplace_back(
+        protocol::HeldDisk{attachment_id, record.plugin_id, record.external_id, record.external_node_id});
+    for (const auto& [id, publication] : record.publications) {
+      disk.claims.push_back({.id = id,
+                             .alloc_id = publication.alloc_id,
+                             .request = publication.request,
+                             .volume_id = publication.volume_id,
+                             .generation = publication.generation,
+                             .capability = publication.capability,
+                             .read_only = publication.read_only,
+                             .is_released = mounter->is_released(id)});
+    }
+  }
+  return disks;
+}
+
 void Mounts::look_for_strays() const {
   std::vector<MountRecord> records;
   records.reserve(mounters_.size());
@@ -88,7 +108,15 @@ void Mounts::look_for_strays() const {
   sweep_stray_directories(dependencies_, records);
 }
 
-void Mounts::take_in(const CsiGrant& grant) {
+void Mounts::take_in(CsiGrant grant) {
+  // The server cannot give its arguments again, and a call that got no answer is repeated with them.
+  if (const CsiGrant* known = find_grant(grant.claim_id); known != nullptr && grant.is_adopted) {
+    grant.capability = known->capability;
+    grant.mount_options = known->mount_options;
+    grant.context = known->context;
+    grant.publish_context = known->publish_context;
+    grant.secrets = known->secrets;
+  }
   const bool has_changed = std::exchange(grants_[grant.claim_id], grant) != grant;
   Claim& claim = claims_[grant.alloc_id][grant.request];
   claim.id = grant.claim_id;
@@ -199,7 +227,8 @@ volumes::ClaimSituation Mounts::situation_of(const std::string& claim_id, const 
                                     .lacks_lease = callbacks_.lacks_lease(alloc_id),
                                     .is_vacated = callbacks_.is_vacated(alloc_id)};
   if (const CsiGrant* grant = find_grant(claim_id)) {
-    situation.standing = grant->step == ClaimStep::revoked ? Standing::revoked : Standing::granted;
+    if (!grant->is_doubted) situation.standing = Standing::granted;
+    if (grant->step == ClaimStep::revoked) situation.standing = Standing::revoked;
     situation.expand_to = grant->expand_to;
   } else if (heard_all_) {
     situation.standing = Standing::revoked;

@@ -46,6 +46,8 @@ class Mounts final : private DiskMounter::Owner {
   std::optional<std::string> wait_of(const Allocation& alloc) const;
   // Its node was fenced, so its tasks must die at once.
   bool is_revoked(const std::string& alloc_id) const;
+  // All that it has a record of. That cannot grow until a server next sends grants.
+  std::vector<protocol::HeldDisk> held_disks() const;
   // Nothing is mounted.
   bool is_idle() const;
 
@@ -78,7 +80,7 @@ class Mounts final : private DiskMounter::Owner {
   DiskMounter& add_mounter(volumes::MountRecord record);
   void advance(const std::string& alloc_id);
   void look_for_strays() const;
-  void take_in(const CsiGrant& grant);
+  void take_in(CsiGrant grant);
   void forget_grant(const std::string& claim_id);
   void forget_claim(const std::string& alloc_id, const std::string& request);
   void on_plugin_changed(const std::string& plugin_id);

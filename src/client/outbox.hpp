@@ -58,6 +58,9 @@ class Outbox {
     }
   }
 
+  // Whether it had been delivered.
+  bool repeat(const std::string& id) { return is_delivered(id) && unsent_.insert(id).second; }
+
   bool is_delivered(const std::string& id) const {
     return latest_.contains(id) && !unsent_.contains(id) && !in_flight_.contains(id);
   }

@@ -117,12 +117,14 @@ void Session::greet(std::unique_ptr<Link> link) {
 
 void Session::announce() {
   if (!channel_) return;
+  const bool is_first = !welcomed_ && hellos_sent_.empty();
   hellos_sent_.push_back(asking_now());
   channel_->send(protocol::Hello{
       .region = surroundings_.settings.region,
       .cluster_id = store_.identity().cluster_id,
       .node = surroundings_.node,
       .keeps_leases = surroundings_.lease.is_enabled(),
+      .holdings = is_first ? std::optional(callbacks_.holdings()) : std::nullopt,
   });
 }
 
@@ -226,8 +228,16 @@ void Session::handle(const protocol::Assignments& assignments) {
     store_.save_identity(std::move(identity));
   }
   const std::optional<Asking> hello = assignments.complete ? note_hello_answered() : std::nullopt;
+  if (assignments.complete) repeat_forgotten_ends(assignments);
   callbacks_.assigned(assignments);
   if (hello) callbacks_.renewed(hello->since_boot);
+}
+
+// A server that was restored from a snapshot lacks the ends that it has acknowledged since.
+void Session::repeat_forgotten_ends(const protocol::Assignments& all) {
+  for (const Ref<Allocation>& alloc : all.allocations) {
+    if (alloc && !has_ended(*alloc) && outbox_.repeat(alloc->id)) send_reports_after(0s);
+  }
 }
 
 // The first on a link counts only with the list that follows, which says what was given up meanwhile.

@@ -29,6 +29,7 @@ class Session {
     std::function<void(Duration asked_at)> renewed;
     std::function<void(const protocol::Candidates&)> proposed;
     std::function<void(const protocol::Duties&)> instructed;
+    std::function<protocol::Holdings()> holdings;
   };
 
   Session(Surroundings surroundings, LocalStore& store, Callbacks callbacks);
@@ -77,6 +78,7 @@ class Session {
   void handle(const protocol::Duties& duties) const;
 
   std::optional<Asking> note_hello_answered();
+  void repeat_forgotten_ends(const protocol::Assignments& all);
   void schedule_heartbeat(Duration ttl);
   void expect_answer();
   void send_reports_after(Duration delay);

@@ -85,6 +85,14 @@ BOOST_DESCRIBE_STRUCT(Consensus, (),
                        raft_trailing_logs, raft_snapshot_interval, raft_boltdb, non_voting_server,
                        redundancy_zone, upgrade_version))
 
+// Berth's own.
+struct SnapshotSchedule {
+  Duration interval{};  // Without one, none is taken.
+  std::optional<int64_t> retain;
+  std::string directory;
+};
+BOOST_DESCRIBE_STRUCT(SnapshotSchedule, (), (interval, retain, directory))
+
 // Berth's own. Without endpoints, each of several servers runs a member.
 struct Etcd {
   std::string program;
@@ -152,6 +160,8 @@ struct ServerConfig {
   std::optional<int64_t> event_buffer_size;
   Search search;
   ClientIntroduction client_introduction;
+  SnapshotSchedule snapshots;
+  Duration restore_settling_time{};
 
   ServerJoin server_join;
   Strings retry_join;
@@ -175,6 +185,6 @@ BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                        enabled_schedulers, num_schedulers, plan_rejection_tracker, deploy_query_rate_limit,
                        enable_event_broker, event_buffer_size, search, client_introduction, server_join,
                        retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus, etcd,
-                       volume_failover))
+                       volume_failover, snapshots, restore_settling_time))
 
 }  // namespace berth::config

@@ -141,6 +141,7 @@ constexpr Support table[] = {
      "server.oidc_issuer server.root_key_gc_interval server.root_key_gc_threshold "
      "server.root_key_rotation_threshold vault.default_identity"},
     {acted_on, "server.enable_event_broker server.event_buffer_size"},
+    {acted_on, "server.snapshots server.restore_settling_time"},
     {acted_on, "client.local_volumes"},
     {acted_on, "consul"},
     {acted_on, "vault client.template"},

@@ -190,10 +190,18 @@ void check_audit(const Audit& audit, const Checker& to_start) {
   }
 }
 
+void check_snapshots(const SnapshotSchedule& schedule, const Checker& must) {
+  const bool is_off = schedule.interval == 0s && !schedule.retain && schedule.directory.empty();
+  must.require(is_off || schedule.interval >= 1s, "server.snapshots.interval", "must be 1s or more");
+  must.between("server.snapshots.retain", schedule.retain, 1, highest_amount);
+  must.absolute("server.snapshots.directory", schedule.directory);
+}
+
 void check_server(const ServerConfig& server, const Checker& must, const Checker& to_start) {
   must.one_of("server.default_scheduler_config.scheduler_algorithm",
               server.default_scheduler_config.scheduler_algorithm, {"binpack", "spread"});
   must.require(base64_decode(server.encrypt.value).has_value(), "server.encrypt", "must be base64");
+  check_snapshots(server.snapshots, must);
   if (!server.enabled) return;
   to_start.between("server.bootstrap_expect", server.bootstrap_expect, 0, most_servers);
   to_start.between("server.raft_multiplier", server.consensus.raft_multiplier, 0, highest_raft_multiplier);

@@ -76,7 +76,9 @@ struct CsiClaim {
   std::string attachment_id;  // Once it is admitted.
   uint64_t generation = 0;    // Once it is granted.
   MountStatus mount;
-  std::string failover;  // Whether it leaves a silent node by itself. Only shown, never stored.
+  std::string failover;     // Whether it leaves a silent node by itself. Only shown, never stored.
+  bool is_doubted = false;  // From before a restore. Its node keeps what is mounted, and adds nothing.
+  bool is_adopted = false;  // It is known only from its node's word, so the node is sent no secrets for it.
 
   uint64_t create_index = 0;
   uint64_t modify_index = 0;
@@ -87,7 +89,10 @@ struct CsiClaim {
 BOOST_DESCRIBE_STRUCT(CsiClaim, (),
                       (id, plugin_id, external_id, namespace_, volume_id, job_id, alloc_id, request, node_id,
                        node_name, capability, read_only, rank, step, waits_for, attachment_id, generation,
-                       mount, failover, create_index, modify_index, create_time, modify_time))
+                       mount, failover, is_doubted, is_adopted, create_index, modify_index, create_time,
+                       modify_time))
+BERTH_FIELD(CsiClaim, is_doubted, .internal = true)
+BERTH_FIELD(CsiClaim, is_adopted, .internal = true)
 BERTH_FIELD(CsiClaim, create_time, .unix_nanos = true)
 BERTH_FIELD(CsiClaim, modify_time, .unix_nanos = true)
 BERTH_DECLARE_JSON(CsiClaim);
@@ -126,6 +131,7 @@ struct CsiAttachment {
   AttachStep step = AttachStep::attaching;
   bool may_be_attached = false;  // An attach may have reached the plugin.
   bool was_not_found = false;    // The last attach was told that the disk or the node does not exist.
+  bool is_doubted = false;       // It is from before a restore, so the attach is repeated before it is used.
   std::string unanswered_by;     // The controller instance that may still be working on the step.
   StringMap publish_context;
   std::string waits_for;
@@ -141,13 +147,14 @@ struct CsiAttachment {
 BOOST_DESCRIBE_STRUCT(CsiAttachment, (),
                       (id, plugin_id, external_id, node_id, node_name, external_node_id, namespace_,
                        volume_id, orphaned_secrets, capability, mount_options, read_only, needs_controller,
-                       step, may_be_attached, was_not_found, unanswered_by, publish_context, waits_for,
-                       setback, sealed_with, create_index, modify_index, create_time, modify_time))
+                       step, may_be_attached, was_not_found, is_doubted, unanswered_by, publish_context,
+                       waits_for, setback, sealed_with, create_index, modify_index, create_time, modify_time))
 BERTH_FIELD(CsiAttachment, sealed_with, .internal = true)
 BERTH_FIELD(CsiAttachment, orphaned_secrets, .internal = true)
 BERTH_FIELD(CsiAttachment, mount_options, .internal = true)
 BERTH_FIELD(CsiAttachment, may_be_attached, .internal = true)
 BERTH_FIELD(CsiAttachment, was_not_found, .internal = true)
+BERTH_FIELD(CsiAttachment, is_doubted, .internal = true)
 BERTH_FIELD(CsiAttachment, unanswered_by, .internal = true)
 BERTH_FIELD(CsiAttachment, publish_context, .internal = true)
 BERTH_FIELD(CsiAttachment, create_time, .unix_nanos = true)
@@ -175,12 +182,14 @@ struct CsiGrant {
   StringMap publish_context;
   StringMap secrets;
   int64_t expand_to = 0;
+  bool is_doubted = false;  // Both as the claim's.
+  bool is_adopted = false;
   bool operator==(const CsiGrant&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(CsiGrant, (),
                       (claim_id, alloc_id, request, volume_id, step, waits_for, generation, attachment_id,
                        plugin_id, external_id, capability, mount_options, read_only, context, publish_context,
-                       secrets, expand_to))
+                       secrets, expand_to, is_doubted, is_adopted))
 BERTH_DECLARE_JSON(CsiGrant);
 
 }  // namespace berth

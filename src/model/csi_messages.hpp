@@ -34,11 +34,13 @@ struct CsiVolumeStanding {
   int nodes_healthy = 0;
   int nodes_expected = 0;
   Timestamp resource_exhausted;
+  std::string waits_for;  // Berth's own: after a restore, why the volume is not given to anyone yet.
 };
 BOOST_DESCRIBE_STRUCT(CsiVolumeStanding, (),
                       (access_mode, attachment_mode, current_readers, current_writers, schedulable, provider,
                        provider_version, controller_required, controllers_healthy, controllers_expected,
-                       nodes_healthy, nodes_expected, resource_exhausted))
+                       nodes_healthy, nodes_expected, resource_exhausted, waits_for))
+BERTH_FIELD(CsiVolumeStanding, waits_for, .omit_empty = true)
 BERTH_DECLARE_JSON(CsiVolumeStanding);
 
 // A disk as its provider lists it.

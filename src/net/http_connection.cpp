@@ -26,6 +26,12 @@ Refusal body_too_large(size_t limit) {
   return {413, fmt::format("the request's body exceeds the limit of {} bytes", limit)};
 }
 
+size_t body_limit(const MessageHead& head, const HttpLimits& limits) {
+  const auto own =
+      limits.body_bytes_by_path.find(std::string_view(head.target).substr(0, head.target.find('?')));
+  return own == limits.body_bytes_by_path.end() ? limits.body_bytes : own->second;
+}
+
 // Gives the path of a target in the form that proxies use, http://host/path.
 std::string origin_form(std::string target) {
   constexpr std::string_view scheme = "http://";
@@ -46,7 +52,8 @@ std::optional<Refusal> check_head(const MessageHead& head, const HttpLimits& lim
       expect != headers.end() && !equal_ignoring_case(expect->second, "100-continue")) {
     return Refusal{417, "the only supported Expect is 100-continue"};
   }
-  if (head.content_length.value_or(0) > limits.body_bytes) return body_too_large(limits.body_bytes);
+  if (const size_t limit = body_limit(head, limits); head.content_length.value_or(0) > limit)
+    return body_too_large(limit);
   return std::nullopt;
 }
 
@@ -204,8 +211,8 @@ void HttpConnection::parse() {
   if (phase_ != Phase::body) return;
   if (const Status status = parser_->consume(input_, body_); !status)
     return refuse(400, status.error().message);
-  if (body_.size() > limits.body_bytes) {
-    const Refusal too_large = body_too_large(limits.body_bytes);
+  if (const size_t limit = body_limit(parser_->head(), limits); body_.size() > limit) {
+    const Refusal too_large = body_too_large(limit);
     return refuse(too_large.status, too_large.reason);
   }
   if (parser_->is_done()) dispatch();

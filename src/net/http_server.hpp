@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -23,7 +24,8 @@ struct HttpLimits {
   Duration body_time = 2min;             // To send the body. Beyond it, 408.
   Duration idle_time = 2min;             // Between requests.
   Duration stall_time = 5min;            // For a caller that takes no byte of its reply.
-  Door door;                             // Such as TLS. May be null.
+  std::map<std::string, size_t, std::less<>> body_bytes_by_path;  // In place of `body_bytes`.
+  Door door;                                                      // Such as TLS. May be null.
 };
 
 // Serves HTTP/1.1 on `address`, an IP address or a host name. The handler sees HEAD as GET.

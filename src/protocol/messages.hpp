@@ -9,6 +9,7 @@
 #include "model/allocation.hpp"
 #include "model/csi_claim.hpp"
 #include "model/node.hpp"
+#include "protocol/holdings.hpp"
 #include "protocol/lease_messages.hpp"
 
 // What a client and a server say to each other. Unknown fields and unknown messages are ignored, so
@@ -26,8 +27,9 @@ struct Hello {
   std::string cluster_id;  // The cluster that this client has joined before, if any.
   Node node;
   bool keeps_leases = false;
+  std::optional<Holdings> holdings;  // In the first on a link, unless the client is too old to tell.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, region, cluster_id, node, keeps_leases))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, region, cluster_id, node, keeps_leases, holdings))
 
 // Server: the node is registered and ready. After the first one on a link comes a complete Assignments.
 struct Welcome {

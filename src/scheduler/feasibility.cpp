@@ -39,9 +39,7 @@ bool in_pool(const Job& job, const Node& node) {
 }
 
 bool in_scope(const Job& job, const Node& node) {
-  const auto matches = [&](const std::string& pattern) {
-    return matches_glob(pattern, node.datacenter);
-  };
+  const auto matches = [&](const std::string& pattern) { return matches_glob(pattern, node.datacenter); };
   return in_pool(job, node) && std::ranges::any_of(job.datacenters, matches);
 }
 

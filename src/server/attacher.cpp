@@ -5,6 +5,8 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "server/csi_claims.hpp"
+#include "server/recovery/doubts.hpp"
+#include "server/recovery/sweeps.hpp"
 #include "volumes/retry.hpp"
 
 namespace berth::server {
@@ -61,6 +63,11 @@ Attacher::Attacher(const Context& context, ControllerCalls& controllers)
 }
 
 void Attacher::observe(const store::ChangeSet& changes) {
+  if (may_end_doubts(context_.state(), changes)) {
+    for (const auto& [id, attachment] : context_.state().table<CsiAttachment>().rows()) {
+      wake(id);
+    }
+  }
   for (const store::Change<CsiAttachment>& change : changes.of<CsiAttachment>()) {
     wake(change.key);
   }
@@ -95,7 +102,7 @@ std::optional<Attacher::Work> Attacher::work_for(const std::string& id) {
   const store::State& state = context_.state();
   const Ref<CsiAttachment> attachment = state.find<CsiAttachment>(id);
   const auto step = attachment ? volumes::due_step(*attachment, is_held(state, *attachment)) : std::nullopt;
-  if (!step) {
+  if (!step || is_in_doubt(state, *attachment)) {
     pauses_.erase(id);
     return std::nullopt;
   }
@@ -198,6 +205,7 @@ void Attacher::record(const Work& work, const csi::Outcome<csi::Reply>& outcome)
   const bool can_be_audited =
       abilities.supports_list_volumes_attached_nodes && volume_of(context_.state(), attachment);
   Edit edit(context_);
+  if (work.step == ControllerStep::attach && !can_be_audited) sweep_if_refused(edit, attachment);
   if (attachment.step == AttachStep::detached && !can_be_audited) {
     edit.erase(stored);
   } else {

@@ -3,6 +3,8 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "server/edit.hpp"
+#include "server/recovery/doubts.hpp"
+#include "server/recovery/sweeps.hpp"
 #include "volumes/attach_rules.hpp"
 
 namespace berth::server {
@@ -29,6 +31,7 @@ AttachmentAudit::AttachmentAudit(const Context& context, ControllerCalls& contro
 }
 
 void AttachmentAudit::observe(const store::ChangeSet& changes) {
+  if (may_end_doubts(context_.state(), changes)) run_within(0s);
   for (const auto& [id, before, after] : changes.of<CsiAttachment>()) {
     if (!after) reopened_.erase(id);
     if (!after || !before) continue;
@@ -102,6 +105,8 @@ void AttachmentAudit::compare(const Listing& listing) {
   for (const Ref<CsiVolume>& volume : edit.state().table<CsiVolume>().with_prefix("")) {
     const auto nodes = listing.published.find(volume->external_id);
     if (volume->plugin_id != listing.plugin_id || nodes == listing.published.end()) continue;
+    if (is_in_doubt(edit.state(), *volume)) continue;
+    sweep_listed(edit, *volume, nodes->second);
 
     std::vector<CsiAttachment> attachments;
     for (const Ref<CsiAttachment>& attachment :

@@ -5,6 +5,7 @@
 
 #include "model/volume_rules.hpp"
 #include "server/failover/coverage.hpp"
+#include "server/recovery/doubts.hpp"
 #include "volumes/disk_rules.hpp"
 #include "volumes/sharing.hpp"
 #include "volumes/waiting.hpp"
@@ -84,7 +85,7 @@ void add_disks(DiskKeys& keys, const Members& members) {
 
 bool shows_to_rivals(const store::Change<CsiClaim>& change) {
   const auto& [id, before, after] = change;
-  return !before || !after || before->step != after->step ||
+  return !before || !after || before->step != after->step || before->is_doubted != after->is_doubted ||
          before->mount.waits_for != after->mount.waits_for ||
          before->mount.setback.error != after->mount.setback.error;
 }
@@ -92,6 +93,10 @@ bool shows_to_rivals(const store::Change<CsiClaim>& change) {
 DiskKeys disks_concerned(const Edit& edit) {
   const store::State& state = edit.state();
   DiskKeys keys;
+  if (may_end_doubts(state, edit.changes())) {
+    add_disks(keys, state.table<CsiClaim>().with_prefix(""));
+    add_disks(keys, state.table<CsiAttachment>().with_prefix(""));
+  }
   for (const auto& [id, before, after] : edit.changes().of<Allocation>()) {
     if (!after || is_terminal(*after)) add_disks(keys, state.csi_claims_by_alloc().of(id));
   }
@@ -184,6 +189,8 @@ void settle_disk(Edit& edit, const std::string& key) {
     disk.attachments.push_back(*attachment);
   }
   if (!claims.empty()) facts.need = attach_need(state.find<CsiPlugin>(claims.front()->plugin_id));
+  if (!claims.empty()) facts.is_in_doubt = is_in_doubt(state, *claims.front());
+  if (claims.empty() && !attachments.empty()) facts.is_in_doubt = is_in_doubt(state, *attachments.front());
 
   disk = volumes::settle(std::move(disk), facts);
   store_settled(edit, claims, std::move(disk.claims));

@@ -16,9 +16,12 @@ CsiGrant grant_of(const store::State& state, const CsiClaim& claim) {
                  .attachment_id = claim.attachment_id,
                  .plugin_id = claim.plugin_id,
                  .external_id = claim.external_id,
-                 .read_only = claim.read_only};
+                 .read_only = claim.read_only,
+                 .is_doubted = claim.is_doubted,
+                 .is_adopted = claim.is_adopted};
   const Ref<CsiAttachment> attachment = state.find<CsiAttachment>(claim.attachment_id);
-  if (claim.generation == 0 || claim.step == ClaimStep::revoked || !attachment) return grant;
+  if (claim.generation == 0 || claim.step == ClaimStep::revoked || claim.is_adopted || !attachment)
+    return grant;
 
   grant.capability = attachment->capability;
   grant.mount_options = mount_options_of(state, claim);
@@ -48,8 +51,8 @@ std::map<std::string, GrantNews> grant_news(const store::State& state, const sto
     }
   };
   for (const auto& [id, before, after] : changes.of<CsiClaim>()) {
-    const bool is_echo =
-        before && after && before->step == after->step && before->waits_for == after->waits_for;
+    const bool is_echo = before && after && before->step == after->step &&
+                         before->waits_for == after->waits_for && before->is_doubted == after->is_doubted;
     if (!is_echo) node_of[id] = (after ? after : before)->node_id;
   }
   for (const auto& [id, before, after] : changes.of<CsiAttachment>()) {

@@ -27,6 +27,9 @@ std::map<std::string, std::string> known_nodes(const store::State& state) {
   for (const auto& [id, attachment] : state.table<CsiAttachment>().rows()) {
     names.emplace(attachment->node_id, attachment->node_name);
   }
+  for (const auto& [id, absentee] : state.table<store::Absentee>().rows()) {
+    names.emplace(id, absentee->name);
+  }
   return names;
 }
 
@@ -102,6 +105,9 @@ size_t fence_claims(Edit& edit, const std::string& node_id, const std::string& n
   for (const Ref<CsiClaim>& claim : edit.state().csi_claims_by_node().list(node_id)) {
     if (is_meant(edit.state(), *claim) && revoke(edit, *claim)) disks.insert(store::disk_key(*claim));
   }
+  // A lease does not bind every allocation, so only a machine that is off need not report after a restore.
+  const Ref<store::Absentee> absentee = edit.state().find<store::Absentee>(node_id);
+  if (absentee && means != FenceMeans::time) edit.erase(absentee);
   if (!disks.empty()) note_fence(edit, node_id, node_name, means, disks.size());
   return disks.size();
 }
@@ -119,8 +125,14 @@ Result<std::string> fence_node(Edit& edit, const std::string& node,
         quote(found->name));
   }
   if (record && record->status != NodeStatus::down) mark_node_down(edit, *record);
+  const bool was_awaited = edit.state().find<store::Absentee>(found->id) != nullptr;
   const size_t disks = fence_claims(edit, found->id, found->name, FenceMeans::word,
                                     [](const store::State&, const CsiClaim&) { return true; });
+  if (was_awaited) {
+    return fmt::format(
+        "Node {} is fenced on your word that the machine is off; no volume waits for its report",
+        quote(found->name));
+  }
   if (disks == 0) return fmt::format("Node {} holds no volume", quote(found->name));
   return fmt::format("Node {} is fenced on your word that the machine is off; {} will be detached from it",
                      quote(found->name), count_of(static_cast<int64_t>(disks), "volume"));

@@ -10,6 +10,7 @@
 #include "server/launches/gatekeeper.hpp"
 #include "server/launches/periodic_launcher.hpp"
 #include "server/node_pools.hpp"
+#include "server/recovery/roll_call.hpp"
 #include "server/scheduler_config.hpp"
 #include "server/secrets/identity_signer.hpp"
 
@@ -42,7 +43,8 @@ struct Leader::Controllers {
         gatekeeper(context),
         attacher(context, calls),
         audit(context, calls),
-        drainer(context) {}
+        drainer(context),
+        roll_call(context) {}
 
   Evaluator evaluator;
   DeploymentWatcher deployments;
@@ -51,6 +53,7 @@ struct Leader::Controllers {
   Attacher attacher;
   AttachmentAudit audit;
   Drainer drainer;
+  RollCall roll_call;
 };
 
 Leader::Leader(const Context& context, Storage* storage, Handler node_requests)

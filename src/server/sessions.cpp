@@ -1,20 +1,24 @@
 #include "server/sessions.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "server/allocations.hpp"
 #include "server/csi_claims.hpp"
 #include "server/failover/lease_records.hpp"
 #include "server/nodes.hpp"
+#include "server/recovery/holdings.hpp"
 
 namespace berth::server {
 namespace {
 
 constexpr Duration hello_timeout = 10s;
 
+// A client that joined before a restore goes on knowing the cluster by the ID that it had then.
 // Empty if the very first change set could not be stored.
-std::string cluster_id(const store::State& state) {
-  const Ref<store::Cluster> cluster = state.find<store::Cluster>(key_of(store::Cluster{}));
-  return cluster ? cluster->id : "";
+std::string cluster_id(const store::State& state, const std::string& known_to_client) {
+  const store::Cluster& cluster = state.cluster();
+  return std::ranges::count(cluster.former_ids, known_to_client) > 0 ? known_to_client : cluster.id;
 }
 
 }  // namespace
@@ -104,7 +108,7 @@ Status Sessions::admit(const Session& session, protocol::Hello hello) {
     return invalid("the client is in region {} and this server in {}", quote(hello.region),
                    quote(context_.settings.region));
   }
-  const std::string cluster = cluster_id(context_.state());
+  const std::string cluster = cluster_id(context_.state(), hello.cluster_id);
   if (cluster.empty()) return failure("the server cannot store anything yet");
   if (!hello.cluster_id.empty() && hello.cluster_id != cluster) {
     return invalid(
@@ -116,14 +120,17 @@ Status Sessions::admit(const Session& session, protocol::Hello hello) {
 
   Edit edit(context_);
   reopen_lease(edit, hello.node.id, hello.keeps_leases);
-  Status registered = register_node(edit, std::move(hello.node));
-  if (registered) edit.commit();
-  return registered;
+  const std::string node_id = hello.node.id;
+  if (Status registered = register_node(edit, std::move(hello.node)); !registered) return registered;
+  if (session.node_id.empty()) take_holdings(edit, node_id, hello.holdings);
+  edit.commit();
+  return {};
 }
 
 void Sessions::greet(Session& session, protocol::Hello hello) {
   const std::string node_id = hello.node.id;
   const std::string name = quote(hello.node.name);
+  const std::string known_as = cluster_id(context_.state(), hello.cluster_id);
   if (const Status admitted = admit(session, std::move(hello)); !admitted) {
     log::warn("refused node {} at {}: {}", name, session.channel->peer_address(), admitted.error().message);
     context_.store.when_durable(
@@ -141,13 +148,12 @@ void Sessions::greet(Session& session, protocol::Hello hello) {
     connection_changed_(node_id);
   }
   heartbeats_.renew(node_id);
-  welcome(session);
+  welcome(session, known_as);
 }
 
-void Sessions::welcome(Session& session) {
-  protocol::Welcome greeting{.cluster_id = cluster_id(context_.state()),
-                             .heartbeat_ttl = heartbeats_.ttl(),
-                             .has_acls = context_.settings.acl.enabled};
+void Sessions::welcome(Session& session, const std::string& known_as) {
+  protocol::Welcome greeting{
+      .cluster_id = known_as, .heartbeat_ttl = heartbeats_.ttl(), .has_acls = context_.settings.acl.enabled};
   protocol::Assignments all{.index = context_.store.index(),
                             .complete = true,
                             .allocations = context_.state().allocations_by_node().list(session.node_id),

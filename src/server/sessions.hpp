@@ -63,7 +63,7 @@ class Sessions {
   void receive(Session& session, protocol::Message message);
   void greet(Session& session, protocol::Hello hello);
   Status admit(const Session& session, protocol::Hello hello);
-  void welcome(Session& session);
+  void welcome(Session& session, const std::string& known_as);
   void renew(Session& session, const protocol::Heartbeat& heartbeat);
   void record(Session& session, protocol::Reports reports);
   void close(uint64_t session_id);

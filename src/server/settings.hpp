@@ -85,6 +85,7 @@ struct Settings {
   AclSettings acl;
   // For a cluster that has stored none yet.
   SchedulerConfig scheduler{.preemption_config = {.system_scheduler_enabled = true}};
+  Duration restore_settling_time = 1min;  // For the nodes that a snapshot does not know to report in.
   int job_default_priority = 50;
   int job_max_priority = 100;
   int job_max_count = 50'000;  // Over all groups; 0 for no limit beyond the job model's own.

@@ -23,6 +23,20 @@ std::string key_of(const Cluster& /*cluster*/) {
   return "cluster";
 }
 
+std::string key_of(const Absentee& absentee) {
+  return absentee.id;
+}
+
+std::string key_of(const UnsweptDisk& disk) {
+  return disk_key(disk);
+}
+
+const Cluster& State::cluster() const {
+  static const Cluster none;
+  const auto& rows = table<Cluster>().rows();
+  return rows.empty() ? none : *rows.begin()->second;
+}
+
 std::string key_of(const RootKey& key) {
   return key.key_id;
 }

@@ -29,6 +29,7 @@
 #include "store/keys.hpp"
 #include "store/launch_index.hpp"
 #include "store/node_usage.hpp"
+#include "store/recovery.hpp"
 #include "store/table.hpp"
 
 namespace berth::store {
@@ -45,10 +46,17 @@ struct Cluster {
   std::string id;
   bool scrubbed = false;  // The storage holds no trace of the secrets that format 1 kept in the clear.
   uint64_t acl_bootstrap_index = 0;
+  uint64_t restore_index = 0;  // Of the latest restore. What happened before it may be missing.
+  bool is_settling =
+      false;              // Since then, nodes that the state does not know have not had their time to report.
+  StringList former_ids;  // Of the clusters that restores have replaced. Their clients are accepted too.
 };
-BOOST_DESCRIBE_STRUCT(Cluster, (), (id, scrubbed, acl_bootstrap_index))
+BOOST_DESCRIBE_STRUCT(Cluster, (),
+                      (id, scrubbed, acl_bootstrap_index, restore_index, is_settling, former_ids))
 
 std::string key_of(const Cluster& cluster);
+std::string key_of(const Absentee& absentee);
+std::string key_of(const UnsweptDisk& disk);
 std::string key_of(const RootKey& key);
 std::string key_of(const Namespace& space);
 std::string key_of(const SchedulerConfig& config);
@@ -78,10 +86,10 @@ std::string key_of(const AclToken& token);
 
 // Every stored type, each before those that refer to it.
 using StoredTypes =
-    boost::mp11::mp_list<Cluster, RootKey, Namespace, SchedulerConfig, NodePool, Node, Job, JobVersion,
-                         JobSummary, Allocation, Evaluation, Deployment, HostVolume, HostVolumeClaim,
-                         CsiPlugin, CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn, DependencyWait,
-                         ScalingHistory, Variable, AclPolicy, AclRole, AclToken, NodeLease>;
+    boost::mp11::mp_list<Cluster, Absentee, UnsweptDisk, RootKey, Namespace, SchedulerConfig, NodePool, Node,
+                         Job, JobVersion, JobSummary, Allocation, Evaluation, Deployment, HostVolume,
+                         HostVolumeClaim, CsiPlugin, CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn,
+                         DependencyWait, ScalingHistory, Variable, AclPolicy, AclRole, AclToken, NodeLease>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -99,32 +107,13 @@ inline constexpr size_t table_number = boost::mp11::mp_find<StoredTypes, T>::val
 
 // On disk, in the order of StoredTypes.
 inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>::value> table_names{
-    "cluster",
-    "root_keys",
-    "namespaces",
-    "scheduler_config",
-    "node_pools",
-    "nodes",
-    "jobs",
-    "job_versions",
-    "job_summaries",
-    "allocations",
-    "evaluations",
-    "deployments",
-    "host_volumes",
-    "host_volume_claims",
-    "csi_plugins",
-    "csi_volumes",
-    "csi_claims",
-    "csi_attachments",
-    "timetables",
-    "child_turns",
-    "dependency_waits",
-    "scaling_histories",
-    "variables",
-    "acl_policies",
-    "acl_roles",
-    "acl_tokens",
+    "cluster",     "absentees",        "unswept_disks",    "root_keys",
+    "namespaces",  "scheduler_config", "node_pools",       "nodes",
+    "jobs",        "job_versions",     "job_summaries",    "allocations",
+    "evaluations", "deployments",      "host_volumes",     "host_volume_claims",
+    "csi_plugins", "csi_volumes",      "csi_claims",       "csi_attachments",
+    "timetables",  "child_turns",      "dependency_waits", "scaling_histories",
+    "variables",   "acl_policies",     "acl_roles",        "acl_tokens",
     "node_leases"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
@@ -141,6 +130,9 @@ class State {
   Ref<T> find(std::string_view key) const {
     return table<T>().find(key);
   }
+
+  // Empty until the first change set has made one.
+  const Cluster& cluster() const;
 
   const Grouping<Allocation>& allocations_by_job() const { return allocations_by_job_; }
   const Grouping<Allocation>& allocations_by_node() const { return allocations_by_node_; }

@@ -74,7 +74,8 @@ Discrepancies compare_with_provider(const std::vector<CsiAttachment>& attachment
   }
   for (const CsiAttachment& attachment : attachments) {
     const bool is_published = published_node_ids.contains(attachment.external_node_id);
-    const bool is_missing = attachment.step == AttachStep::attached && !is_published;
+    const bool is_missing =
+        attachment.step == AttachStep::attached && !attachment.is_doubted && !is_published;
     const bool is_left_over = attachment.step == AttachStep::detached && is_published &&
                               accounted_for.insert(attachment.external_node_id).second;
     if (!attachment.needs_controller || attachment.modify_index > listed_at) continue;

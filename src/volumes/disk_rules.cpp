@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "volumes/doubt_rules.hpp"
 #include "volumes/sharing.hpp"
 #include "volumes/waiting.hpp"
 
@@ -38,6 +39,8 @@ class Pass {
   Disk run() && {
     std::ranges::sort(claims_, comes_first);
     withdraw_claims();
+    if (facts_.is_in_doubt) return hold_still({std::move(claims_), std::move(attachments_)});
+    settle_disputes(claims_);
     close_attachments();
     for (CsiClaim& claim : claims_) {
       if (claim.step == ClaimStep::waiting) admit_when_free(claim);
@@ -50,6 +53,7 @@ class Pass {
     for (CsiClaim& claim : claims_) {
       if (claim.step == ClaimStep::admitted) grant_when_attached(claim);
     }
+    confirm_claims(claims_, attachments_);
     return {std::move(claims_), std::move(attachments_)};
   }
 
@@ -173,6 +177,7 @@ class Pass {
   void follow_claims(CsiAttachment& attachment, bool is_wanted) const {
     if (attachment.step != AttachStep::attached && attachment.step != AttachStep::releasing) return;
     attachment.step = is_wanted ? AttachStep::attached : AttachStep::releasing;
+    if (is_wanted && attachment.is_doubted) return attach_again(attachment, claims_, attachments_);
     // The plugin's controller was deployed after its node role.
     if (is_wanted && !attachment.needs_controller && facts_.need == AttachNeed::attach) {
       attachment.needs_controller = true;
@@ -183,7 +188,7 @@ class Pass {
   void grant_when_attached(CsiClaim& claim) const {
     const CsiAttachment& attachment =
         *std::ranges::find(attachments_, claim.attachment_id, &CsiAttachment::id);
-    if (attachment.step != AttachStep::attached) {
+    if (attachment.step != AttachStep::attached || attachment.is_doubted) {
       claim.waits_for = waiting_for(attachment);
     } else if (node_of(claim).is_up) {
       claim.step = ClaimStep::granted;

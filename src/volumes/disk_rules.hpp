@@ -42,6 +42,7 @@ struct DiskFacts {
   AttachNeed need = AttachNeed::unknown;
   uint64_t generation = 0;  // Higher than any given out before.
   std::function<std::string()> new_id;
+  bool is_in_doubt = false;  // Since a restore, a node may hold it that has not said so.
 };
 
 // Withdraws, admits and grants claims, and opens and closes the attachments that they need. It takes the

@@ -21,10 +21,13 @@ struct Publication {
   VolumeId volume_id;
   uint64_t generation = 0;
   Progress progress = Progress::absent;
-  bool released = false;  // For good. It is kept until the server has dropped the claim.
+  bool released = false;        // For good. It is kept until the server has dropped the claim.
+  VolumeCapability capability;  // These two are for a server that has lost the claim in a restore.
+  bool read_only = false;
   bool operator==(const Publication&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Publication, (), (alloc_id, request, volume_id, generation, progress, released))
+BOOST_DESCRIBE_STRUCT(Publication, (),
+                      (alloc_id, request, volume_id, generation, progress, released, capability, read_only))
 
 enum class NodeAction : uint8_t { examine, unpublish, unstage, stage, publish, expand };
 BOOST_DESCRIBE_ENUM(NodeAction, examine, unpublish, unstage, stage, publish, expand)
@@ -49,15 +52,16 @@ struct MountRecord {
   std::string unanswered_by;  // The instance of the plugin that may still be working on the last call,
   std::optional<NodeStep> unanswered;  // and that call, if it is a stage or a publish.
   int64_t expanded_to = 0;
+  std::string external_node_id;  // For a server that has lost the attachment in a restore.
   bool operator==(const MountRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(MountRecord, (),
                       (attachment_id, plugin_id, external_id, boot_id, staging, is_staged_by_mount, is_stale,
-                       publications, unanswered_by, unanswered, expanded_to))
+                       publications, unanswered_by, unanswered, expanded_to, external_node_id))
 
 enum class Standing : uint8_t {
-  unconfirmed,  // No server has been heard since the agent started. What is mounted stays, and nothing is
-                // added.
+  unconfirmed,  // No server has been heard since the agent started, or the claim is doubted. What is mounted
+                // stays, and nothing is added.
   granted,
   revoked,  // The disk may be elsewhere by now.
 };

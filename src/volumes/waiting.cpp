@@ -36,6 +36,9 @@ std::string waiting_for(const CsiClaim& rival, bool its_node_is_up, const std::s
 
 std::string waiting_for(const CsiAttachment& attachment) {
   const std::string node = quote(attachment.node_name);
+  if (attachment.step == AttachStep::attached && attachment.is_doubted) {
+    return fmt::format("since the restore, it must be detached elsewhere before node {} may mount it", node);
+  }
   if (attachment.step == AttachStep::attached) {
     return fmt::format("it is attached to node {} as {}, for other allocations", node,
                        attachment.capability.access_mode);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/glob.hpp"
 #include "acl/caller.hpp"
 #include "api/exchanges.hpp"
+#include "base/glob.hpp"
 #include "base/log.hpp"
 
 namespace berth::api {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/glob.hpp"
 #include "acl/job_rights.hpp"
 #include "api/event_views.hpp"
 #include "api/resource_routes.hpp"
+#include "base/glob.hpp"
 #include "model/csi_messages.hpp"
 #include "model/scaling_policies.hpp"
 #include "model/volume_rules.hpp"

@@ -61,6 +61,13 @@ void LeaseKeeper::assign(const protocol::Assignments& assignments) {
   for (const auto& [id, written] : written_) {
     if (!is_forfeited(id) && callbacks_.is_revoked(id)) held.forfeited.push_back(id);
   }
+  // A server that was restored cannot know whether the node was fenced once its lease had run out.
+  for (const CsiGrant& grant : assignments.grants) {
+    if (grant.is_doubted && standing_of(grant.alloc_id) != LeaseStanding::held &&
+        std::ranges::count(held.forfeited, grant.alloc_id) == 0) {
+      held.forfeited.push_back(grant.alloc_id);
+    }
+  }
   if (held == store_.lease()) return;
 
   store_.save_lease(held);

@@ -5,6 +5,7 @@
 #include "base/random.hpp"
 #include "base/suggest.hpp"
 #include "server/csi_claims.hpp"
+#include "server/recovery/doubts.hpp"
 
 namespace berth::server {
 namespace {
@@ -120,6 +121,8 @@ DiskUse use_of(const store::State& state, const CsiVolume& volume) {
     if (claim->step == ClaimStep::revoked) continue;
     if (DiskUse use = use_by(state, *claim); use.kind > firmest.kind) firmest = std::move(use);
   }
+  if (firmest.kind < DiskUse::Kind::running && is_in_doubt(state, volume))
+    return {DiskUse::Kind::running, roll_call_waits_for(state, volume)};
   const Ref<CsiAttachment> attachment = any_attachment_of(state, volume);
   if (firmest.kind != DiskUse::Kind::none || !attachment) return firmest;
   const std::string& error = attachment->setback.error;

@@ -11,6 +11,7 @@
 #include "server/provisioning/errands.hpp"
 #include "server/provisioning/homes.hpp"
 #include "server/provisioning/revision.hpp"
+#include "server/recovery/doubts.hpp"
 
 namespace berth::server {
 namespace {
@@ -41,7 +42,7 @@ void IntentRunner::observe(const store::ChangeSet& changes) {
     if (has_intent(change.after)) work_.try_emplace(change.key);
   }
   const bool is_concerned = !changes.of<CsiVolume>().empty() || !changes.of<CsiPlugin>().empty() ||
-                            !changes.of<CsiAttachment>().empty();
+                            !changes.of<CsiAttachment>().empty() || may_end_doubts(context_.state(), changes);
   if (is_concerned && !work_.empty()) advance_soon();
 }
 
@@ -99,6 +100,7 @@ void IntentRunner::call(const std::string& key, const std::string& subject, cons
   if (!has_intent(stored) || turn_subject(*stored) != subject) return advance_soon();
   CsiVolume volume = *stored;
   Status ready = check_ready_for_call(state, volume);
+  if (ready) ready = check_intent_after_restore(state, volume);
   // It has no node yet if it was admitted while no instance of the plugin was ready.
   if (ready && home_of(volume).empty()) ready = settle_home(state, volume);
   if (!ready) return note_hindrance(*stored, ready.error());
