@@ -5,6 +5,8 @@
 #include "api/server_routes.hpp"
 #include "jobspec/job_file.hpp"
 #include "server/fencing.hpp"
+#include "server/recovery/restore.hpp"
+#include "server/recovery/roll_call.hpp"
 #include "support/fake_crypto.hpp"
 #include "support/recording_responder.hpp"
 
@@ -102,8 +104,66 @@ void Cluster::start_server() {
   router_.add(api::server_routes(*server_));
   BERTH_ASSERT(server_->start().ok());
   for (Machine& machine : machines) {
-    machine.server = [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); };
+    open_to(machine);
   }
+}
+
+void Cluster::open_to(Machine& machine) {
+  machine.server = [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); };
+}
+
+Machine& Cluster::add_machine() {
+  Machine& machine =
+      machines.emplace_back(fmt::format("m{}", machines.size() + 1), executor, random, provider);
+  if (server_) open_to(machine);
+  machine.start_agent();
+  return machine;
+}
+
+Status Cluster::await(const std::function<void(std::function<void(Status)>)>& begin) {
+  std::optional<Status> outcome;
+  begin([&](Status status) { outcome = std::move(status); });
+  run_until([&] { return outcome.has_value(); });
+  BERTH_ASSERT(outcome.has_value());
+  return *outcome;
+}
+
+std::string Cluster::save() {
+  const Ref<snapshot::Contents> contents = *server::capture_state(server_->context());
+  if (!await([&](auto done) { server_->context().store.when_durable(done); })) return "";
+  snapshot::Writer writer(contents);
+  std::string file;
+  for (std::string piece = writer.next(); !piece.empty(); piece = writer.next()) {
+    file += piece;
+  }
+  return file;
+}
+
+void Cluster::restore(const std::string& file) {
+  const Status restored =
+      await([&](auto done) { server::restore(*server_, *server::read_saved_state(file), done); });
+  BERTH_ASSERT(restored.ok());
+}
+
+void Cluster::restore_on_fresh_server(const std::string& file) {
+  kill_server();
+  disk_.clear();
+  start_server();
+  restore(file);
+}
+
+void Cluster::reincarnate_from(const testing::FakeDisk& older) {
+  kill_server();
+  disk_ = older;
+  start_server();
+  const Status renewed = await([&](auto done) { server::reincarnate(*server_, done); });
+  BERTH_ASSERT(renewed.ok());
+}
+
+void Cluster::end_roll_call() {
+  server::Edit edit(server_->context());
+  server::end_roll_call(edit);
+  edit.commit();
 }
 
 void Cluster::kill_server() {

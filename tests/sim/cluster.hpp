@@ -36,6 +36,16 @@ class Cluster {
   bool has_server() const { return server_.has_value(); }
   const store::State& state() const { return server_->context().state(); }
 
+  // A snapshot's file, of a state that has become durable. Empty if it was undone instead.
+  std::string save();
+  // Both wait until the restore is durable. The second first puts an empty server in this one's place.
+  void restore(const std::string& file);
+  void restore_on_fresh_server(const std::string& file);
+  void reincarnate_from(const testing::FakeDisk& older);
+  const testing::FakeDisk& server_disk() const { return disk_; }
+  void end_roll_call();
+  Machine& add_machine();
+
   // Its disk is "vol-ID", unless another is named. It offers every mode.
   void add_volume(const std::string& id, const std::string& disk = "");
   void change_volume(const std::string& id, const std::function<void(CsiVolume&)>& change);
@@ -70,6 +80,8 @@ class Cluster {
  private:
   void check_users();
   void note_fences();
+  Status await(const std::function<void(std::function<void(Status)>)>& begin);
+  void open_to(Machine& machine);
 
   std::map<std::string, std::string> mode_of_job_;
   std::set<std::pair<std::string, std::string>>

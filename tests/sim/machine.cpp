@@ -114,7 +114,7 @@ void Machine::restart_plugin() {
       .controller_info = CsiControllerInfo{.supports_attach_detach = provider_.attaches,
                                            .supports_list_volumes = true,
                                            .supports_read_only_attach = true,
-                                           .supports_list_volumes_attached_nodes = true},
+                                           .supports_list_volumes_attached_nodes = provider_.lists},
       .node_info =
           CsiNodeInfo{.id = name_, .requires_node_stage_volume = provider_.stages, .supports_expand = true},
   };

@@ -84,6 +84,7 @@ class Provider {
   std::function<bool(const CallRecord&)> is_fenced = [](const CallRecord&) { return false; };
   bool attaches = true;
   bool stages = true;
+  bool lists = true;
   std::map<std::string, Mounts*> machines;
   std::map<std::string, std::set<std::string>> attached;  // Disk -> machines.
   std::vector<CallRecord> calls;

@@ -40,8 +40,9 @@ const std::vector<std::string> disconnect_blocks = {
 
 class Ordeal {
  public:
-  Ordeal(uint64_t seed, bool with_leases)
+  Ordeal(uint64_t seed, bool with_leases, bool with_restores = false)
       : dice_(~seed),
+        with_restores_(with_restores),
         cluster_(seed, with_leases && seed % 2 == 0 ? 4 : 3, seed % 4 != 0, seed % 5 != 0, with_leases),
         with_leases_(with_leases) {
     cluster_.add_volume("logs");
@@ -82,7 +83,7 @@ class Ordeal {
       if (with_leases_ && dice_.below(3) == 0) outlast_leases();
       pass_time();
       if (dice_.below(2) == 0) mend_something();
-      check_nothing_is_forgotten();
+      with_restores_ ? save_or_restore() : check_nothing_is_forgotten();
     }
     ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
 
@@ -170,7 +171,7 @@ class Ordeal {
         {"restart the agent of", [&] { restart_agent(machine); }},
         {"restart the plugin of", [&] { machine.restart_plugin(); }},
         {"kill the plugin and mounts of", [&] { machine.kill_plugin_and_mounts(); }},
-        {"lose the database of", [&] { forgetful_.emplace_back(&machine)->lose_database(); }},
+        {"lose the database of", [&] { lose_database(machine); }},
         {"power off", [&] { machine.power_off(); }},
         {"cut off", [&] { machine.cut_off(true); }},
         {"crash the tasks of", [&] { machine.crash_tasks(); }},
@@ -202,6 +203,30 @@ class Ordeal {
           cluster_.has_server() ? cluster_.state().find<NodeLease>(each.node_id()) : nullptr;
       if (lease && lease->fences.contains("time")) has_fenced_by_time = true;
     }
+  }
+
+  // A mount that both a restore and its node have forgotten is left to the operator.
+  void lose_database(Machine& machine) {
+    with_restores_ ? machine.kill_agent() : forgetful_.emplace_back(&machine)->lose_database();
+  }
+
+  // A restore forgets attachments by its nature, so only the end of the run can show that they were found.
+  void save_or_restore() {
+    const uint64_t choice = dice_.below(16);
+    if (choice > 3 || (choice == 0 && snapshots_.empty())) return;
+    mend_server();
+    if (choice > 0) {
+      std::string file = cluster_.save();
+      if (file.empty()) return;
+      note(fmt::format("save {}", snapshots_.size()));
+      return snapshots_.push_back(std::move(file));
+    }
+    const size_t number = dice_.below(snapshots_.size());
+    const bool is_fresh = dice_.below(2) == 0;
+    note(fmt::format("restore {}{}", number, is_fresh ? " on a fresh server" : ""));
+    is_fresh ? cluster_.restore_on_fresh_server(snapshots_[number]) : cluster_.restore(snapshots_[number]);
+    // Otherwise volumes would hold still for most of the run. The snapshot knows every machine.
+    if (dice_.below(3) > 0) cluster_.run(1min);
   }
 
   void restart_server() {
@@ -303,6 +328,8 @@ class Ordeal {
   };
 
   SeededRandom dice_;
+  bool with_restores_;
+  std::vector<std::string> snapshots_;
   Outage outage_;
   std::set<DiskOnMachine> falsely_detached_;
   Cluster cluster_;
@@ -338,6 +365,16 @@ TEST(RandomFaults, NorWhenVolumesLeaveSilentNodesByThemselves) {
     with_fences += ordeal.has_fenced_by_time ? 1 : 0;
   }
   EXPECT_GE(with_fences, runs / 4);
+}
+
+TEST(RandomFaults, NorWithRestoresOfOldSnapshots) {
+  const uint64_t first = number_from("BERTH_SIM_SEED", 1);
+  const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 20 : 1);
+  for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
+    const bool with_leases = seed % 7 < 3;
+    Ordeal(seed, with_leases, true).run();
+  }
 }
 
 }  // namespace

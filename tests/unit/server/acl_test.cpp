@@ -157,7 +157,8 @@ TEST_F(Acls, AFollowerServesEveryReadOrSendsItOnAndTakesNoWrite) {
 }
 
 TEST_F(Acls, APlanNamesNoVictimThatTheCallerCannotRead) {
-  as_root("PUT /v1/operator/scheduler/configuration", R"({"PreemptionConfig":{"ServiceSchedulerEnabled":true}})");
+  as_root("PUT /v1/operator/scheduler/configuration",
+          R"({"PreemptionConfig":{"ServiceSchedulerEnabled":true}})");
   const std::string urgent = request_for(replace_all(job_file("web", 10), "type =", "priority = 80\ntype ="));
   EXPECT_THAT(call("PUT /v1/job/web/plan", urgent).body, HasSubstr("hush-job"));
   become(R"(namespace "default" { policy = "write" })");
