@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "cli/commands.hpp"
@@ -64,6 +65,8 @@ Result<int> save_backup(Session& session) {
           ? fmt::format("berth-state-{}.snap", session.view().now.time_since_epoch() / 1s)
           : session.operand(0);
   if (path.empty()) return invalid("the file's name is empty");
+  if (std::error_code ignored; std::filesystem::exists(path, ignored))
+    return invalid("{} exists already; move it away or choose another name", quote(path));
   snapshot::DraftFile file(path);
   Status written = file.open();
   if (!written) return written.error();
@@ -76,7 +79,6 @@ Result<int> save_backup(Session& session) {
   });
   if (!written) return written.error();
   if (!fetched) return fetched.error();
-  // An earlier backup of that name gives way only to a sound one.
   if (const auto summary = summarise_backup(file.draft_path()); !summary) return summary.error();
   if (const Status committed = file.commit(); !committed) return committed.error();
 

@@ -17,7 +17,7 @@ SHORT_SETTLING = 'restore_settling_time = "3s"'
 
 
 def save(c: Cluster, *flags: str) -> Path:
-    file = c.home / "backup.snap"
+    file = c.home / f"backup{''.join(flags)}.snap"
     c.run("operator", "snapshot", "save", *flags, str(file))
     return file
 
@@ -109,8 +109,9 @@ def scenario_bad_files_change_nothing(c: Cluster) -> None:
         assert b" 413 " in connection.recv(100)
     assert c.api("/v1/var/later")["Items"] == {"kept": "yes"}
 
-    failed = c.own.run("operator", "snapshot", "save", f"-address=http://{c.servers[0].ip}:1", str(file), check=False)
-    assert failed.returncode == 1 and file.read_bytes() == good and not list(c.home.glob("*.draft-*"))
+    failed = c.own.run("operator", "snapshot", "save", f"-address=http://{c.servers[0].ip}:1", f"{c.home}/none.snap", check=False)
+    assert failed.returncode == 1 and not list(c.home.glob("none.snap*"))
+    assert "exists" in c.run("operator", "snapshot", "save", str(file), check=False).stderr and file.read_bytes() == good
 
 
 def scenario_schedule_keeps_its_interval_and_the_newest_files(c: Cluster) -> None:
