@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "agent/agent_tls.hpp"
+#include "agent/failover.hpp"
 #include "agent/peer_settings.hpp"
 #include "api/access/gate.hpp"
 #include "api/access/server_authority.hpp"
@@ -41,8 +42,10 @@ Status ServerRole::start(const Surroundings& around, api::Routes agent_routes,
     return saved;
 
   const Handler local_api = std::bind_front(&api::Router::handle, &router_);
-  server_ = std::make_unique<server::Server>(server_settings(around.plan), around.loop, around.random,
-                                             **storage, site.crypto(), local_api);
+  server::Settings chosen = server_settings(around.plan);
+  chosen.failover.fence_command = fence_command(around);
+  server_ = std::make_unique<server::Server>(std::move(chosen), around.loop, around.random, **storage,
+                                             site.crypto(), local_api);
   if (Status started = server_->start(); !started) return started;
   dialer_ = net::make_dialer(around.loop, {}, around.tls.rpc_client());
   council_.emplace(std::move(settings), *std::move(record), *server_, local_api, *dialer_, site);

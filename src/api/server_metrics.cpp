@@ -122,6 +122,7 @@ struct StateView {
   Refs<CsiClaim> claims;
   Refs<CsiAttachment> attachments;
   Refs<HostVolume> host_volumes;
+  Refs<NodeLease> leases;
 };
 
 std::map<std::string, PluginFacts> by_plugin(const StateView& view) {
@@ -152,7 +153,8 @@ StateView view_of_state(const store::State& state) {
                  .volumes = rows_in<CsiVolume>(state),
                  .claims = rows_in<CsiClaim>(state),
                  .attachments = rows_in<CsiAttachment>(state),
-                 .host_volumes = rows_in<HostVolume>(state)};
+                 .host_volumes = rows_in<HostVolume>(state),
+                 .leases = rows_in<NodeLease>(state)};
   for (const auto& [key, job] : state.table<Job>().rows()) {
     view.jobs.push_back({job, state.find<JobSummary>(key)});
     const auto& open = state.open_evaluations_by_job().of(key);
@@ -170,6 +172,11 @@ MetricsJob state_metrics(const store::State& state, Timestamp now, bool with_dis
     write_nodes(out, view->nodes);
     for (const auto& [id, plugin] : by_plugin(*view)) {
       write_plugin(out.under("berth.csi").with({{"plugin_id", id}}), plugin, now);
+    }
+    for (const Ref<NodeLease>& lease : view->leases) {
+      for (const auto& [means, count] : lease->fences) {
+        out.with({{"node_id", lease->node_id}, {"by", means}}).counter("berth.failover.fences_total", count);
+      }
     }
     count_by(out, "berth.host_volumes", "state", view->host_volumes, &HostVolume::state);
   };
@@ -198,10 +205,11 @@ MetricsSource server_metrics(const server::Context& context, bool with_dispatche
     const MetricsJob nothing = [](const MetricWriter&) {};
     if (context.store.is_following()) return done(nothing);
     MetricsJob job = state_metrics(context.state(), context.executor.wall_time(), with_dispatched_jobs);
-    context.store.when_durable([&context, nothing, job = std::move(job), done = std::move(done)](const Status& durable) {
-      if (durable) return done(job);
-      context.store.is_following() ? done(nothing) : done(durable.error());
-    });
+    context.store.when_durable(
+        [&context, nothing, job = std::move(job), done = std::move(done)](const Status& durable) {
+          if (durable) return done(job);
+          context.store.is_following() ? done(nothing) : done(durable.error());
+        });
   };
 }
 

@@ -71,6 +71,8 @@ Section claim_section(const CsiClaim& claim, const CsiVolume& volume, const View
   }
   add_if_set(facts, "Waits For", wait_of(claim));
   add_setback(facts, claim.mount.setback, view);
+  if (claim.waits_for.find(claim.failover) == std::string::npos)
+    facts.emplace_back("If Its Node Is Silent", claim.failover);
   add_if_set(facts, "Ailment", claim.mount.ailment);
   if (claim.mount.usage) facts.emplace_back("Usage", usage_text(*claim.mount.usage));
   return {"Claim of allocation " + view.id(claim.alloc_id), key_values(facts)};
@@ -142,6 +144,7 @@ std::string csi_volume_facts(const CsiVolumeRow& row, const View& view) {
   if (volume.intent == VolumeIntent::expanding || volume.intent == VolumeIntent::expanding_offline) {
     facts.emplace_back("Growing To", format_bytes(volume.requested_capacity_min));
   }
+  add_if_set(facts, "Waits For", standing.waits_for);
   add_setback(facts, volume.setback, view);
   if (volume.pending_node_capacity > 0) {
     facts.emplace_back("Node Expansion",

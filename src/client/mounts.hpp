@@ -20,6 +20,9 @@ class Mounts final : private DiskMounter::Owner {
   struct Callbacks {
     // No process of it is left, none will start, and that is durable.
     std::function<bool(const std::string& alloc_id)> is_over;
+    // As in volumes::ClaimSituation.
+    std::function<bool(const std::string& alloc_id)> lacks_lease;
+    std::function<bool(const std::string& alloc_id)> is_vacated;
     // These two run later.
     std::function<void(const std::string& alloc_id)> changed;
     std::function<void(const std::string& alloc_id, const TaskEvent& event)> note;
@@ -35,7 +38,7 @@ class Mounts final : private DiskMounter::Owner {
   // Once the allocations that came with them have been taken in.
   void assign(const protocol::Assignments& assignments);
 
-  // For when Callbacks::is_over may have a new answer.
+  // For when one of the first three Callbacks may have a new answer.
   void release_soon(const std::string& alloc_id);
   void advance_all();
 
@@ -43,6 +46,8 @@ class Mounts final : private DiskMounter::Owner {
   std::optional<std::string> wait_of(const Allocation& alloc) const;
   // Its node was fenced, so its tasks must die at once.
   bool is_revoked(const std::string& alloc_id) const;
+  // All that it has a record of. That cannot grow until a server next sends grants.
+  std::vector<protocol::HeldDisk> held_disks() const;
   // Nothing is mounted.
   bool is_idle() const;
 
@@ -75,7 +80,7 @@ class Mounts final : private DiskMounter::Owner {
   DiskMounter& add_mounter(volumes::MountRecord record);
   void advance(const std::string& alloc_id);
   void look_for_strays() const;
-  void take_in(const CsiGrant& grant);
+  void take_in(CsiGrant grant);
   void forget_grant(const std::string& claim_id);
   void forget_claim(const std::string& alloc_id, const std::string& request);
   void on_plugin_changed(const std::string& plugin_id);

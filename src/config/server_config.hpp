@@ -85,6 +85,14 @@ BOOST_DESCRIBE_STRUCT(Consensus, (),
                        raft_trailing_logs, raft_snapshot_interval, raft_boltdb, non_voting_server,
                        redundancy_zone, upgrade_version))
 
+// Berth's own.
+struct SnapshotSchedule {
+  Duration interval{};  // Without one, none is taken.
+  std::optional<int64_t> retain;
+  std::string directory;
+};
+BOOST_DESCRIBE_STRUCT(SnapshotSchedule, (), (interval, retain, directory))
+
 // Berth's own. Without endpoints, each of several servers runs a member.
 struct Etcd {
   std::string program;
@@ -98,6 +106,14 @@ struct Etcd {
 };
 BOOST_DESCRIBE_STRUCT(Etcd, (),
                       (program, endpoints, prefix, ca_file, cert_file, key_file, tls_server_name, upkeep))
+
+// Berth's own.
+struct VolumeFailover {
+  std::optional<bool> by_time;
+  Strings fence_command;
+  Duration fence_timeout{};
+};
+BOOST_DESCRIBE_STRUCT(VolumeFailover, (), (by_time, fence_command, fence_timeout))
 
 struct ServerConfig {
   bool enabled = false;
@@ -144,6 +160,8 @@ struct ServerConfig {
   std::optional<int64_t> event_buffer_size;
   Search search;
   ClientIntroduction client_introduction;
+  SnapshotSchedule snapshots;
+  Duration restore_settling_time{};
 
   ServerJoin server_join;
   Strings retry_join;
@@ -153,6 +171,7 @@ struct ServerConfig {
   bool rejoin_after_leave = false;
   Consensus consensus;
   Etcd etcd;
+  VolumeFailover volume_failover;
 };
 BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                       (enabled, bootstrap_expect, data_dir, authoritative_region, license_path, log_file,
@@ -165,7 +184,7 @@ BOOST_DESCRIBE_STRUCT(ServerConfig, (),
                        job_tracked_versions, job_max_source_size, default_scheduler_config,
                        enabled_schedulers, num_schedulers, plan_rejection_tracker, deploy_query_rate_limit,
                        enable_event_broker, event_buffer_size, search, client_introduction, server_join,
-                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus,
-                       etcd))
+                       retry_join, start_join, retry_interval, retry_max, rejoin_after_leave, consensus, etcd,
+                       volume_failover, snapshots, restore_settling_time))
 
 }  // namespace berth::config

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "model/volume_rules.hpp"
+#include "server/failover/coverage.hpp"
+#include "server/recovery/doubts.hpp"
 #include "volumes/disk_rules.hpp"
 #include "volumes/sharing.hpp"
 #include "volumes/waiting.hpp"
@@ -83,7 +85,7 @@ void add_disks(DiskKeys& keys, const Members& members) {
 
 bool shows_to_rivals(const store::Change<CsiClaim>& change) {
   const auto& [id, before, after] = change;
-  return !before || !after || before->step != after->step ||
+  return !before || !after || before->step != after->step || before->is_doubted != after->is_doubted ||
          before->mount.waits_for != after->mount.waits_for ||
          before->mount.setback.error != after->mount.setback.error;
 }
@@ -91,6 +93,10 @@ bool shows_to_rivals(const store::Change<CsiClaim>& change) {
 DiskKeys disks_concerned(const Edit& edit) {
   const store::State& state = edit.state();
   DiskKeys keys;
+  if (may_end_doubts(state, edit.changes())) {
+    add_disks(keys, state.table<CsiClaim>().with_prefix(""));
+    add_disks(keys, state.table<CsiAttachment>().with_prefix(""));
+  }
   for (const auto& [id, before, after] : edit.changes().of<Allocation>()) {
     if (!after || is_terminal(*after)) add_disks(keys, state.csi_claims_by_alloc().of(id));
   }
@@ -98,6 +104,9 @@ DiskKeys disks_concerned(const Edit& edit) {
     const bool is_same = before && after && before->status == after->status &&
                          before->csi_node_plugins == after->csi_node_plugins;
     if (!is_same) add_disks(keys, state.csi_claims_by_node().of(id));
+  }
+  for (const auto& [id, before, after] : edit.changes().of<NodeLease>()) {
+    if (after && after->revoked_at != 0) add_disks(keys, state.csi_claims_by_node().of(id));
   }
   for (const store::Change<CsiPlugin>& change : edit.changes().of<CsiPlugin>()) {
     for (const auto& [id, claim] : state.table<CsiClaim>().rows()) {
@@ -172,12 +181,16 @@ void settle_disk(Edit& edit, const std::string& key) {
   for (const Ref<CsiClaim>& claim : claims) {
     disk.claims.push_back(*claim);
     facts.claims.emplace(claim->id, claim_facts(state, *claim));
-    facts.nodes.emplace(claim->node_id, node_facts(state, *claim));
+    const volumes::NodeFacts& node =
+        facts.nodes.emplace(claim->node_id, node_facts(state, *claim)).first->second;
+    if (!node.is_up) facts.claims.at(claim->id).failover = failover_of(state, *claim);
   }
   for (const Ref<CsiAttachment>& attachment : attachments) {
     disk.attachments.push_back(*attachment);
   }
   if (!claims.empty()) facts.need = attach_need(state.find<CsiPlugin>(claims.front()->plugin_id));
+  if (!claims.empty()) facts.is_in_doubt = is_in_doubt(state, *claims.front());
+  if (claims.empty() && !attachments.empty()) facts.is_in_doubt = is_in_doubt(state, *attachments.front());
 
   disk = volumes::settle(std::move(disk), facts);
   store_settled(edit, claims, std::move(disk.claims));
@@ -228,7 +241,7 @@ void apply_mount_report(Edit& edit, const std::string& node_id, const protocol::
 }
 
 std::string release_waits_for(const store::State& state, const CsiClaim& claim) {
-  return volumes::release_waits_for(claim, node_facts(state, claim).is_up);
+  return volumes::release_waits_for(claim, node_facts(state, claim).is_up, failover_of(state, claim));
 }
 
 std::optional<CsiMountOptions> mount_options_of(const store::State& state, const CsiClaim& claim) {

@@ -5,6 +5,8 @@
 #include "api/server_routes.hpp"
 #include "jobspec/job_file.hpp"
 #include "server/fencing.hpp"
+#include "server/recovery/restore.hpp"
+#include "server/recovery/roll_call.hpp"
 #include "support/fake_crypto.hpp"
 #include "support/recording_responder.hpp"
 
@@ -71,12 +73,24 @@ bool may_coexist(const User& one, const std::string& one_mode, const User& other
 
 }  // namespace
 
-Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages) : random(seed) {
+Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages, bool with_leases)
+    : random(seed) {
   provider.attaches = attaches;
   provider.stages = stages;
   for (int number = 1; number <= machine_count; ++number) {
-    machines.emplace_back(fmt::format("m{}", number), executor, random, provider).start_agent();
+    Machine& added = machines.emplace_back(fmt::format("m{}", number), executor, random, provider);
+    if (with_leases) {
+      added.neighbour = [this](const std::string& name) -> Machine& {
+        return *std::ranges::find(machines, name, &Machine::name);
+      };
+      added.backstop.drift_per_mille = static_cast<int>(random.below(11)) - 5;
+    }
+    added.start_agent();
   }
+  if (with_leases)
+    provider.is_fenced = [this](const CallRecord& call) {
+      return fenced_.contains({call.disk, call.machine});
+    };
   start_server();
   add_volume("data");
   run(3s);
@@ -85,13 +99,71 @@ Cluster::Cluster(uint64_t seed, int machine_count, bool attaches, bool stages) :
 void Cluster::start_server() {
   if (server_) return;
   storage.emplace(executor, disk_).latency = 1ms;
-  server_.emplace(server::Settings(), executor, random, *storage, share(testing::FakeCrypto()),
+  server_.emplace(settings, executor, random, *storage, share(testing::FakeCrypto()),
                   [](const Request&, const auto& responder) { responder->send({.status = 404}); });
   router_.add(api::server_routes(*server_));
   BERTH_ASSERT(server_->start().ok());
   for (Machine& machine : machines) {
-    machine.server = [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); };
+    open_to(machine);
   }
+}
+
+void Cluster::open_to(Machine& machine) {
+  machine.server = [this](std::unique_ptr<Link> link) { server_->accept(std::move(link)); };
+}
+
+Machine& Cluster::add_machine() {
+  Machine& machine =
+      machines.emplace_back(fmt::format("m{}", machines.size() + 1), executor, random, provider);
+  if (server_) open_to(machine);
+  machine.start_agent();
+  return machine;
+}
+
+Status Cluster::await(const std::function<void(std::function<void(Status)>)>& begin) {
+  std::optional<Status> outcome;
+  begin([&](Status status) { outcome = std::move(status); });
+  run_until([&] { return outcome.has_value(); });
+  BERTH_ASSERT(outcome.has_value());
+  return *outcome;
+}
+
+std::string Cluster::save() {
+  const Ref<snapshot::Contents> contents = *server::capture_state(server_->context());
+  if (!await([&](auto done) { server_->context().store.when_durable(done); })) return "";
+  snapshot::Writer writer(contents);
+  std::string file;
+  for (std::string piece = writer.next(); !piece.empty(); piece = writer.next()) {
+    file += piece;
+  }
+  return file;
+}
+
+void Cluster::restore(const std::string& file) {
+  const Status restored =
+      await([&](auto done) { server::restore(*server_, *server::read_saved_state(file), done); });
+  BERTH_ASSERT(restored.ok());
+}
+
+void Cluster::restore_on_fresh_server(const std::string& file) {
+  kill_server();
+  disk_.clear();
+  start_server();
+  restore(file);
+}
+
+void Cluster::reincarnate_from(const testing::FakeDisk& older) {
+  kill_server();
+  disk_ = older;
+  start_server();
+  const Status renewed = await([&](auto done) { server::reincarnate(*server_, done); });
+  BERTH_ASSERT(renewed.ok());
+}
+
+void Cluster::end_roll_call() {
+  server::Edit edit(server_->context());
+  server::end_roll_call(edit);
+  edit.commit();
 }
 
 void Cluster::kill_server() {
@@ -163,7 +235,24 @@ Result<std::string> Cluster::detach(const std::string& volume_id, const Machine&
 
 void Cluster::step() {
   executor.step_ahead();
+  note_fences();
   check_users();
+}
+
+void Cluster::note_fences() {
+  std::erase_if(fenced_, [this](const auto& pair) {
+    return std::ranges::none_of(provider.machines.at(pair.second)->table,
+                                [&](const auto& mount) { return mount.second.disk == pair.first; });
+  });
+  if (!server_) return;
+  // The claims of a purged node go as soon as they are revoked.
+  for (const auto& [id, attachment] : state().table<CsiAttachment>().rows()) {
+    if (!state().find<Node>(attachment->node_id))
+      fenced_.emplace(attachment->external_id.text, attachment->node_name);
+  }
+  for (const auto& [id, claim] : state().table<CsiClaim>().rows()) {
+    if (claim->step == ClaimStep::revoked) fenced_.emplace(claim->external_id.text, claim->node_name);
+  }
 }
 
 void Cluster::run(Duration time) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,12 +28,23 @@ struct JobPlan {
 // writers where one is allowed, and that none is used where it is not attached.
 class Cluster {
  public:
-  explicit Cluster(uint64_t seed = 1, int machines = 2, bool attaches = true, bool stages = true);
+  explicit Cluster(uint64_t seed = 1, int machines = 2, bool attaches = true, bool stages = true,
+                   bool with_leases = false);
 
   void start_server();
   void kill_server();
   bool has_server() const { return server_.has_value(); }
   const store::State& state() const { return server_->context().state(); }
+
+  // A snapshot's file, of a state that has become durable. Empty if it was undone instead.
+  std::string save();
+  // Both wait until the restore is durable. The second first puts an empty server in this one's place.
+  void restore(const std::string& file);
+  void restore_on_fresh_server(const std::string& file);
+  void reincarnate_from(const testing::FakeDisk& older);
+  const testing::FakeDisk& server_disk() const { return disk_; }
+  void end_roll_call();
+  Machine& add_machine();
 
   // Its disk is "vol-ID", unless another is named. It offers every mode.
   void add_volume(const std::string& id, const std::string& disk = "");
@@ -58,6 +70,7 @@ class Cluster {
 
   Machine& machine(size_t number) { return machines.at(number - 1); }
 
+  server::Settings settings;  // For the next start of the server.
   testing::FakeExecutor executor;
   SeededRandom random;
   Provider provider{executor};
@@ -66,8 +79,13 @@ class Cluster {
 
  private:
   void check_users();
+  void note_fences();
+  Status await(const std::function<void(std::function<void(Status)>)>& begin);
+  void open_to(Machine& machine);
 
   std::map<std::string, std::string> mode_of_job_;
+  std::set<std::pair<std::string, std::string>>
+      fenced_;  // Disks, and machines that have yet to unmount them.
   testing::FakeDisk disk_;
   std::optional<server::Server> server_;
   api::Router router_;

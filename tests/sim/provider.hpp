@@ -80,8 +80,11 @@ class Provider {
   size_t count(std::string_view rpc) const;
 
   std::function<Fault(const CallRecord&)> fault_for = [](const CallRecord&) { return Fault(); };
+  // Whether the disk has been taken from that machine, whose mounts may then be left behind.
+  std::function<bool(const CallRecord&)> is_fenced = [](const CallRecord&) { return false; };
   bool attaches = true;
   bool stages = true;
+  bool lists = true;
   std::map<std::string, Mounts*> machines;
   std::map<std::string, std::set<std::string>> attached;  // Disk -> machines.
   std::vector<CallRecord> calls;

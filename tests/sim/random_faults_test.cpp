@@ -40,7 +40,11 @@ const std::vector<std::string> disconnect_blocks = {
 
 class Ordeal {
  public:
-  explicit Ordeal(uint64_t seed) : dice_(~seed), cluster_(seed, 3, seed % 4 != 0, seed % 5 != 0) {
+  Ordeal(uint64_t seed, bool with_leases, bool with_restores = false)
+      : dice_(~seed),
+        with_restores_(with_restores),
+        cluster_(seed, with_leases && seed % 2 == 0 ? 4 : 3, seed % 4 != 0, seed % 5 != 0, with_leases),
+        with_leases_(with_leases) {
     cluster_.add_volume("logs");
     cluster_.add_volume("shared");
     cluster_.add_volume("same-disk", "vol-data");
@@ -76,9 +80,10 @@ class Ordeal {
       pass_time();
       if (dice_.below(8) == 0) change_outage();
       if (dice_.below(2) == 0) break_something();
+      if (with_leases_ && dice_.below(3) == 0) outlast_leases();
       pass_time();
       if (dice_.below(2) == 0) mend_something();
-      check_nothing_is_forgotten();
+      with_restores_ ? save_or_restore() : check_nothing_is_forgotten();
     }
     ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
 
@@ -89,6 +94,8 @@ class Ordeal {
     every_job_gets_its_turn();
     ASSERT_THAT(cluster_.provider.violations, IsEmpty()) << trace_;
   }
+
+  bool has_fenced_by_time = false;
 
  private:
   using DiskOnMachine = std::pair<std::string, std::string>;
@@ -142,7 +149,18 @@ class Ordeal {
     cluster_.request(line);
   }
 
+  // A fenced node that has lost its database, and has been purged, leaves its mounts to the operator.
+  void reboot_those_with_unrecorded_mounts() {
+    if (!with_leases_ || !cluster_.has_server()) return;
+    std::erase_if(forgetful_, [this](Machine* machine) {
+      const bool is_purged = !cluster_.state().find<Node>(machine->node_id());
+      if (is_purged) machine->power_off();
+      return is_purged;
+    });
+  }
+
   void break_something() {
+    reboot_those_with_unrecorded_mounts();
     Machine& machine = pick(cluster_.machines);
     const std::vector<std::pair<std::string, std::function<void()>>> faults = {
         {"kill the server", [&] { cluster_.kill_server(); }},
@@ -153,7 +171,7 @@ class Ordeal {
         {"restart the agent of", [&] { restart_agent(machine); }},
         {"restart the plugin of", [&] { machine.restart_plugin(); }},
         {"kill the plugin and mounts of", [&] { machine.kill_plugin_and_mounts(); }},
-        {"lose the database of", [&] { machine.lose_database(); }},
+        {"lose the database of", [&] { lose_database(machine); }},
         {"power off", [&] { machine.power_off(); }},
         {"cut off", [&] { machine.cut_off(true); }},
         {"crash the tasks of", [&] { machine.crash_tasks(); }},
@@ -162,6 +180,53 @@ class Ordeal {
     const auto& [name, strike] = pick(faults);
     note(name + " " + machine.name());
     strike();
+  }
+
+  // A fence by time takes longer than most other faults last.
+  void outlast_leases() {
+    Machine& machine = pick(cluster_.machines);
+    const std::vector<std::pair<std::string, std::function<void()>>> faults = {
+        {"cut off", [&] { machine.cut_off(true); }},
+        {"cut the server off from", [&] { machine.cut_off_from_server(); }},
+        {"kill the agent of", [&] { machine.kill_agent(); }},
+        {"change the latency of",
+         [&] { machine.peer_latency = pick(std::vector<Duration>{1ms, 2s, 4900ms}); }},
+    };
+    const auto& [name, strike] = pick(faults);
+    note(name + " " + machine.name() + ", and wait");
+    strike();
+    cluster_.run(1ms * dice_.below(30'000));
+    if (dice_.below(2) == 0) break_something();
+    cluster_.run(1ms * dice_.below(30'000));
+    for (const Machine& each : cluster_.machines) {
+      const Ref<NodeLease> lease =
+          cluster_.has_server() ? cluster_.state().find<NodeLease>(each.node_id()) : nullptr;
+      if (lease && lease->fences.contains("time")) has_fenced_by_time = true;
+    }
+  }
+
+  // A mount that both a restore and its node have forgotten is left to the operator.
+  void lose_database(Machine& machine) {
+    with_restores_ ? machine.kill_agent() : forgetful_.emplace_back(&machine)->lose_database();
+  }
+
+  // A restore forgets attachments by its nature, so only the end of the run can show that they were found.
+  void save_or_restore() {
+    const uint64_t choice = dice_.below(16);
+    if (choice > 3 || (choice == 0 && snapshots_.empty())) return;
+    mend_server();
+    if (choice > 0) {
+      std::string file = cluster_.save();
+      if (file.empty()) return;
+      note(fmt::format("save {}", snapshots_.size()));
+      return snapshots_.push_back(std::move(file));
+    }
+    const size_t number = dice_.below(snapshots_.size());
+    const bool is_fresh = dice_.below(2) == 0;
+    note(fmt::format("restore {}{}", number, is_fresh ? " on a fresh server" : ""));
+    is_fresh ? cluster_.restore_on_fresh_server(snapshots_[number]) : cluster_.restore(snapshots_[number]);
+    // Otherwise volumes would hold still for most of the run. The snapshot knows every machine.
+    if (dice_.below(3) > 0) cluster_.run(1min);
   }
 
   void restart_server() {
@@ -181,6 +246,7 @@ class Ordeal {
   void mend_server() {
     cluster_.start_server();
     cluster_.storage->fault.reset();
+    reboot_those_with_unrecorded_mounts();
   }
 
   static void mend(Machine& machine) {
@@ -262,9 +328,13 @@ class Ordeal {
   };
 
   SeededRandom dice_;
+  bool with_restores_;
+  std::vector<std::string> snapshots_;
   Outage outage_;
   std::set<DiskOnMachine> falsely_detached_;
   Cluster cluster_;
+  bool with_leases_;
+  std::vector<Machine*> forgetful_;
   Instant began_ = cluster_.executor.now();
   std::vector<JobPlan> plans_;
   std::string trace_;
@@ -280,7 +350,30 @@ TEST(RandomFaults, NoSecondWriterNoDetachUnderAMountAndNothingLeft) {
   const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 40 : 1);
   for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
-    Ordeal(seed).run();
+    Ordeal(seed, false).run();
+  }
+}
+
+TEST(RandomFaults, NorWhenVolumesLeaveSilentNodesByThemselves) {
+  const uint64_t first = number_from("BERTH_SIM_SEED", 1);
+  const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 20 : 1);
+  uint64_t with_fences = 0;
+  for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
+    Ordeal ordeal(seed, true);
+    ordeal.run();
+    with_fences += ordeal.has_fenced_by_time ? 1 : 0;
+  }
+  EXPECT_GE(with_fences, runs / 4);
+}
+
+TEST(RandomFaults, NorWithRestoresOfOldSnapshots) {
+  const uint64_t first = number_from("BERTH_SIM_SEED", 1);
+  const uint64_t runs = number_from("BERTH_SIM_RUNS", std::getenv("BERTH_SIM_SEED") == nullptr ? 20 : 1);
+  for (uint64_t seed = first; seed < first + runs && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("BERTH_SIM_SEED={}", seed));
+    const bool with_leases = seed % 7 < 3;
+    Ordeal(seed, with_leases, true).run();
   }
 }
 
