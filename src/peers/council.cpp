@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "peers/rules.hpp"
+#include "server/recovery/restore.hpp"
 
 namespace berth::peers {
 namespace {
@@ -260,8 +261,8 @@ bool Council::may_found() {
 
 void Council::lead(SharedLog& log) {
   server_.lead(log);
-  if (!site_.is_recovery_wanted()) return;
-  // RECOVER
+  if (site_.is_recovery_wanted())
+    server::reincarnate(server_, lifetime_.guard(std::bind_front(&Council::end_recovery, this)));
 }
 
 void Council::end_recovery(const Status& stored) {
