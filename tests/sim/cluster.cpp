@@ -241,6 +241,8 @@ void Cluster::step() {
 
 void Cluster::note_fences() {
   std::erase_if(fenced_, [this](const auto& pair) {
+    // A stage that was under way before the fence may still land, until the disk is detached.
+    if (provider.attached[pair.first].contains(pair.second)) return false;
     return std::ranges::none_of(provider.machines.at(pair.second)->table,
                                 [&](const auto& mount) { return mount.second.disk == pair.first; });
   });
@@ -251,6 +253,7 @@ void Cluster::note_fences() {
       fenced_.emplace(attachment->external_id.text, attachment->node_name);
   }
   for (const auto& [id, claim] : state().table<CsiClaim>().rows()) {
+    if (claim->step == ClaimStep::granted) fenced_.erase({claim->external_id.text, claim->node_name});
     if (claim->step == ClaimStep::revoked) fenced_.emplace(claim->external_id.text, claim->node_name);
   }
 }
