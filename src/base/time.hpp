@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,10 @@ template <class Point>
 Point saturating_add(Point start, Duration length) {
   if (length > 0s && start > Point::max() - length) return Point::max();
   return start + length;
+}
+
+inline int64_t unix_seconds(Timestamp time) {
+  return std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
 }
 
 // Go's notation, as in "1h30m" and "250ms".

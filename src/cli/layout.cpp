@@ -158,7 +158,7 @@ std::string format_megabytes(int64_t megabytes) {
 
 std::string format_time(Timestamp time) {
   if (time <= Timestamp{}) return "N/A";
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  const std::time_t seconds = unix_seconds(time);
   std::tm local{};
   ::localtime_r(&seconds, &local);
   const std::string clock =

@@ -129,7 +129,8 @@ std::vector<Command> server_commands() {
            .summary = "List the servers",
            .description = "Lists the servers that the agent knows: alive, failed, or left if it has no "
                           "vote any more. It fails, after the list, if there is no leader.",
-           .flags = {verbose_flag, {.name = "detailed"}, json_flag, template_flag, ui_flag},
+           .flags =
+               {verbose_flag, {"detailed", "", "The same as -verbose."}, json_flag, template_flag, ui_flag},
            .examples = {"berth server members"}}),
       with_session(join_to_servers,
                    {.name = "server join",

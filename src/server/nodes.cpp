@@ -28,7 +28,7 @@ void add_event(Edit& edit, Node& node, std::string message, std::string subsyste
 
 void set_status(Edit& edit, Node& node, NodeStatus status, std::string event) {
   node.status = status;
-  node.status_updated_at = std::chrono::floor<std::chrono::seconds>(edit.now()).time_since_epoch().count();
+  node.status_updated_at = unix_seconds(edit.now());
   add_event(edit, node, std::move(event));
 }
 

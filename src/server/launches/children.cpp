@@ -8,10 +8,6 @@
 namespace berth::server {
 namespace {
 
-int64_t unix_seconds(Timestamp time) {
-  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-}
-
 // Two launches in one second would have one name, and the second would replace the first.
 std::string unused_id(const store::State& state, const Job& parent, const std::string& name) {
   const std::string plain = fmt::format("{}/{}", *parent.id, name);

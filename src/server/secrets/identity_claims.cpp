@@ -20,10 +20,6 @@ struct Validity {
 BOOST_DESCRIBE_STRUCT(Validity, (), (iss, nbf, exp, allocation))
 BERTH_FIELD(Validity, allocation, .wire = "nomad_allocation_id")
 
-int64_t claim_time(Timestamp time) {
-  return std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
-}
-
 // The children of a periodic or parameterized job act as that job.
 const std::string& claimed_job_id(const Job& job) {
   return job.parent_id && !job.parent_id->empty() ? *job.parent_id : *job.id;
@@ -86,10 +82,10 @@ void write_standard_claims(JsonWriter& out, const Issuance& issuance, const Work
   if (identity.audience.size() > 1) write_json_member(out, "aud", identity.audience);
   write_claim_if_set(out, "iss", issuance.settings.identities.issuer);
   write_json_member(out, "jti", issuance.token_id);
-  write_json_member(out, "iat", claim_time(issuance.now));
-  write_json_member(out, "nbf", claim_time(issuance.now));
+  write_json_member(out, "iat", unix_seconds(issuance.now));
+  write_json_member(out, "nbf", unix_seconds(issuance.now));
   if (identity.ttl > 0s)
-    write_json_member(out, "exp", claim_time(saturating_add(issuance.now, identity.ttl)));
+    write_json_member(out, "exp", unix_seconds(saturating_add(issuance.now, identity.ttl)));
 }
 
 void write_vault_claims(JsonWriter& out, const Vault& vault, StringMap extra, const StringMap& attributes) {
@@ -140,8 +136,8 @@ Status check_claims(const store::State& state, const Settings& settings, Timesta
   };
   const Result<Validity> validity = from_json<Validity>(claims);
   if (!validity) return refused("cannot be read");
-  if (validity->exp && *validity->exp <= claim_time(now)) return refused("has expired");
-  if (validity->nbf > claim_time(now) + clock_leeway_seconds) return refused("is not valid yet");
+  if (validity->exp && *validity->exp <= unix_seconds(now)) return refused("has expired");
+  if (validity->nbf > unix_seconds(now) + clock_leeway_seconds) return refused("is not valid yet");
   // One from before an issuer was set has none, and may never be renewed.
   if (!validity->iss.empty() && validity->iss != settings.identities.issuer)
     return refused("has another issuer");

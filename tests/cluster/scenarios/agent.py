@@ -200,7 +200,7 @@ def scenario_refusals(c: Cluster) -> None:
     for text, valid, said in (
         ('audit { sink "a" { type = "socket" } }', True, "audit.sink.a.type"),
         ("tls { http = true }", True, "tls.http"),
-        ("server { bootstrap_expect = 3 }", True, "bootstrap_expect"),
+        ("server { bootstrap_expect = 99 }", True, "bootstrap_expect"),
         ('bind_addr = "{{ GetPublicIP }}"', True, f"hub {HUB_IP}"),
         ("clinet { }", False, 'did you mean "client"?'),
     ):

@@ -227,7 +227,8 @@ def scenario_agents_advertise_and_clients_find_servers(c: Cluster) -> None:
     def advertised(name: str) -> list[tuple[list[str], str, int]]:
         return sorted((s["Tags"], s["Address"], s["Port"]) for s in consul.passing(name))
 
-    wait_for("healthy server", lambda: advertised("nomad") == [(["http", "blue"], server.ip, 4646), (["rpc", "blue"], server.ip, 4647)], 40)
+    ports = [([tag, "blue"], server.ip, number) for tag, number in (("http", 4646), ("rpc", 4647), ("serf", 4648))]
+    wait_for("healthy server", lambda: advertised("nomad") == ports, 40)
     wait_for("healthy client", lambda: advertised("nomad-client") == [(["http"], client.ip, 4646)], 40)
 
     server.stop(signal.SIGTERM)
