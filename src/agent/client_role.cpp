@@ -108,6 +108,9 @@ Status ClientRole::open_parts(const Surroundings& around) {
   peers_ = make_peers(around);
   if (host::shim_keeps_leases(*shim)) {
     lease_files_ = host::make_lease_files(state_dir / "leases", host::boot_id());
+  } else if (std::filesystem::exists(state_dir / "leases/node", error)) {
+    return failure("{} cannot be run or keeps no leases, and this node's tasks depend on theirs; upgrade it",
+                   quote(*shim));
   } else {
     log::warn("client: {} keeps no leases, so volumes do not leave this node by themselves; upgrade it",
               quote(*shim));

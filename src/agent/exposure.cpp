@@ -30,7 +30,9 @@ std::vector<std::string> exposure_warnings(const Plan& plan) {
   if (const config::Endpoint& serf = plan.addresses.serf;
       config.server.enabled && welcomes_peers(plan) && !is_loopback(serf)) {
     warn((!tls.rpc || tls.rpc_upgrade_mode) && config.server.encrypt.value.empty(), serf,
-         "without TLS: whoever can reach it can join as a server, and read every secret; set tls.rpc");
+         tls.rpc
+             ? "in tls.rpc_upgrade_mode: whoever can reach it can join as a server without TLS"
+             : "without TLS: whoever can reach it can join as a server, and read every secret; set tls.rpc");
   }
   if (tls.rpc && !tls.verify_server_hostname) {
     warnings.emplace_back("tls.verify_server_hostname is off: any certificate of the CA can act in any role");

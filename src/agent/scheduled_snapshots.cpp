@@ -48,7 +48,8 @@ void ScheduledSnapshots::write(const Ref<snapshot::Contents>& contents) {
   const Timestamp created = contents->origin.created;
   const auto store = [shelf = shelf_, contents, created] {
     const Result<size_t> size = shelf->add(contents);
-    return std::pair(size, size ? shelf->prune(created) : Status());
+    // One that cannot be restored must not push out those that can.
+    return std::pair(size, size && *size <= snapshot::max_restore_bytes ? shelf->prune(created) : Status());
   };
   const auto note = [this, created,
                      index = contents->index](const std::pair<Result<size_t>, Status>& outcome) {
@@ -56,10 +57,13 @@ void ScheduledSnapshots::write(const Ref<snapshot::Contents>& contents) {
     if (!size) return retry(size.error());
     log::info("took a scheduled snapshot of index {}, of {} bytes", index, *size);
     if (!pruned) log::warn("an old snapshot stays: {}", pruned.error().message);
-    if (*size > snapshot::max_restore_bytes)
+    if (*size > snapshot::max_restore_bytes) {
       log::error("the snapshot is larger than the {} bytes that a restore takes",
                  snapshot::max_restore_bytes);
-    last_good_ = created;
+      ++failures_;
+    } else {
+      last_good_ = created;
+    }
     take_after(interval_ - std::max(context_->executor.wall_time() - created, Duration()));
   };
   compute(context_->executor, store, lifetime_.guard(note));

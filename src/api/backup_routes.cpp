@@ -61,15 +61,19 @@ void save_cluster(const server::Context& context, const Call& call) {
   });
 }
 
-void restore_cluster(server::Server& server, const Call& call) {
+// One file is unpacked at a time, since each may take gigabytes.
+void restore_cluster(server::Server& server, const std::shared_ptr<bool>& is_unpacking, const Call& call) {
   if (!call.request().node_id.empty()) {
     return call.fail(invalid(
         "a restore ends every client's connection, so send it to a server's address, not a client's"));
   }
+  if (std::exchange(*is_unpacking, true))
+    return call.fail({ErrorKind::conflict, "another restore is under way"});
   compute(
       server.context().executor,
       [request = call.shared_request()] { return server::read_saved_state(request->body); },
-      [&server, call](Result<server::SavedState> saved) {
+      [&server, is_unpacking, call](Result<server::SavedState> saved) {
+        *is_unpacking = false;
         if (!saved) return call.fail(saved.error());
         if (!server.is_leading()) return call.responder()->send(server::not_leading());
         server::restore(server, *std::move(saved), [&server, call](const Status& restored) {
@@ -92,7 +96,8 @@ Routes backup_routes(server::Server& server) {
   const server::Context& context = server.context();
   return {
       {Verb::get, "/v1/operator/snapshot", "operator:snapshot-save", with(context, save_cluster)},
-      {Verb::put, "/v1/operator/snapshot", "management", std::bind_front(restore_cluster, std::ref(server))},
+      {Verb::put, "/v1/operator/snapshot", "management",
+       std::bind_front(restore_cluster, std::ref(server), std::make_shared<bool>())},
       {Verb::put, "/v1/operator/snapshot/settle", "management", with(context, settle_cluster)},
   };
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "model/disk_claim.hpp"
 
 namespace berth::client {
 namespace {
@@ -50,7 +51,11 @@ void DirectoryCollector::consider(const std::string& alloc_id, bool is_forgotten
   Entry& entry = entries_.at(alloc_id);
   const bool is_kept = entry.directory == Directory::kept;
   if (is_kept) kept_disks_.ask_about(entry.runner->allocation());
-  if (entry.directory == Directory::unwanted || (is_kept && is_forgotten)) remove_directory(alloc_id, entry);
+  // A restored server forgets an allocation that it never stopped, whose disk may be the only copy.
+  const Allocation& alloc = entry.runner->allocation();
+  const bool may_be_precious = !is_terminal(alloc) && keeps_disk(group_of(alloc));
+  if (entry.directory == Directory::unwanted || (is_kept && is_forgotten && !may_be_precious))
+    remove_directory(alloc_id, entry);
 }
 
 void DirectoryCollector::make_room() {

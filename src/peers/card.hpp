@@ -19,6 +19,7 @@ struct Card {
   std::string rpc_address;
   int expect = 0;  // Its bootstrap_expect.
   bool has_external_etcd = false;
+  bool has_acls = false;
 
   std::string cluster;        // Empty until it has founded or joined one.
   bool has_database = false;  // The state that it holds is in SQLite.
@@ -31,12 +32,13 @@ struct Card {
 };
 BOOST_DESCRIBE_STRUCT(Card, (),
                       (id, name, region, datacenter, version, address, rpc_address, expect, has_external_etcd,
-                       cluster, has_database, admits, has_majority, leads, is_caught_up, backs))
+                       has_acls, cluster, has_database, admits, has_majority, leads, is_caught_up, backs))
 
 struct Peer {
   Card card;
   bool is_alive = false;
   Duration silence{};  // Since it last answered, or was first heard of.
+  std::string twin;    // The address at which it reaches another server that has this one's ID.
 };
 
 // What every member is told when it is admitted.
@@ -56,12 +58,13 @@ inline constexpr int record_format = 1;
 struct Record {
   int format = record_format;
   std::string id;
+  std::string address;  // At which its member last ran.
   Charter charter;
   bool is_founding = false;  // It has made the charter, and etcd has yet to confirm it.
   bool is_moving = false;    // It has stopped serving from its database, which etcd may have taken over.
   std::vector<Card> peers;   // To find them again.
   bool operator==(const Record&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Record, (), (format, id, charter, is_founding, is_moving, peers))
+BOOST_DESCRIBE_STRUCT(Record, (), (format, id, address, charter, is_founding, is_moving, peers))
 
 }  // namespace berth::peers

@@ -64,7 +64,8 @@ class Embedded final : public Membership {
   }
 
   std::string obstacle() const override {
-    if (!is_running_) return obstacle_;
+    if (!is_running_ && !obstacle_.empty()) return obstacle_;
+    if (!last_exit_.empty()) return last_exit_;
     if (status_ && status_->is_learner) return "this server is catching up with the others";
     if (standing() != Standing::cut_off) return "";
     const auto alive = std::ranges::count_if(table_.roster.peers(), &Peer::is_alive);
@@ -107,13 +108,14 @@ class Embedded final : public Membership {
 
   // Until the roster changes.
   void wait(std::string obstacle) {
-    if (obstacle != obstacle_ && !table_.roster.own().has_database) log::info("{}", obstacle);
+    if (obstacle != obstacle_ && (!table_.roster.own().has_database || !table_.roster.peers().empty()))
+      log::info("{}", obstacle);
     obstacle_ = std::move(obstacle);
     is_waiting_ = true;
   }
 
   void retry(const Error& why, Duration pause) {
-    if (why.message != obstacle_ && why.kind != ErrorKind::unavailable) log::error("{}", why.message);
+    if (why.message != obstacle_) log::warn("{}", why.message);
     obstacle_ = why.message;
     advance_after(pause);
   }
@@ -129,8 +131,27 @@ class Embedded final : public Membership {
       is_removed_ = false;
     }
     if (record.is_founding) return run({record.id});
-    if (!record.charter.cluster.empty() && table_.site.has_member_data()) return run({record.id});
-    apply();
+    !record.charter.cluster.empty() && table_.site.has_member_data() ? resume() : apply();
+  }
+
+  // A copy of a member, or a needless recovery, would harm the others. So in those cases they are asked
+  // first.
+  void resume() {
+    const bool has_moved = table_.record.address != table_.roster.own().address;
+    if ((has_moved || table_.site.is_recovery_wanted()) && !table_.roster.is_settled())
+      return wait("this server is looking for the others");
+    for (const Peer& peer : table_.roster.peers()) {
+      if (!peer.twin.empty()) {
+        return wait(fmt::format(
+            "the server at {} has this one's ID; if this data directory is a copy, empty it", peer.twin));
+      }
+      if (!table_.site.is_recovery_wanted() || !peer.is_alive || !peer.card.has_majority) continue;
+      log::error("server {} has a majority, so there is nothing to recover; this server rejoins",
+                 quote(peer.card.name));
+      if (const Status ended = table_.site.end_recovery(); !ended)
+        return retry(ended.error(), pause_after_exit);
+    }
+    run({table_.record.id});
   }
 
   Status open() {
@@ -185,6 +206,10 @@ class Embedded final : public Membership {
   }
 
   void run(std::vector<std::string> members) {
+    Record record = table_.record;
+    record.address = table_.roster.own().address;
+    if (const Status saved = table_.save(record); !saved) return retry(saved.error(), pause_after_exit);
+    obstacle_.clear();
     const MemberStart start{table_.record.charter.cluster, std::move(members),
                             table_.site.is_recovery_wanted()};
     const Status started =
@@ -199,7 +224,13 @@ class Embedded final : public Membership {
     table_.changed();
     if (is_stopping_) return stopped_();
     if (is_removed_) return advance_after(0s);
-    retry(failure("etcd ended: {}", how), pause_after_exit);
+    if (const std::string exit = "etcd ended: " + how; std::exchange(last_exit_, exit) != exit) {
+      log::error(
+          "{}; if its data is at fault and the others are well, remove server/etcd while this agent is "
+          "stopped",
+          last_exit_);
+    }
+    advance_after(pause_after_exit);
   }
 
   void watch_after(Duration pause) {
@@ -207,6 +238,7 @@ class Embedded final : public Membership {
       watch_ = etcd_->status([this](const Result<MemberStatus>& status) {
         watch_after(status_interval);
         status_ = status && is_running_ ? std::optional(*status) : std::nullopt;
+        if (standing() != Standing::cut_off) last_exit_.clear();
         has_voted_ = has_voted_ || (status_ && !status_->is_learner);
         if (status_ && table_.record.is_founding) confirm_founding();
         steward_->set_in_charge(admits());
@@ -250,7 +282,8 @@ class Embedded final : public Membership {
   std::optional<Steward> steward_;
   std::optional<MemberStatus> status_;
   std::string obstacle_;
-  uint64_t runs_ = 0;  // How often it has started over.
+  std::string last_exit_;  // Until the member works again.
+  uint64_t runs_ = 0;      // How often it has started over.
   bool is_waiting_ = false;
   bool is_running_ = false;
   bool has_voted_ = false;

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "peers/membership.hpp"
+#include "peers/rules.hpp"
 
 namespace berth::peers {
 namespace {
@@ -21,7 +22,11 @@ class External final : public Membership {
   void answer(const Request& request, const std::shared_ptr<Responder>& responder) override {
     if (!is_member_ || request.target != Application::path)
       return responder->send(error_response(failure("the server that was asked has not joined either")));
-    reply_with(*responder, admission_from(table_));
+    const Result<Application> call = from_json<Application>(request.body);
+    const Card* newcomer = call ? table_.roster.find(call->server_id) : nullptr;
+    const Status fits =
+        newcomer != nullptr ? check_newcomer(table_.roster.own(), *newcomer) : failure("it is unknown");
+    reply_with(*responder, fits ? admission_from(table_) : fits.error());
   }
 
   replication::EtcdMember* etcd() const override { return is_member_ ? etcd_ : nullptr; }

@@ -48,7 +48,7 @@ void Roster::update(Card own) {
 std::vector<Peer> Roster::peers() const {
   std::vector<Peer> all;
   for (const auto& [id, entry] : entries_) {
-    all.push_back({entry.card, entry.is_alive, executor_.now() - entry.heard});
+    all.push_back({entry.card, entry.is_alive, executor_.now() - entry.heard, entry.twin});
   }
   return all;
 }
@@ -179,7 +179,7 @@ Status Roster::meet(const Greeting& other) {
 }
 
 Status Roster::hear(Entry& entry, const Result<Greeting>& answer) {
-  const auto before = std::tuple(entry.card, entry.is_alive, entry.is_tried);
+  const auto before = std::tuple(entry.card, entry.is_alive, entry.is_tried, entry.twin);
   const bool is_same_server = answer && answer->card.id == entry.card.id;
   // First, so that meeting it does not replace the line that is calling.
   entry.is_alive = is_same_server && check_proof(*answer) && check_compatible(own_, answer->card);
@@ -188,14 +188,20 @@ Status Roster::hear(Entry& entry, const Result<Greeting>& answer) {
     entry.card = answer->card;
     entry.heard = executor_.now();
   }
+  entry.twin.clear();
+  if (entry.is_alive && answer->others.contains(own_.id) && answer->others.at(own_.id) != own_.address)
+    entry.twin = answer->others.at(own_.id);
   if (entry.is_alive && !std::get<1>(before))
     log::info("server {} at {} answers", quote(entry.card.name), entry.card.address);
+  if (entry.is_alive && !std::get<1>(before) && entry.card.has_acls != own_.has_acls)
+    log::warn("only one of this server and {} has acl.enabled; the other answers anybody",
+              quote(entry.card.name));
   if (!answer && std::get<1>(before))
     log::warn("lost server {} at {}: {}", quote(entry.card.name), entry.card.address, answer.error().message);
 
   Status met = answer ? meet(*answer) : answer.error();
   if (met && !is_same_server) met = failure("another server has its address");
-  if (before != std::tuple(entry.card, entry.is_alive, entry.is_tried)) callbacks_.changed();
+  if (before != std::tuple(entry.card, entry.is_alive, entry.is_tried, entry.twin)) callbacks_.changed();
   return met;
 }
 

@@ -48,6 +48,7 @@ class Roster {
     bool is_alive = false;
     bool is_tried = false;
     Instant heard;
+    std::string twin;
     std::unique_ptr<Line> line;
   };
   struct Visit {

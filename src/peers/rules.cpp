@@ -47,6 +47,11 @@ Status check_compatible(const Card& own, const Card& other) {
   return {};
 }
 
+Status check_newcomer(const Card& own, const Card& newcomer) {
+  if (!own.has_acls || newcomer.has_acls) return {};
+  return invalid("server {} has acl.enabled, and {} does not", quote(own.name), quote(newcomer.name));
+}
+
 std::string choose_founder(const Card& own, const std::vector<Peer>& peers) {
   const auto rank = [](const Card& card) { return std::tuple(!card.has_database, card.id); };
   const Card* best = could_found(own) ? &own : nullptr;
@@ -61,18 +66,25 @@ std::string choose_founder(const Card& own, const std::vector<Peer>& peers) {
 
 Result<int> size_to_found(const Card& own, const std::vector<Peer>& peers) {
   int size = std::max(own.expect, 2);
+  std::string whose;
   int present = 1;
   bool all_agree = own.backs == own.id;
   for (const Peer& peer : peers) {
     if (!peer.card.cluster.empty())
       return waiting(fmt::format("waiting to be admitted to the cluster of {}", quote(peer.card.name)));
     if (!peer.is_alive) continue;
+    for (const Status& fits : {check_newcomer(own, peer.card), check_newcomer(peer.card, own)}) {
+      if (!fits) return fits.error();
+    }
+    if (peer.card.expect > size)
+      whose = fmt::format(", as the bootstrap_expect of {} has it", quote(peer.card.name));
     size = std::max(size, peer.card.expect);
     ++present;
     all_agree = all_agree && peer.card.backs == own.id;
   }
   if (own.backs.empty()) return waiting("waiting to meet a server of the cluster");
-  if (present < size) return waiting(fmt::format("{} of the {} expected servers have met", present, size));
+  if (present < size)
+    return waiting(fmt::format("{} of the {} expected servers have met{}", present, size, whose));
   if (!all_agree) return waiting("the servers are founding the cluster");
   return size;
 }

@@ -12,6 +12,9 @@ namespace berth::peers {
 
 Status check_compatible(const Card& own, const Card& other);
 
+// A server without ACLs would answer anybody.
+Status check_newcomer(const Card& own, const Card& newcomer);
+
 // For a server that has no cluster. One with a database is backed first, and otherwise the lowest ID.
 std::string choose_founder(const Card& own, const std::vector<Peer>& peers);
 

@@ -49,6 +49,8 @@ void Steward::admit(const std::string& server_id, replication::Answer<Admission>
   with_current_members([this, server_id, done = std::move(done)](const Status& known, const auto& step) {
     if (!known) return done(known.error());
     if (!table_.roster.is_alive(server_id)) return done(failure("the leader cannot reach this server"));
+    if (const Status fits = check_newcomer(table_.roster.own(), *table_.roster.find(server_id)); !fits)
+      return done(fits.error());
     const Member* member = find(server_id);
     if (member != nullptr && member->is_learner) return done(admission_to(members_));
     const auto learner = std::ranges::find_if(members_, &Member::is_learner);

@@ -112,8 +112,8 @@ Status Sessions::admit(const Session& session, protocol::Hello hello) {
   if (cluster.empty()) return failure("the server cannot store anything yet");
   if (!hello.cluster_id.empty() && hello.cluster_id != cluster) {
     return invalid(
-        "the client has joined another cluster before; to move it to this one, stop its tasks and give it a "
-        "fresh data_dir");
+        "the client has joined another cluster before; restore that one's snapshot here or, to move the "
+        "client, stop its tasks and give it a fresh data_dir");
   }
   if (!session.node_id.empty() && session.node_id != hello.node.id)
     return invalid("a connection serves one node");

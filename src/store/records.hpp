@@ -47,9 +47,20 @@ Status link(const State& /*state*/, T& /*object*/) {
   return {};
 }
 
+inline Status link(const State& /*state*/, Job& job) {
+  return job.namespace_ && job.id && job.job_modify_index ? Status() : failure("it is not a whole job");
+}
+
+inline Status link(const State& /*state*/, JobVersion& version) {
+  const Ref<Job>& job = version.job;
+  return job && job->namespace_ && job->id && job->job_modify_index ? Status()
+                                                                    : failure("it has no whole job");
+}
+
 inline Status link(const State& state, Allocation& alloc) {
   const Ref<JobVersion> version = state.find<JobVersion>(version_key(owner_key(alloc), alloc.job_spec_index));
-  if (!version || !alloc.allocated_resources) return failure("its job or its resources are missing");
+  if (!version || find_group(*version->job, alloc.task_group) == nullptr || !alloc.allocated_resources)
+    return failure("its job, its group or its resources are missing");
   link_job(alloc, version->job);
   return {};
 }

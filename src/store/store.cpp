@@ -4,6 +4,14 @@
 #include "store/persistence.hpp"
 
 namespace berth::store {
+namespace {
+
+// An entry costs every etcd member far more than a change set in it does. So where writers are many, the
+// next group is given a moment to grow.
+constexpr size_t busy_group = 12;
+constexpr Duration pause_when_busy = 5ms;
+
+}  // namespace
 
 Store::Store(Executor& executor, Storage& storage, Ref<Crypto> crypto, Observers observers)
     : executor_(executor), storage_(&storage), crypto_(std::move(crypto)), observers_(std::move(observers)) {}
@@ -68,10 +76,12 @@ void Store::accept(ChangeSet changes) {
 }
 
 // Posted after what the observers post, so a job and its placements share one sync.
-void Store::flush_soon() {
+void Store::flush_soon(Duration pause) {
   if (flushing_ || (unsaved_.empty() && (waiters_.empty() || log_ == nullptr))) return;
   flushing_ = true;
-  executor_.post(term_->guard([this] { flush(); }));
+  const auto begin = term_->guard([this] { flush(); });
+  if (pause == 0s) return executor_.post(begin);
+  pause_ = executor_.after(pause, begin);
 }
 
 void Store::flush() {
@@ -83,7 +93,7 @@ void Store::flush() {
       roll_back(saved.error());
     }
     flushing_ = false;
-    flush_soon();
+    flush_soon(log_ != nullptr && count >= busy_group ? pause_when_busy : 0s);
   });
   if (log_ != nullptr) return log_->append(entry_for(unsaved_, state_, crypto_), std::move(done));
   storage_->commit(writes_for(unsaved_, state_, crypto_), std::move(done));

@@ -71,7 +71,7 @@ class Store {
   };
 
   void accept(ChangeSet changes);
-  void flush_soon();
+  void flush_soon(Duration pause = 0s);
   void flush();
   void release(size_t count);
   void release_waiters(uint64_t index);
@@ -92,6 +92,7 @@ class Store {
   std::deque<Waiter> waiters_;
   bool flushing_ = false;
   bool in_transaction_ = false;
+  Subscription pause_;
   std::optional<Lifetime> term_{std::in_place};  // Ends with stand_down().
 };
 

@@ -39,8 +39,9 @@ class Pass {
   Disk run() && {
     std::ranges::sort(claims_, comes_first);
     withdraw_claims();
-    if (facts_.is_in_doubt) return hold_still({std::move(claims_), std::move(attachments_)});
+    // Also while in doubt, since the later claim may be released before that ends.
     settle_disputes(claims_);
+    if (facts_.is_in_doubt) return hold_still({std::move(claims_), std::move(attachments_)});
     close_attachments();
     for (CsiClaim& claim : claims_) {
       if (claim.step == ClaimStep::waiting) admit_when_free(claim);

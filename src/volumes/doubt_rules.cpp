@@ -44,7 +44,7 @@ CsiClaim doubted(CsiClaim claim) {
   return claim;
 }
 
-// Whatever call was under way has long ended, and any other may have followed it.
+// Any call may have followed the one that it shows.
 CsiAttachment doubted(CsiAttachment attachment) {
   if (attachment.step != AttachStep::attached) attachment.step = AttachStep::releasing;
   attachment.is_doubted = true;

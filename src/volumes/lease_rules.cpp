@@ -35,9 +35,13 @@ bool needs_vouching(Duration until, Duration now, const LeaseTerms& terms) {
   return until - now <= terms.length * 3 / 4;
 }
 
+Duration time_to_look_for_renewal(const LeaseTerms& terms) {
+  return std::max<Duration>(terms.allowance, 3s);
+}
+
 Duration time_to_stop(Duration until, Duration now, const LeaseTerms& terms) {
   const bool was_away = now - until > terms.allowance / 2;
-  return was_away ? now + std::max<Duration>(terms.allowance, 3s) : until;
+  return was_away ? now + time_to_look_for_renewal(terms) : until;
 }
 
 Duration time_to_freeze(Duration until, const LeaseTerms& terms) {

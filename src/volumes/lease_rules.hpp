@@ -33,6 +33,7 @@ bool needs_vouching(Duration until, Duration now, const LeaseTerms& terms);
 // When the agent stops the tasks, if it finds the lease over at `now`. One that was away looks for a renewal
 // first, since the shims hold the tasks meanwhile.
 Duration time_to_stop(Duration until, Duration now, const LeaseTerms& terms);
+Duration time_to_look_for_renewal(const LeaseTerms& terms);
 
 Duration time_to_freeze(Duration until, const LeaseTerms& terms);
 

@@ -149,6 +149,25 @@ TEST_F(Failover, FrozenTaskIsThawedIfItsGrantStands) {
   EXPECT_TRUE(keeps_running(1min));
 }
 
+TEST_F(Failover, AgentThatReturnsJustAfterTheLeaseStopsNothing) {
+  start_on_m1();
+  cluster.kill_server();
+  cluster.run(1min);
+  const Duration left = m1.lease_tally().time_left.value();
+  m1.kill_agent();
+  cluster.run(left + 1s);
+  m1.start_agent();
+  EXPECT_TRUE(keeps_running(1min));
+}
+
+TEST_F(Failover, NodeThatHasDiedIsOfferedNoNewTerms) {
+  start_on_m1();
+  m1.power_off();
+  cluster.run(8s);
+  cluster.request(fmt::format("PUT /v1/node/{}/purge", m2.node_id()));
+  EXPECT_FALSE(cluster.run_until([&] { return lease().offered.has_value(); }, 10s));
+}
+
 TEST_F(Failover, NewLeaderWaitsOutWhatItsPredecessorMayHaveRenewed) {
   cluster.settings.heartbeats.ttl_after_restart = 1s;
   start_on_m1();

@@ -199,6 +199,15 @@ TEST_P(Restore, DoesNotRepeatADetachUnderALaterMount) {
   expect_released(30s);
 }
 
+TEST_P(Restore, DoesNotTakeUpADeletion) {
+  cluster.change_volume("data", [](CsiVolume& volume) { volume.intent = VolumeIntent::deleting; });
+  for (Machine& machine : cluster.machines) {
+    machine.cut_off(true);
+  }
+  cluster.restore_on_fresh_server(cluster.save());
+  EXPECT_EQ(cluster.volume()->intent, VolumeIntent::none);
+}
+
 TEST_P(Restore, EndsItsWaitOnAnOperatorsWord) {
   const std::string file = cluster.save();
   m2.cut_off(true);
@@ -253,6 +262,22 @@ TEST_F(RestoreWithLeases, ThawsNoTaskWhoseVolumeHasBeenElsewhere) {
   m1.start_agent();
   cluster.run(5s);
   EXPECT_THAT(m1.host.alive(), IsEmpty());
+}
+
+TEST_F(RestoreWithLeases, NorWhenItsNodeIsTheLastToReport) {
+  m1.host.stubborn = {"db"};
+  start_on_m1({.in_task = "kill_timeout = \"30s\""});
+  const std::string file = cluster.save();
+  m1.kill_agent();
+  ASSERT_TRUE(
+      cluster.run_until([&] { return !cluster.users().empty() && cluster.users()[0].machine != "m1"; }));
+  cluster.restore_on_fresh_server(file);
+  cluster.run(5min);
+  m1.start_agent();
+  const auto runs_on_m1 = [&] {
+    return std::ranges::count(cluster.who(), "db@m1") > 0 && m1.host.starts().size() == 1;
+  };
+  EXPECT_FALSE(cluster.run_until(runs_on_m1, 5s));
 }
 
 TEST_F(RestoreWithLeases, LeavesAVouchedForDatabaseAlone) {

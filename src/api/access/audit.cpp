@@ -102,7 +102,8 @@ Result<Audit::Completion> Audit::begin(const Call& call, bool is_identified) {
   if (call.request().speaks_for_node() && call.request().method == "GET") return Completion();
   Entry entry{random_.uuid(), executor_.wall_time(), call.through(nullptr, call.access()), is_identified};
   if (!record(entry) && settings_.is_enforced)
-    return make_error(ErrorKind::unavailable, "the audit log cannot be written, so nothing was done");
+    return make_error(ErrorKind::unavailable, "the audit log cannot be written at {}, so nothing was done",
+                      settings_.agent_address);
   return Completion([self = shared_from_this(), entry = std::move(entry)](const Response& response) mutable {
     entry.response = &response;
     std::ignore = self->record(entry);

@@ -62,8 +62,9 @@ void LeaseKeeper::assign(const protocol::Assignments& assignments) {
     if (!is_forfeited(id) && callbacks_.is_revoked(id)) held.forfeited.push_back(id);
   }
   // A server that was restored cannot know whether the node was fenced once its lease had run out.
+  const bool is_lease_forgotten = assignments.complete && !assignments.lease && store_.lease().offer;
   for (const CsiGrant& grant : assignments.grants) {
-    if (grant.is_doubted && standing_of(grant.alloc_id) != LeaseStanding::held &&
+    if ((grant.is_doubted || is_lease_forgotten) && standing_of(grant.alloc_id) != LeaseStanding::held &&
         std::ranges::count(held.forfeited, grant.alloc_id) == 0) {
       held.forfeited.push_back(grant.alloc_id);
     }
@@ -145,12 +146,14 @@ void LeaseKeeper::review_soon() {
 }
 
 void LeaseKeeper::review() {
+  const Duration now = files_->since_boot();
   if (!std::exchange(has_swept_, true)) {
+    // Nobody has had the chance to renew it yet.
+    if (now >= until_) stop_at_ = now + volumes::time_to_look_for_renewal(offer().terms);
     for (const std::string& name : files_->names()) {
       if (name != node_lease_name && !watches(name)) files_->remove(name);
     }
   }
-  const Duration now = files_->since_boot();
   follow_clock(now);
   ask_vouchers(now);
   if (write_files() && stored_offer_ == store_.lease().offer) accepted_ = offer().terms.serial;

@@ -28,13 +28,23 @@ std::string why_job_spares(const store::State& state, const CsiClaim& claim) {
   return policy.lost_after ? "its group's `lost_after` asks that it outlast a bad link" : "";
 }
 
-// Room and eligibility are left out of account, as they change from one minute to the next.
+// Room, eligibility and the health of plugins are left out of account, as they change from one minute to the
+// next.
 bool could_run_elsewhere(const store::State& state, const Allocation& alloc, const std::string& plugin_id) {
+  if (plugin_id == built_in_csi_plugin) return false;
   const scheduler::Feasibility feasibility(*alloc.job, group_of(alloc));
   const scheduler::CsiNeeds needs(state, *alloc.job, group_of(alloc), index_of(alloc));
+  const auto reaches_volumes = [&](const Node& node) {
+    return !needs.to_any_node() && std::ranges::all_of(needs.all(), [&](const scheduler::CsiNeed& need) {
+      const auto plugin = node.csi_node_plugins.find(need.volume->plugin_id);
+      return plugin != node.csi_node_plugins.end() &&
+             scheduler::is_reachable(need.volume->topologies,
+                                     plugin->second.node_info.value_or(CsiNodeInfo()));
+    });
+  };
   return std::ranges::any_of(state.nodes_by_node_plugin().of(plugin_id), [&](const Ref<Node>& node) {
     return node->id != alloc.node_id && node->status == NodeStatus::ready &&
-           scheduler::in_scope(*alloc.job, *node) && !needs.to_starting_on(*node) &&
+           scheduler::in_scope(*alloc.job, *node) && reaches_volumes(*node) &&
            !feasibility.to_starting_on(*node);
   });
 }

@@ -31,6 +31,15 @@ std::set<std::string> vouchers_of(const NodeLease& lease) {
   return ids;
 }
 
+bool concerns_other_leases(const store::Change<Node>& change) {
+  const auto facts = [](const Node& node) {
+    return std::tie(node.status, node.name, node.datacenter, node.node_pool, node.node_class, node.http_addr,
+                    node.tls_enabled, node.attributes, node.meta, node.drivers, node.host_volumes,
+                    node.csi_node_plugins);
+  };
+  return !change.before || !change.after || facts(*change.before) != facts(*change.after);
+}
+
 bool changes_duties(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
   return !before || !after || before->epoch != after->epoch || before->revoked_at != after->revoked_at ||
          vouchers_of(*before) != vouchers_of(*after);
@@ -63,7 +72,8 @@ void Lessor::observe(const store::ChangeSet& changes) {
     if (has_new_job && !context_.state().csi_claims_by_alloc().of(id).empty())
       to_review_.insert(after->node_id);
   }
-  if (!changes.of<Node>().empty() || !changes.of<CsiVolume>().empty()) review_all_later();
+  if (std::ranges::any_of(changes.of<Node>(), concerns_other_leases) || !changes.of<CsiVolume>().empty())
+    review_all_later();
   work_soon();
 }
 
@@ -119,8 +129,15 @@ void Lessor::review(const std::string& node_id) {
   const protocol::LeaseReport& report = contact->second.report;
   NodeLease lease =
       volumes::after_acceptance(lease_of(edit, node_id, node->name), report.accepted, report.unwatched);
-  LeaseTerms wanted = wanted_terms(*node, lease, contact->second);
-  put_lease(edit, volumes::after_offering(std::move(lease), std::move(wanted), edit.index()));
+  // An offer counts until it is accepted, so one to a dead node could only stand in the way of its failover.
+  const Instant heard = heartbeats_.last_renewal(node_id).value_or(context_.executor.now());
+  if (context_.executor.now() - heard > heartbeats_.ttl() / 2) {
+    review_all_later();
+  } else {
+    LeaseTerms wanted = wanted_terms(*node, lease, contact->second);
+    lease = volumes::after_offering(std::move(lease), std::move(wanted), edit.index());
+  }
+  put_lease(edit, std::move(lease));
   if (!edit.changes().empty()) edit.commit();
 }
 
@@ -132,6 +149,12 @@ bool Lessor::is_the_only_server(const std::string& node_id) const {
 
 // Its present vouchers come first, whether or not they have found this leader yet.
 std::vector<volumes::Candidate> Lessor::candidates_for(const Node& node, const NodeLease& lease) const {
+  const std::vector<Peer> present = lease.accepted ? lease.accepted->vouchers : std::vector<Peer>();
+  // A set is all of one kind, so one that has yet to report is like the others.
+  const auto reported =
+      std::ranges::find_if(present, [this](const Peer& one) { return contacts_.contains(one.node_id); });
+  const Contact& likeness = contacts_.at(reported != present.end() ? reported->node_id : node.id);
+
   std::vector<volumes::Candidate> found;
   const auto add = [&](const std::string& id) {
     const Ref<Node> other = context_.state().find<Node>(id);
@@ -139,9 +162,9 @@ std::vector<volumes::Candidate> Lessor::candidates_for(const Node& node, const N
     if (std::ranges::any_of(found, [&](const volumes::Candidate& one) { return one.peer.node_id == id; }))
       return;
     found.push_back({{id, other->name, other->http_addr, other->tls_enabled},
-                     contacts_.contains(id) && contacts_.at(id).report.is_beside_server});
+                     (contacts_.contains(id) ? contacts_.at(id) : likeness).report.is_beside_server});
   };
-  for (const Peer& voucher : lease.accepted ? lease.accepted->vouchers : std::vector<Peer>()) {
+  for (const Peer& voucher : present) {
     add(voucher.node_id);
   }
   auto before = line_.find({contacts_.at(node.id).datacenter, node.id});

@@ -33,8 +33,8 @@ CsiAttachment adopted_attachment(const store::State& state, const Node& node, co
                                  const CsiClaim& claim) {
   std::string external_node_id = disk.external_node_id;
   const auto instance = node.csi_node_plugins.find(disk.plugin_id);
-  if (external_node_id.empty() && instance != node.csi_node_plugins.end())
-    external_node_id = instance->second.node_info.value_or(CsiNodeInfo()).id;
+  if (instance != node.csi_node_plugins.end() && instance->second.node_info)
+    external_node_id = instance->second.node_info->id;
   const Ref<CsiPlugin> plugin = state.find<CsiPlugin>(disk.plugin_id);
   const bool attaches = plugin && plugin->controller && plugin->controller->supports_attach_detach;
   return volumes::doubted(CsiAttachment{.id = disk.attachment_id,
@@ -101,8 +101,8 @@ void take_held_claim(Edit& edit, const Node& node, const HeldDisk& disk, const H
   const store::State& state = edit.state();
   const Ref<CsiClaim> stored = state.find<CsiClaim>(held.id);
   // The restore of an earlier snapshot may have undone its fence, so it may be in use.
-  const bool is_unfenced = stored && stored->step == ClaimStep::revoked && !held.is_released &&
-                           state.find<store::Absentee>(node.id);
+  const bool is_unfenced = stored && stored->step == ClaimStep::revoked && !stored->is_doubted &&
+                           !held.is_released && state.find<store::Absentee>(node.id);
   if (stored && stored->generation >= held.generation && !is_unfenced) {
     if (held.is_released && stored->generation == held.generation) edit.erase(stored);
     return;

@@ -31,6 +31,8 @@ void succeed_cluster(State& next, const store::Cluster& present, uint64_t index)
   cluster.former_ids.assign(former.begin(), former.end());
   cluster.scrubbed = present.scrubbed;  // It tells of this server's disk.
   cluster.restore_index = index;
+  // Or a reset file that has been used since the snapshot would count again.
+  if (cluster.acl_bootstrap_index != 0) cluster.acl_bootstrap_index = index;
   cluster.is_settling = true;
   next.put(share(std::move(cluster)));
 }
@@ -86,6 +88,37 @@ void doubt_volumes(State& next, Timestamp now) {
   }
 }
 
+// The plugin may still be working on one, so it is repeated to its end before the disk is attached there
+// again.
+void keep_unanswered_detaches(const State& present, State& next) {
+  for (const auto& [id, stored] : present.table<CsiAttachment>().rows()) {
+    const Ref<CsiAttachment> doubted = next.find<CsiAttachment>(id);
+    if (!doubted || stored->step != AttachStep::detaching || stored->unanswered_by.empty()) continue;
+    CsiAttachment attachment = *doubted;
+    attachment.step = AttachStep::detaching;
+    attachment.unanswered_by = stored->unanswered_by;
+    next.put(share(std::move(attachment)));
+  }
+}
+
+// A deletion may have been refused since, or the volume made again under the same name.
+void drop_deletions(State& next) {
+  for (const Ref<CsiVolume>& stored : next.table<CsiVolume>().with_prefix("")) {
+    if (stored->intent != VolumeIntent::deleting) continue;
+    log::warn("volume {} was being deleted; that is not taken up again", quote(stored->id.text));
+    CsiVolume volume = *stored;
+    volume.intent = volume.external_id.empty() ? VolumeIntent::creating : VolumeIntent::none;
+    next.put(share(std::move(volume)));
+  }
+  for (const Ref<HostVolume>& stored : next.table<HostVolume>().with_prefix("")) {
+    if (!stored->deleting) continue;
+    log::warn("host volume {} was being deleted; that is not taken up again", quote(stored->name));
+    HostVolume volume = *stored;
+    volume.deleting = false;
+    next.put(share(std::move(volume)));
+  }
+}
+
 // Nodes may have accepted other terms since, so none can be fenced by time until it has accepted new ones.
 void forget_leases(State& next) {
   for (const Ref<NodeLease>& lease : next.table<NodeLease>().with_prefix("")) {
@@ -108,6 +141,8 @@ State successor(State next, const State& present, uint64_t index, Timestamp now)
   await_nodes_of(present, next);
   inherit_attachments(present, next);
   doubt_volumes(next, now);
+  keep_unanswered_detaches(present, next);
+  drop_deletions(next);
   forget_leases(next);
   skip_past_launches(next, now);
   return next;

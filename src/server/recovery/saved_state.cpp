@@ -44,8 +44,9 @@ class NoSeals final : public Crypto {
 Status check_whole(const store::State& state) {
   Status whole = state.cluster().id.empty() ? invalid("it names no cluster") : Status();
   store::for_each_stored_type([&]<class T>(std::type_identity<T>) {
-    if constexpr (store::Sealable<T>) {
-      for (const auto& [key, object] : state.table<T>().rows()) {
+    for (const auto& [key, object] : state.table<T>().rows()) {
+      if (key != store::key_of(*object)) whole = invalid("the record {} is under another's key", quote(key));
+      if constexpr (store::Sealable<T>) {
         if (!object->sealed_with.empty() && !state.find<RootKey>(object->sealed_with))
           whole = invalid("it lacks the root key {}", quote(object->sealed_with));
       }

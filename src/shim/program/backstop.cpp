@@ -86,7 +86,12 @@ void Backstop::sync_volumes() const {
 void Backstop::see_out() {
   while (file_ && note_.freeze_at != 0) {
     if (boot_clock_nanos() >= note_.ends_at) return sync_volumes();
-    if (access(spec_.record_path.c_str(), F_OK) != 0) return;
+    if (access(spec_.record_path.c_str(), F_OK) != 0) {
+      // With renewals overdue, the node may be fenced before anyone else syncs.
+      const int64_t allowance = note_.freeze_at - note_.ends_at;
+      if (note_.ends_at - boot_clock_nanos() < 3 * allowance) sync_volumes();
+      return;
+    }
     poll(nullptr, 0, overdue_look_ms);
     read_note();
   }

@@ -15,6 +15,9 @@ class Backstop {
 
   bool allows_start() const { return !is_due(); }
 
+  // The lease is over, and no process of the task was found to freeze.
+  bool has_lost_sight() const { return file_ && is_due() && frozen_.empty() && !is_killed_; }
+
   // Freezes or thaws the task, as the lease now stands.
   void advance();
   // When advance() is next needed, but no later than `other_ms`. Negative for never.

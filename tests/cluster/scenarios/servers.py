@@ -365,6 +365,38 @@ def scenario_recovery_from_lost_quorum(c: Cluster) -> None:
     check_undisturbed(c, alloc)
 
 
+def scenario_needless_recovery_is_refused(c: Cluster) -> None:
+    c.start_servers(3)
+    wait_healthy(c)
+    stale = follower(c)
+    stale.stop()
+    put_variable(c, "acknowledged", a="b")
+    (stale.home / "data/server/recover").touch()
+    stale.start()
+    wait_for("its catching up", lambda: stale.api("/v1/var/acknowledged?stale"))
+    assert "nothing to recover" in log_of(stale) and not (stale.home / "data/server/recover").exists()
+    wait_peers(c, "s1", "s2", "s3")
+
+
+def scenario_unfit_newcomers_stay_out(c: Cluster) -> None:
+    acl = block("acl", enabled=True)
+    c.start_servers(3, top_hcl=acl)
+    first = c.servers[0]
+    first.token = wait_for("bootstrap", lambda: first.api("/v1/acl/bootstrap", method="PUT"))["SecretID"]
+    wait_healthy(c)
+    lax = c.add_server(joining(first))
+    wait_for("its refusal", lambda: 'has acl.enabled, and "s4" does not' in log_of(lax))
+    assert http(f"{lax.address}/v1/jobs?stale").status == 503
+
+    lax.stop()
+    shutil.rmtree(lax.home / "data")
+    shutil.copytree(first.home / "data", lax.home / "data", ignore=shutil.ignore_patterns("*:0", "*.tmp"))
+    lax.start()
+    wait_for("its doubt", lambda: "has this one's ID" in log_of(lax))
+    assert not lax.etcd_pids()
+    wait_peers(c, "s1", "s2", "s3")
+
+
 def start_external_etcd(c: Cluster) -> str:
     """One member on the hub, which demands a client's certificate. Returns the servers' block."""
     pki = c.home / "pki"

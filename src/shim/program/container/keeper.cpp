@@ -90,6 +90,9 @@ void ContainerKeeper::advance() {
   for (const Command& command : agents_.serve(record_)) {
     signals_.obey(command);
   }
+  // Only the engine can stop a container that this shim cannot see.
+  if (record_.started_at != 0 && record_.pid == 0 && backstop_.has_lost_sight())
+    signals_.obey({.verb = std::string(Command::stop_verb), .signal = SIGKILL});
   if (signals_.is_killing()) backstop_.kill_if_frozen();
   signals_.advance();
   if (question_) question_->advance();
