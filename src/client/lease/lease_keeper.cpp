@@ -64,7 +64,9 @@ void LeaseKeeper::assign(const protocol::Assignments& assignments) {
   // A server that was restored cannot know whether the node was fenced once its lease had run out.
   const bool is_lease_forgotten = assignments.complete && !assignments.lease && store_.lease().offer;
   for (const CsiGrant& grant : assignments.grants) {
-    if ((grant.is_doubted || is_lease_forgotten) && standing_of(grant.alloc_id) != LeaseStanding::held &&
+    const bool is_in_doubt =
+        grant.is_doubted || (is_lease_forgotten && !callbacks_.has_unwatched_runs(grant.alloc_id));
+    if (is_in_doubt && standing_of(grant.alloc_id) != LeaseStanding::held &&
         std::ranges::count(held.forfeited, grant.alloc_id) == 0) {
       held.forfeited.push_back(grant.alloc_id);
     }

@@ -93,7 +93,7 @@ bool is_covered(const store::State& state, const CsiClaim& claim) {
 std::string failover_of(const store::State& state, const CsiClaim& claim) {
   if (!is_with_node(claim) || !is_of_exclusive_user(state, claim)) return "";
   const Ref<NodeLease> lease = state.find<NodeLease>(claim.node_id);
-  const std::string by_time = failover_by_time(state, claim);
+  std::string by_time = failover_by_time(state, claim);
   if (!lease || lease->command_error.empty()) return by_time;
   return fmt::format("{}; the fence command failed: {}", by_time, lease->command_error);
 }
