@@ -14,6 +14,7 @@ constexpr Duration status_interval = 100ms;
 constexpr Duration application_interval = 200ms;
 constexpr Duration pause_after_exit = 1s;
 constexpr Duration inquiry_interval = 2s;
+constexpr Duration time_for_snapshot = 1s;
 
 // One server founds a cluster of itself alone, and every other joins it as a learner. So founding, growing
 // and replacing are one procedure, and nothing is written until the charter's number of servers vote.
@@ -96,6 +97,8 @@ class Embedded final : public Membership {
   }
 
  private:
+  enum class Recovery : uint8_t { none, dropping_others, restarting, done };
+
   int voter_count() const {
     if (!steward_) return 0;
     return static_cast<int>(std::ranges::count(steward_->members(), false, &replication::Member::is_learner));
@@ -210,8 +213,10 @@ class Embedded final : public Membership {
     record.address = table_.roster.own().address;
     if (const Status saved = table_.save(record); !saved) return retry(saved.error(), pause_after_exit);
     obstacle_.clear();
+    if (recovery_ == Recovery::none && table_.site.is_recovery_wanted())
+      recovery_ = Recovery::dropping_others;
     const MemberStart start{table_.record.charter.cluster, std::move(members),
-                            table_.site.is_recovery_wanted()};
+                            recovery_ == Recovery::dropping_others};
     const Status started =
         table_.site.start_member(start, lifetime_.guard(std::bind_front(&Embedded::on_exit, this)));
     if (!started) return retry(started.error(), pause_after_exit);
@@ -223,7 +228,9 @@ class Embedded final : public Membership {
     status_.reset();
     table_.changed();
     if (is_stopping_) return stopped_();
-    if (is_removed_) return advance_after(0s);
+    const bool was_asked_to = is_removed_ || recovery_ == Recovery::restarting;
+    if (recovery_ == Recovery::restarting) recovery_ = Recovery::done;
+    if (was_asked_to) return advance_after(0s);
     if (const std::string exit = "etcd ended: " + how; std::exchange(last_exit_, exit) != exit) {
       log::error(
           "{}; if its data is at fault and the others are well, remove server/etcd while this agent is "
@@ -238,6 +245,8 @@ class Embedded final : public Membership {
       watch_ = etcd_->status([this](const Result<MemberStatus>& status) {
         watch_after(status_interval);
         status_ = status && is_running_ ? std::optional(*status) : std::nullopt;
+        if (recovery_ == Recovery::dropping_others || recovery_ == Recovery::restarting)
+          return restart_once_alone();
         if (standing() != Standing::cut_off) last_exit_.clear();
         has_voted_ = has_voted_ || (status_ && !status_->is_learner);
         if (status_ && table_.record.is_founding) confirm_founding();
@@ -245,6 +254,17 @@ class Embedded final : public Membership {
         table_.changed();
       });
     });
+  }
+
+  // Dropping the others cuts off the end of the member's log, which its database may already have applied. A
+  // newcomer that replayed that log would differ for good. So the member takes a snapshot and is restarted,
+  // after which it has no earlier log, and sends newcomers its database.
+  void restart_once_alone() {
+    const bool leads = standing() == Standing::favoured;
+    status_.reset();
+    if (!leads || is_stopping_ || std::exchange(recovery_, Recovery::restarting) == Recovery::restarting)
+      return;
+    step_ = table_.executor.after(time_for_snapshot, [this] { table_.site.stop_member(); });
   }
 
   // From here on, a loss of the member's data must not lead to a second founding.
@@ -284,6 +304,7 @@ class Embedded final : public Membership {
   std::string obstacle_;
   std::string last_exit_;  // Until the member works again.
   uint64_t runs_ = 0;      // How often it has started over.
+  Recovery recovery_ = Recovery::none;
   bool is_waiting_ = false;
   bool is_running_ = false;
   bool has_voted_ = false;

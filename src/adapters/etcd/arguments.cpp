@@ -31,8 +31,8 @@ std::vector<std::string> member_arguments(const MemberOptions& options) {
       // Berth makes this check itself. etcd's also refuses to add a learner while any voter is down.
       "--strict-reconfig-check=false",
       fmt::format("--quota-backend-bytes={}", quota_bytes),
-      // It keeps this many entries in memory, and 5,000 more.
-      "--snapshot-count=2000",
+      // It keeps this many entries in memory, and 5,000 more. A recovery needs a snapshot at once.
+      fmt::format("--snapshot-count={}", options.drops_others ? 1 : 2000),
       "--max-wals=2",
       "--enable-grpc-gateway=false",
       "--logger=zap",

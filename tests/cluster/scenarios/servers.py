@@ -361,6 +361,7 @@ def scenario_recovery_from_lost_quorum(c: Cluster) -> None:
         server.start()
     wait_peers(c, "s1", "s2", "s3")
     wait_healthy(c)
+    assert all(ids(s.api("/v1/jobs?stale")) == ids(survivor.api("/v1/jobs")) for s in c.servers), "the newcomers differ"
     survivor.stop()
     check_undisturbed(c, alloc)
 
