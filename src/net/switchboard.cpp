@@ -41,8 +41,11 @@ class Operator {
     for (const auto& [name, address] : addresses_) {
       if (listeners_.contains(name)) continue;
       auto listener = listen_unix(loop_, path_of(name), std::bind_front(&Operator::call_out, this, name));
-      if (listener) listeners_[name] = *std::move(listener);
-      if (!listener) log::error("{}", listener.error().message);
+      if (listener) {
+        listeners_[name] = *std::move(listener);
+      } else {
+        log::error("{}", listener.error().message);
+      }
     }
   }
 
@@ -82,7 +85,7 @@ class Operator {
 
   // A read or write that is under way keeps the call, whose buffer it uses.
   void hang_up(Position position) {
-    const std::shared_ptr<Call> call = *position;
+    const std::shared_ptr<Call> call = std::move(*position);
     calls_.erase(position);
     call->is_over = true;
     call->step = {};

@@ -193,3 +193,18 @@ def scenario_large_job_is_whole_or_absent(c: Cluster) -> None:
             assert placed(c.servers[0], name) == 0 and not reply.result()
             outcomes.append("absent")
     note(f"placing takes {usual:.2f} s; after kills during it: {outcomes}")
+
+
+def scenario_etcd_is_compacted_and_defragmented(c: Cluster) -> None:
+    c.start_servers(3)
+    head = leader(c)
+    for number in range(1500):
+        head.api("/v1/var/bulk", {"Items": {"n": str(number), "filler": os.urandom(24_000).hex()}})
+
+    def sizes() -> list[int]:
+        return [(s.home / "data/server/etcd/data/member/snap/db").stat().st_size >> 20 for s in c.servers]
+
+    assert min(grown := sizes()) > 64
+    wait_for("small files", lambda: max(sizes()) < 32, 240, 1)
+    note(f"from {grown} to {sizes()} MiB")
+    assert c.api("/v1/var/bulk")["Items"]["n"] == "1499"
