@@ -84,7 +84,7 @@ def scenario_commands(c: Cluster) -> None:
     assert [row[:5] for row in rows] == [[f"{s.name}.global", s.ip, "4648", "alive", str(s is head).lower()] for s in c.servers]
     rows = [line.split() for line in c.run("operator", "raft", "list-peers").stdout.splitlines()[1:]]
     assert sorted((row[2], row[3], row[4]) for row in rows) == [(f"{s.ip}:4647", "leader" if s is head else "follower", "true") for s in c.servers]
-    assert json.loads(c.run("operator", "api", "/v1/status/peers").stdout) == [f"{s.ip}:4647" for s in c.servers]
+    assert json.loads(c.run("operator", "api", "-X", "GET", "/v1/status/peers").stdout) == [f"{s.ip}:4647" for s in c.servers]
     c.run("operator", "api", "-X", "PUT", "/v1/var/by/hand", stdin='{"Items": {"a": "b"}}')
     assert c.api("/v1/var/by/hand")["Items"] == {"a": "b"}
     assert c.api("/v1/operator/autopilot/health")["FailureTolerance"] == 1
