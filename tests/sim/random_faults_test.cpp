@@ -152,11 +152,12 @@ class Ordeal {
   // A fenced node that has lost its database, and has been purged, leaves its mounts to the operator.
   void reboot_those_with_unrecorded_mounts() {
     if (!with_leases_ || !cluster_.has_server()) return;
-    std::erase_if(forgetful_, [this](Machine* machine) {
-      const bool is_purged = !cluster_.state().find<Node>(machine->node_id());
-      if (is_purged) machine->power_off();
-      return is_purged;
-    });
+    for (Forgetful& one : std::exchange(forgetful_, {})) {
+      // It may have joined again since it was purged, or collected.
+      const Ref<Node> node = cluster_.state().find<Node>(one.machine->node_id());
+      if (node && one.joined_at == 0) one.joined_at = node->create_index;
+      node && node->create_index == one.joined_at ? forgetful_.push_back(one) : one.machine->power_off();
+    }
   }
 
   void break_something() {
@@ -207,7 +208,10 @@ class Ordeal {
 
   // A mount that both a restore and its node have forgotten is left to the operator.
   void lose_database(Machine& machine) {
-    with_restores_ ? machine.kill_agent() : forgetful_.emplace_back(&machine)->lose_database();
+    if (with_restores_) return machine.kill_agent();
+    machine.lose_database();
+    forgetful_.push_back({&machine});
+    reboot_those_with_unrecorded_mounts();
   }
 
   // A restore forgets attachments by its nature, so only the end of the run can show that they were found.
@@ -322,6 +326,11 @@ class Ordeal {
     ASSERT_THAT(cluster_.leftovers(), IsEmpty()) << trace_;
   }
 
+  struct Forgetful {
+    Machine* machine = nullptr;
+    uint64_t joined_at = 0;
+  };
+
   struct Outage {
     std::string rpc;
     Fault fault;
@@ -334,7 +343,7 @@ class Ordeal {
   std::set<DiskOnMachine> falsely_detached_;
   Cluster cluster_;
   bool with_leases_;
-  std::vector<Machine*> forgetful_;
+  std::vector<Forgetful> forgetful_;
   Instant began_ = cluster_.executor.now();
   std::vector<JobPlan> plans_;
   std::string trace_;
