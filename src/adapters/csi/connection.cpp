@@ -9,8 +9,6 @@
 #include <utility>
 
 #include <fcntl.h>
-#include <grpc/grpc_posix.h>
-#include <grpc/grpc_security.h>
 #include <grpc/support/alloc.h>
 #include <poll.h>
 
@@ -36,24 +34,11 @@ constexpr Duration backlog_pause = 10ms;
 // gRPC rounds deadlines to milliseconds.
 constexpr Duration clock_slack = 2ms;
 
-using Channel = std::unique_ptr<grpc_channel, Releaser<grpc_channel_destroy>>;
-
 Channel channel_on(Descriptor socket) {
-  const auto number = [](const char* key, int value) {
-    return grpc_arg{GRPC_ARG_INTEGER, const_cast<char*>(key), {.integer = value}};
-  };
   // Some servers refuse a path as the authority.
-  const grpc_arg authority{GRPC_ARG_STRING,
-                           const_cast<char*>(GRPC_ARG_DEFAULT_AUTHORITY),
-                           {.string = const_cast<char*>("localhost")}};
-  std::array settings = {authority, number(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, max_reply_bytes),
-                         number(GRPC_ARG_MAX_METADATA_SIZE, max_status_bytes),
-                         number(GRPC_ARG_HTTP2_BDP_PROBE, 0), number(GRPC_ARG_ENABLE_CHANNELZ, 0)};
-  const grpc_channel_args arguments{settings.size(), settings.data()};
-  grpc_channel_credentials* plain = grpc_insecure_credentials_create();
-  Channel channel(grpc_channel_create_from_fd("localhost", socket.release(), plain, &arguments));
-  grpc_channel_credentials_release(plain);
-  return channel;
+  return open_channel(std::move(socket), {setting(GRPC_ARG_DEFAULT_AUTHORITY, "localhost"),
+                                          setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, max_reply_bytes),
+                                          setting(GRPC_ARG_MAX_METADATA_SIZE, max_status_bytes)});
 }
 
 // One call, and the places where gRPC puts its outcome.

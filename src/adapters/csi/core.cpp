@@ -4,6 +4,8 @@
 #include <utility>
 
 #include <grpc/byte_buffer_reader.h>
+#include <grpc/grpc_posix.h>
+#include <grpc/grpc_security.h>
 #include <grpc/support/log.h>
 #include <pthread.h>
 
@@ -26,6 +28,24 @@ grpc_completion_queue* new_queue() {
 }
 
 }  // namespace
+
+grpc_arg setting(const char* key, int value) {
+  return {GRPC_ARG_INTEGER, const_cast<char*>(key), {.integer = value}};
+}
+
+grpc_arg setting(const char* key, const char* value) {
+  return {GRPC_ARG_STRING, const_cast<char*>(key), {.string = const_cast<char*>(value)}};
+}
+
+Channel open_channel(Descriptor socket, std::vector<grpc_arg> settings) {
+  settings.push_back(setting(GRPC_ARG_HTTP2_BDP_PROBE, 0));
+  settings.push_back(setting(GRPC_ARG_ENABLE_CHANNELZ, 0));
+  const grpc_channel_args arguments{settings.size(), settings.data()};
+  grpc_channel_credentials* plain = grpc_insecure_credentials_create();
+  Channel channel(grpc_channel_create_from_fd("localhost", socket.release(), plain, &arguments));
+  grpc_channel_credentials_release(plain);
+  return channel;
+}
 
 Buffer buffer_of(std::string_view bytes) {
   grpc_slice slice = grpc_slice_from_copied_buffer(bytes.data(), bytes.size());

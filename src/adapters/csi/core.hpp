@@ -6,9 +6,11 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <vector>
 
 #include <grpc/grpc.h>
 
+#include "runtime/descriptor.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/lifetime.hpp"
 
@@ -20,8 +22,15 @@ struct Releaser {
   void operator()(auto* object) const { release(object); }
 };
 
+using Channel = std::unique_ptr<grpc_channel, Releaser<grpc_channel_destroy>>;
 using CallHandle = std::unique_ptr<grpc_call, Releaser<grpc_call_unref>>;
 using Buffer = std::unique_ptr<grpc_byte_buffer, Releaser<grpc_byte_buffer_destroy>>;
+
+grpc_arg setting(const char* key, int value);
+grpc_arg setting(const char* key, const char* value);  // It borrows the text.
+
+// On a socket that is connected already. It sends no pings to measure the connection.
+Channel open_channel(Descriptor socket, std::vector<grpc_arg> settings);
 
 Buffer buffer_of(std::string_view bytes);
 std::string bytes_of(grpc_byte_buffer& buffer);

@@ -3,8 +3,6 @@
 #include <array>
 
 #include <fcntl.h>
-#include <grpc/grpc_posix.h>
-#include <grpc/grpc_security.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -16,7 +14,8 @@
 namespace berth::etcd {
 namespace {
 
-using Channel = std::unique_ptr<grpc_channel, csi_grpc::Releaser<grpc_channel_destroy>>;
+using csi_grpc::Channel;
+using csi_grpc::setting;
 
 constexpr Duration connect_time = 1500ms;
 
@@ -25,25 +24,13 @@ std::string name_of(const Endpoint& endpoint) {
 }
 
 Channel channel_on(Descriptor socket, const Endpoint& endpoint) {
-  const auto number = [](const char* key, int value) {
-    return grpc_arg{GRPC_ARG_INTEGER, const_cast<char*>(key), {.integer = value}};
-  };
-  const auto text = [](const char* key, const char* value) {
-    return grpc_arg{GRPC_ARG_STRING, const_cast<char*>(key), {.string = const_cast<char*>(value)}};
-  };
   const std::string authority = endpoint.socket_path.empty() ? to_string(endpoint.server) : "localhost";
-  std::array settings = {
-      text(GRPC_ARG_DEFAULT_AUTHORITY, authority.c_str()),
-      text(GRPC_ARG_HTTP2_SCHEME, endpoint.tls ? "https" : "http"),
-      number(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
-      // Its pings would make etcd close the connection, so the window is wide from the start.
-      number(GRPC_ARG_HTTP2_BDP_PROBE, 0), number(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20),
-      number(GRPC_ARG_ENABLE_CHANNELZ, 0)};
-  const grpc_channel_args arguments{settings.size(), settings.data()};
-  grpc_channel_credentials* plain = grpc_insecure_credentials_create();
-  Channel channel(grpc_channel_create_from_fd("localhost", socket.release(), plain, &arguments));
-  grpc_channel_credentials_release(plain);
-  return channel;
+  // Pings would make etcd close the connection, so the window is wide from the start.
+  return csi_grpc::open_channel(std::move(socket),
+                                {setting(GRPC_ARG_DEFAULT_AUTHORITY, authority.c_str()),
+                                 setting(GRPC_ARG_HTTP2_SCHEME, endpoint.tls ? "https" : "http"),
+                                 setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
+                                 setting(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20)});
 }
 
 // Any other code may come from the way to etcd, or from a proposal that is still under way.

@@ -3,9 +3,6 @@
 #include <array>
 #include <string_view>
 
-#include <grpc/grpc_posix.h>
-#include <grpc/grpc_security.h>
-
 #include "csi_grpc/core.hpp"
 #include "net/relay.hpp"
 
@@ -17,7 +14,8 @@ namespace {
 using client::CheckOutcome;
 using csi_grpc::Buffer;
 using csi_grpc::CallHandle;
-using Channel = std::unique_ptr<grpc_channel, csi_grpc::Releaser<grpc_channel_destroy>>;
+using csi_grpc::Channel;
+using csi_grpc::setting;
 
 constexpr int max_reply_bytes = 4 << 10;
 
@@ -44,22 +42,12 @@ std::string_view decode_status(std::string_view reply) {
 }
 
 Channel channel_on(Descriptor socket, const Target& target) {
-  const auto number = [](const char* key, int value) {
-    return grpc_arg{GRPC_ARG_INTEGER, const_cast<char*>(key), {.integer = value}};
-  };
-  const auto text = [](const char* key, const char* value) {
-    return grpc_arg{GRPC_ARG_STRING, const_cast<char*>(key), {.string = const_cast<char*>(value)}};
-  };
   const std::string authority = target.server_name.empty() ? to_string(target.server) : target.server_name;
-  std::array settings = {text(GRPC_ARG_DEFAULT_AUTHORITY, authority.c_str()),
-                         text(GRPC_ARG_HTTP2_SCHEME, target.security == Security::none ? "http" : "https"),
-                         number(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, max_reply_bytes),
-                         number(GRPC_ARG_HTTP2_BDP_PROBE, 0), number(GRPC_ARG_ENABLE_CHANNELZ, 0)};
-  const grpc_channel_args arguments{settings.size(), settings.data()};
-  grpc_channel_credentials* plain = grpc_insecure_credentials_create();
-  Channel channel(grpc_channel_create_from_fd("localhost", socket.release(), plain, &arguments));
-  grpc_channel_credentials_release(plain);
-  return channel;
+  return csi_grpc::open_channel(
+      std::move(socket),
+      {setting(GRPC_ARG_DEFAULT_AUTHORITY, authority.c_str()),
+       setting(GRPC_ARG_HTTP2_SCHEME, target.security == Security::none ? "http" : "https"),
+       setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, max_reply_bytes)});
 }
 
 // One call, and the places where gRPC puts its outcome. It lives until gRPC has done so.
