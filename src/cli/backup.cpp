@@ -60,10 +60,9 @@ Result<BackupSummary> summarise_backup(const std::string& path) {
 }
 
 Result<int> save_backup(Session& session) {
-  const std::string path =
-      session.arguments().positional().empty()
-          ? fmt::format("berth-state-{}.snap", session.view().now.time_since_epoch() / 1s)
-          : session.operand(0);
+  const std::string path = session.arguments().positional().empty()
+                               ? fmt::format("berth-state-{}.snap", unix_seconds(session.view().now))
+                               : session.operand(0);
   if (path.empty()) return invalid("the file's name is empty");
   if (std::error_code ignored; std::filesystem::exists(path, ignored))
     return invalid("{} exists already; move it away or choose another name", quote(path));

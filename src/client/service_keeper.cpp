@@ -183,7 +183,7 @@ CheckResults ServiceKeeper::check_results() const {
       const CheckMonitor* const monitor = entry.is_serving ? monitors_.at(check.id).get() : nullptr;
       const Timestamp time =
           monitor != nullptr ? monitor->latest_time() : surroundings_.executor().wall_time();
-      result.timestamp = time.time_since_epoch() / 1s;
+      result.timestamp = unix_seconds(time);
       result.status = name_of(monitor != nullptr ? monitor->tally().status : CheckStatus::pending);
       if (monitor == nullptr || monitor->latest().status == CheckStatus::pending) continue;
       result.output = monitor->latest().output;
