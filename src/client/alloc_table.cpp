@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "client/lease/lease_keeper.hpp"
 #include "client/mounts.hpp"
+#include "client/room.hpp"
 #include "client/shared_cores.hpp"
 #include "client/task_events.hpp"
 #include "client/volume_hook.hpp"
@@ -114,8 +115,9 @@ bool AllocTable::take_in(const Allocation& alloc) {
     log::error("client: allocation {} came without a usable task group and is ignored", quote(alloc.id));
     return false;
   }
-  // It may have run, and must not run twice.
-  if (damaged_.erase(alloc.id) > 0 || store_.identity().has_lost_records || has_run_before(alloc)) {
+  // It may have run, and must not run twice. A restore can bring back one that only the mounts remember.
+  if (damaged_.erase(alloc.id) > 0 || store_.identity().has_lost_records || has_run_before(alloc) ||
+      surroundings_.mounts.has_record_of(alloc.id)) {
     state.stop_cause = StopCause::state_lost;
   }
   add(store_.save_allocation(alloc), std::move(state)).confirmed = true;
@@ -196,7 +198,7 @@ Situation AllocTable::situation_of(const AllocRunner& runner) const {
   Situation situation = present();
   situation.confirmed = entry.confirmed;
   situation.hindrance = wait_for_writer(runner);
-  if (!situation.hindrance && waits_for_displaced(runner)) situation.hindrance = events::waiting_for_room();
+  if (!situation.hindrance && waits_for_room(runner)) situation.hindrance = events::waiting_for_room();
   situation.cut_off_at = contact_.cut_off_time(runner.allocation());
   situation.held_back =
       leftovers_.any() || entry.handover || waits_for_predecessor(runner) || situation.hindrance;
@@ -228,12 +230,25 @@ bool AllocTable::waits_for_predecessor(const AllocRunner& runner) const {
   return false;
 }
 
-// It was given their room.
-bool AllocTable::waits_for_displaced(const AllocRunner& runner) const {
+// The servers name those whose room they knowingly gave it, but not those that they have given up for lost.
+bool AllocTable::waits_for_room(const AllocRunner& runner) const {
   if (runner.state().has_begun || runner.state().stop_cause != StopCause::none) return false;
-  return std::ranges::any_of(runner.allocation().awaited_allocations, [this](const std::string& id) {
+  const Allocation& newcomer = runner.allocation();
+  const auto is_there = [this](const std::string& id) {
     return entries_.contains(id) && !releases_.was_tried(id);
-  });
+  };
+  if (std::ranges::any_of(newcomer.awaited_allocations, is_there)) return true;
+
+  std::vector<Occupant> occupants;
+  for (const auto& [id, entry] : entries_) {
+    const Allocation& other = entry.runner->allocation();
+    const bool is_leaving = is_terminal(other) || entry.forgotten || entry.runner->has_ended();
+    if (entry.runner->state().has_begun && other.allocated_resources &&
+        !(is_leaving && releases_.was_tried(id)))
+      occupants.push_back({other.allocated_resources.get(), is_leaving});
+  }
+  return newcomer.allocated_resources &&
+         must_wait_for_room(*newcomer.allocated_resources, occupants, surroundings_.node);
 }
 
 // The server keeps writers apart too, but it counts a lost allocation as ended while its tasks may live on.

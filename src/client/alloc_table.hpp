@@ -71,7 +71,7 @@ class AllocTable final : private AllocRunner::Owner {
   bool awaits_unmounting() const;
   void stop_waiting_for_mounts();
   bool waits_for_predecessor(const AllocRunner& runner) const;
-  bool waits_for_displaced(const AllocRunner& runner) const;
+  bool waits_for_room(const AllocRunner& runner) const;
   std::optional<TaskEvent> wait_for_writer(const AllocRunner& runner) const;
   Entry& add(Ref<Allocation> alloc, AllocState state);
   bool take_in(const Allocation& alloc);

@@ -73,9 +73,12 @@ class Performance : public std::enable_shared_from_this<Performance> {
                  });
   }
 
+  std::string seen_by_node(const std::string& directory) const {
+    return fmt::format("{}/{}{}", order_.host_dir, directory, mount_leaf);
+  }
+
   void examine(Next next) {
-    const std::string path = fmt::format("{}/{}{}", order_.host_dir, target_, mount_leaf);
-    points_.examine(path, [this, self = shared_from_this(), next](MountFinding finding) {
+    points_.examine(seen_by_node(target_), [this, self = shared_from_this(), next](MountFinding finding) {
       result_.finding = std::move(finding);
       (this->*next)();
     });
@@ -88,8 +91,19 @@ class Performance : public std::enable_shared_from_this<Performance> {
                if (outcome) return (this->*next)();
                result_.failure = outcome.failure();
                result_.error = csi::describe(Request::rpc, outcome.failure());
-               finish();
+               const bool was_refused =
+                   order_.step.action != NodeAction::expand && csi::is_definite(outcome.failure());
+               was_refused ? look_for_dead_mount(staging_) : finish();
              });
+  }
+
+  // A plugin may refuse for ever to mount from or onto what died with its predecessor.
+  void look_for_dead_mount(const std::string& directory) {
+    points_.examine(seen_by_node(directory),
+                    [this, self = shared_from_this(), directory](MountFinding finding) {
+                      if (finding.state == MountFinding::State::dead) result_.finding = std::move(finding);
+                      result_.finding || directory == target_ ? finish() : look_for_dead_mount(target_);
+                    });
   }
 
   void stage() {
@@ -100,7 +114,7 @@ class Performance : public std::enable_shared_from_this<Performance> {
   }
 
   void examine_staging(std::function<void(bool is_bare)> next) {
-    points_.examine(fmt::format("{}/{}{}", order_.host_dir, staging_, mount_leaf),
+    points_.examine(seen_by_node(staging_),
                     [self = shared_from_this(), next = std::move(next)](const MountFinding& finding) {
                       next(finding.state == MountFinding::State::bare);
                     });

@@ -195,6 +195,11 @@ bool Mounts::is_revoked(const std::string& alloc_id) const {
   });
 }
 
+bool Mounts::has_record_of(const std::string& alloc_id) const {
+  return std::ranges::any_of(claims_of(alloc_id),
+                             [](const auto& entry) { return entry.second.mounter != nullptr; });
+}
+
 bool Mounts::is_idle() const {
   return std::ranges::none_of(mounters_,
                               [](const auto& entry) { return holds_anything(entry.second->record()); });

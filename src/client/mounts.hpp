@@ -46,6 +46,8 @@ class Mounts final : private DiskMounter::Owner {
   std::optional<std::string> wait_of(const Allocation& alloc) const;
   // Its node was fenced, so its tasks must die at once.
   bool is_revoked(const std::string& alloc_id) const;
+  // Whether it has ever been granted a volume here, as far as the records go back.
+  bool has_record_of(const std::string& alloc_id) const;
   // All that it has a record of. That cannot grow until a server next sends grants.
   std::vector<protocol::HeldDisk> held_disks() const;
   // Nothing is mounted.

@@ -55,7 +55,11 @@ void OrderedCalls::send(uint64_t id, Turns::Turn turn) {
     return finish(id, Failure{Code::unavailable, "the plugin is not running", Reach::not_sent});
   Pending& pending = found->second;
   const Duration left = pending.due - executor_.now();
-  if (left <= 0s) return finish(id, Failure{Code::deadline_exceeded, "its time was up", Reach::not_sent});
+  // The timer that limits its wait may be late, if this agent has stood still.
+  const bool has_waited_too_long =
+      executor_.now() - pending.asked_at > longest_wait(pending.call, pending.due - pending.asked_at);
+  if (left <= 0s || has_waited_too_long)
+    return finish(id, Failure{Code::deadline_exceeded, "its time was up", Reach::not_sent});
   pending.patience = {};
   pending.turn = std::move(turn);
   pending.was_sent = true;

@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "client/lease/lease_keeper.hpp"
+#include "protocol/plugin_calls.hpp"
 
 namespace berth::client {
 namespace {
@@ -107,10 +108,11 @@ void Session::dial() {
 void Session::greet(std::unique_ptr<Link> link) {
   protocol::Channel::Callbacks callbacks{
       .received = [this](const protocol::Message& message) { receive(message); },
-      .requested = surroundings_.dependencies.api,
+      .requested = std::bind_front(&Session::serve, this),
       .closed = [this](const Error& why) { drop(why.message); },
   };
   channel_ = std::make_unique<protocol::Channel>(std::move(link), std::move(callbacks));
+  last_heard_ = asking_now();
   expect_answer();
   announce();
 }
@@ -148,6 +150,20 @@ void Session::drop(const std::string& why) {
   const Duration pause =
       round_is_over ? redial_pause(failures_ / count, surroundings_.dependencies.random) : 0s;
   dialing_ = surroundings_.executor().after(pause, [this] { dial(); });
+}
+
+// A call may have waited while this agent stood still or its link was stalled. If the node has been marked
+// down meanwhile, another controller has done the work, and this call would undo what has been done since.
+void Session::serve(Request request, std::shared_ptr<Responder> responder) const {
+  const Asking now = asking_now();
+  const Duration silence =
+      std::max<Duration>(now.at - last_heard_.at, now.since_boot - last_heard_.since_boot);
+  if (request.target.starts_with(protocol::controller_call_path) &&
+      silence > (welcomed_ ? ttl_ : least_patience)) {
+    return responder->send(error_response(make_error(
+        ErrorKind::conflict, "the controller's node has had no heartbeat answered for {} s", silence / 1s)));
+  }
+  surroundings_.dependencies.api(std::move(request), std::move(responder));
 }
 
 void Session::receive(const protocol::Message& message) {
@@ -203,6 +219,8 @@ void Session::handle(const protocol::Refusal& refusal) {
 void Session::handle(const protocol::HeartbeatAck& ack) {
   if (!welcomed_ || ack.sequence != heartbeat_sequence_) return;
   patience_ = least_patience;
+  ttl_ = ack.heartbeat_ttl;
+  last_heard_ = heartbeat_sent_;
   schedule_heartbeat(ack.heartbeat_ttl);
   callbacks_.answered(heartbeat_sent_.at, ack.heartbeat_ttl);
   if (!ack.withholds_lease) callbacks_.renewed(heartbeat_sent_.since_boot);
@@ -245,6 +263,7 @@ std::optional<Session::Asking> Session::note_hello_answered() {
   if (hellos_sent_.empty()) return std::nullopt;
   const Asking hello = hellos_sent_.front();
   hellos_sent_.pop_front();
+  if (hello.at > last_heard_.at) last_heard_ = hello;
   callbacks_.answered(hello.at, ttl_);
   return hello;
 }

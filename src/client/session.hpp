@@ -67,6 +67,7 @@ class Session {
   void greet(std::unique_ptr<Link> link);
   void drop(const std::string& why);
 
+  void serve(Request request, std::shared_ptr<Responder> responder) const;
   void receive(const protocol::Message& message);
   void handle(const protocol::Welcome& welcome);
   void handle(const protocol::Servers& servers);
@@ -105,6 +106,7 @@ class Session {
   bool reports_paused_ = false;
   uint64_t heartbeat_sequence_ = 0;
   Asking heartbeat_sent_;
+  Asking last_heard_;               // The latest request that the server on this link is known to have had.
   std::deque<Asking> hellos_sent_;  // Those that await their answer.
   Duration ttl_{};
   uint64_t reports_sequence_ = 0;

@@ -15,11 +15,11 @@ namespace {
 constexpr Duration embedded_beat_interval = 1s;
 constexpr Duration embedded_patience = 15s;
 
+constexpr Duration review_interval = 2s;  // For what time alone changes, and to retry what has failed.
 constexpr Duration embedded_history = 1min;
 constexpr Duration external_history = 5min;  // Others may be reading it.
 constexpr Duration listed_after_leaving = 1h;
 constexpr Duration leave_patience = 3s;
-constexpr int default_serf_port = 4648;
 
 Card card_of(const Settings& settings, const Record& record) {
   Card card = settings.card;
@@ -64,7 +64,8 @@ Council::Council(Settings settings, Record record, server::Server& server, Handl
              roster_,
              record_,
              std::bind_front(&Council::save, this),
-             std::bind_front(&Council::review_soon, this)},
+             std::bind_front(&Council::review_soon, this),
+             std::bind_front(&Council::pass_on_standing, this)},
       membership_(settings_.card.has_external_etcd ? external_membership(table_)
                                                    : embedded_membership(table_)) {
   if (!is_alone_) server_.stand_down({ErrorKind::unavailable, "this server is joining its cluster"});
@@ -153,12 +154,14 @@ void Council::review_soon() {
 
 void Council::review() {
   is_review_due_ = false;
+  review_timer_ = executor_.after(review_interval, [this] { review(); });
   if (replication::EtcdMember* etcd = membership_->etcd(); etcd != nullptr && !replica_) open_log(*etcd);
-  if (replica_) replica_->set_standing(membership_->standing());
+  pass_on_standing();
   if (replica_ && replica_->has_state() && settings_.card.has_database) retire_database();
   // With no state to doubt, a recovery is over once the member leads.
   if (site_.is_recovery_wanted() && replica_ && replica_->is_log_empty()) end_recovery({});
-  tidy_roster();
+  const std::vector<Listing> all = list();
+  tidy_roster(all);
 
   Card own = card_of(settings_, record_);
   own.admits = membership_->admits() && !is_stopping_;
@@ -173,15 +176,19 @@ void Council::review() {
   update_seat();
 
   std::vector<std::string> addresses;
-  for (const Listing& one : is_alone_ ? std::vector<Listing>() : list()) {
-    if (one.is_member && !one.card.rpc_address.empty()) addresses.push_back(one.card.rpc_address);
+  for (const Listing& one : all) {
+    if (!is_alone_ && one.is_member && !one.card.rpc_address.empty())
+      addresses.push_back(one.card.rpc_address);
   }
   std::ranges::sort(addresses);
   server_.announce_servers(std::move(addresses));
 }
 
-void Council::tidy_roster() {
-  const std::vector<Listing> all = list();
+void Council::pass_on_standing() {
+  if (replica_) replica_->set_standing(membership_->standing());
+}
+
+void Council::tidy_roster(const std::vector<Listing>& all) {
   Record record = record_;
   record.peers.clear();
   for (const Listing& one : all | std::views::drop(1)) {
@@ -193,6 +200,7 @@ void Council::tidy_roster() {
         one.presence != Presence::alive && has_no_vote && std::ranges::any_of(all, is_successor);
     if (is_replaced || (one.presence == Presence::left && one.silence > listed_after_leaving)) {
       roster_.forget(one.card.id);
+      review_soon();
     } else if (one.presence != Presence::left && !one.card.cluster.empty()) {
       record.peers.push_back(to_remember(one.card));
     }
@@ -270,6 +278,7 @@ void Council::end_recovery(const Status& stored) {
   if (!ended)
     return log::error("the recovery is not complete; restart this server: {}", ended.error().message);
   log::info("the cluster has been recovered, and takes new servers");
+  review_soon();
 }
 
 void Council::retire_database() {
@@ -348,8 +357,7 @@ std::string Council::obstacle() const {
 }
 
 void Council::join(const std::string& address, Done done) {
-  const bool has_port = address.find(':') != std::string::npos && !address.ends_with(']');
-  roster_.visit(has_port ? address : fmt::format("{}:{}", address, default_serf_port), std::move(done));
+  roster_.visit(with_serf_port(address), std::move(done));
 }
 
 void Council::remove(const std::string& server_id, bool forget, Done done) {

@@ -53,7 +53,8 @@ class Council final : public Directory {
   void on_roster_changed();
   void review_soon();
   void review();
-  void tidy_roster();
+  void pass_on_standing();
+  void tidy_roster(const std::vector<Listing>& all);
   void open_log(replication::EtcdMember& etcd);
   Status adopt(const WriteSource& base);
   bool may_found();
@@ -81,6 +82,7 @@ class Council final : public Directory {
   std::map<std::string, Subscription> lookups_;  // By seed.
   std::set<std::string> resolving_;
   StringMap seed_faults_;  // By address, so that each is logged once.
+  Subscription review_timer_;
   Subscription seed_timer_;
   Subscription stop_timer_;
   Lifetime lifetime_;

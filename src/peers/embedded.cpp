@@ -244,14 +244,15 @@ class Embedded final : public Membership {
     watch_ = table_.executor.after(pause, [this] {
       watch_ = etcd_->status([this](const Result<MemberStatus>& status) {
         watch_after(status_interval);
+        const Standing before = standing();
         status_ = status && is_running_ ? std::optional(*status) : std::nullopt;
         if (recovery_ == Recovery::dropping_others || recovery_ == Recovery::restarting)
           return restart_once_alone();
         if (standing() != Standing::cut_off) last_exit_.clear();
-        has_voted_ = has_voted_ || (status_ && !status_->is_learner);
+        const bool has_just_voted = status_ && !status_->is_learner && !std::exchange(has_voted_, true);
         if (status_ && table_.record.is_founding) confirm_founding();
         steward_->set_in_charge(admits());
-        table_.changed();
+        has_just_voted || standing() != before ? table_.changed() : table_.confirmed();
       });
     });
   }

@@ -25,6 +25,7 @@ struct Table {
   const Record& record;
   std::function<Status(const Record&)> save;  // `record` follows, if it succeeds.
   std::function<void()> changed;              // A Membership has something new to say.
+  std::function<void()> confirmed;            // It has found its standing() unchanged.
 };
 
 enum class Vote : uint8_t { unknown, none, learner, voter };

@@ -136,4 +136,11 @@ std::optional<Appointment> next_appointment(const std::vector<Voter>& all, std::
   return std::nullopt;
 }
 
+std::string with_serf_port(const std::string& address) {
+  constexpr int default_port = 4648;
+  const auto colons = std::ranges::count(address, ':');
+  if (colons > 1 && !address.starts_with('[')) return fmt::format("[{}]:{}", address, default_port);
+  return colons == 0 || address.ends_with(']') ? fmt::format("{}:{}", address, default_port) : address;
+}
+
 }  // namespace berth::peers

@@ -46,4 +46,7 @@ struct Appointment {
 // A silent voter is removed once `enough` others are alive; with none given, only if it is supplanted.
 std::optional<Appointment> next_appointment(const std::vector<Voter>& all, std::optional<int> enough);
 
+// For a host, host:port or an IPv6 address, bare or in brackets.
+std::string with_serf_port(const std::string& address);
+
 }  // namespace berth::peers

@@ -129,6 +129,7 @@ void Steward::look_after(Duration pause) {
 
 void Steward::take(Members members) {
   if (std::ranges::none_of(members_, &Member::is_learner)) learner_since_ = table_.executor.now();
+  if (members == members_) return;
   members_ = std::move(members);
   table_.changed();
 }

@@ -1,8 +1,11 @@
 #include "replication/chunks.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <exception>
 
+#define ZLIB_CONST
 #include <zlib.h>
 
 namespace berth::replication {
@@ -47,16 +50,27 @@ std::optional<StoredWrite> take_write(std::string_view& in) {
   return StoredWrite{texts[0].value_or(""), texts[1].value_or(""), texts[2]};
 }
 
+// Most chunks are small, and zlib's full tables take longer to set up than those to compress.
 Result<std::string> compress_chunk(std::string_view plain) {
-  std::string chunk;
-  put_number(chunk, plain.size());
-  uLongf length = compressBound(plain.size());
-  chunk.resize(number_bytes + length);
-  if (compress2(reinterpret_cast<Bytef*>(chunk.data() + number_bytes), &length,
-                reinterpret_cast<const Bytef*>(plain.data()), plain.size(), Z_BEST_SPEED) != Z_OK) {
+  constexpr int least_window_bits = 9;
+  constexpr int window_bits_per_level = 7;  // As between zlib's defaults.
+  const int window_bits = std::clamp<int>(std::bit_width(plain.size()), least_window_bits, MAX_WBITS);
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_bits, window_bits - window_bits_per_level,
+                   Z_DEFAULT_STRATEGY) != Z_OK) {
     return failure("cannot compress it");
   }
-  chunk.resize(number_bytes + length);
+  std::string chunk;
+  put_number(chunk, plain.size());
+  stream.next_in = reinterpret_cast<const Bytef*>(plain.data());
+  stream.avail_in = static_cast<uInt>(plain.size());
+  stream.avail_out = static_cast<uInt>(deflateBound(&stream, plain.size()));
+  chunk.resize(number_bytes + stream.avail_out);
+  stream.next_out = reinterpret_cast<Bytef*>(chunk.data() + number_bytes);
+  const bool is_whole = deflate(&stream, Z_FINISH) == Z_STREAM_END;
+  chunk.resize(number_bytes + stream.total_out);
+  deflateEnd(&stream);
+  if (!is_whole) return failure("cannot compress it");
   return chunk;
 }
 

@@ -84,6 +84,7 @@ struct Member {
   uint64_t id = 0;
   std::string server_id;
   bool is_learner = false;
+  bool operator==(const Member&) const = default;
 };
 
 // One member of an etcd cluster.

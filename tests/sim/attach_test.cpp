@@ -217,7 +217,7 @@ TEST_F(Attach, TheDetachKeepsItsSecretsWhenTheVolumeIsForgotten) {
 TEST(ServerCrash, AReleaseIsResumedAtOnceFromAnyStep) {
   bool was_under_way = true;
   for (int steps = 0; was_under_way; steps += 2) {
-    Cluster cluster(1, 1);
+    Cluster cluster(1, {.machines = 1});
     cluster.submit({});
     cluster.run(1s);
     cluster.request("DELETE /v1/job/db");
@@ -225,12 +225,12 @@ TEST(ServerCrash, AReleaseIsResumedAtOnceFromAnyStep) {
     for (int step = 0; step < steps; ++step) {
       cluster.step();
     }
-    was_under_way = !cluster.leftovers().empty();
-    cluster.kill_server();
-    cluster.start_server();
+    was_under_way = !volume_leftovers(cluster).empty();
+    cluster.kill_servers();
+    cluster.start_servers();
     cluster.run(1s);
-    ASSERT_THAT(cluster.leftovers(), IsEmpty()) << steps;
-    ASSERT_THAT(cluster.provider.violations, IsEmpty()) << steps;
+    ASSERT_THAT(volume_leftovers(cluster), IsEmpty()) << steps;
+    ASSERT_THAT(cluster.chronicle.violations, IsEmpty()) << steps;
   }
 }
 

@@ -22,12 +22,12 @@ INSTANTIATE_TEST_SUITE_P(Reconcile, AnyRule,
 TEST_P(AnyRule, AStandInThatWaitsForTheVolumeLosesToItsHolder) {
   start_on_m1({.in_group = lost_after_an_hour(GetParam())});
   const std::string original = allocation().id;
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.run(10min);
   EXPECT_EQ(allocation().previous_allocation, original);
   EXPECT_EQ(claim().step, ClaimStep::waiting);
 
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   cluster.run(2h);
   ASSERT_THAT(cluster.who(), ElementsAre("db@m1"));
   EXPECT_EQ(cluster.users().at(0).alloc_id, original);
@@ -53,28 +53,28 @@ TEST_P(AnyRule, AnOriginalWhoseNodeWasFencedLoses) {
 
 TEST_F(Disconnect, TheEndOfLostAfterTakesNoVolumeAway) {
   start_on_m1({.in_group = lost_after_an_hour("keep_original")});
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.run(2h);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1"));
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   EXPECT_TRUE(runs({"db@m2"}, 1min));
 }
 
 TEST_F(Disconnect, WithASharedVolumeBothRunUntilTheRuleChooses) {
   start_on_m1({.mode = "multi-node-multi-writer", .in_group = lost_after_an_hour("keep_replacement")});
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   EXPECT_TRUE(runs({"db@m1", "db@m2"}, 1min));
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   EXPECT_TRUE(runs({"db@m2"}, 1min));
 }
 
 TEST_F(Disconnect, ATaskThatStoppedItselfStillKeepsItsVolumeUntilItsNodeSaysSo) {
   start_on_m1({.in_group = disconnect("stop_on_client_after = \"1m\"")});
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   EXPECT_TRUE(runs({}, 61s));
   cluster.run(1h);
   EXPECT_THAT(cluster.who(), IsEmpty());
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   EXPECT_TRUE(runs({"db@m2"}, 1min));
 }
 
@@ -99,12 +99,12 @@ TEST_F(Disconnect, NoTwoCopiesOverlapThoughBothSidesRestartAndTheKillIsSlow) {
   cluster.request(path, R"({"Eligibility":"eligible"})");
   cluster.run(10s);
 
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.run(30s);
   m1.kill_agent();
   m1.start_agent();
-  cluster.kill_server();
-  cluster.start_server();
+  cluster.kill_servers();
+  cluster.start_servers();
   EXPECT_TRUE(cluster.run_until([&] { return m1.host.alive().empty(); }, 56s));
   EXPECT_THAT(m2.host.starts(), IsEmpty());
   EXPECT_TRUE(cluster.run_until([&] { return m2.host.alive().size() == 3; }, 25s));
@@ -115,11 +115,11 @@ TEST_F(Disconnect, WhatWaitsElsewhereForADiskThatIsSharedOnOneNodeGoesBackToIt) 
   start_on_m1({.mode = mode, .in_group = lost_after_an_hour("keep_original")});
   cluster.submit({.id = "tool", .mode = mode});
   ASSERT_TRUE(runs({"db@m1", "tool@m1"}));
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.run(1min);
   EXPECT_EQ(claim("tool").node_name, "m2");
 
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   cluster.run(1min);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1", "tool@m1"));
   EXPECT_EQ(cluster.state().table<CsiClaim>().size(), 2U);
@@ -135,6 +135,32 @@ TEST_F(Disconnect, ReplaceFalseKeepsNoPlaceInAQueueForWhatNeverHadTheVolume) {
   cluster.run(1min);
   stop();
   EXPECT_TRUE(runs({"second@m1"}, 1min));
+}
+
+// The servers count a lost allocation as ended, and its task may not have stopped yet when its node returns.
+TEST(LostAllocation, KeepsItsPortAndItsMemoryUntilItsTaskHasEnded) {
+  for (const JobPlan& plan :
+       {JobPlan{.volumes = {}, .port = 80}, JobPlan{.volumes = {}, .memory_mb = 3000}}) {
+    Cluster cluster(1, {.machines = 1});
+    Machine& machine = cluster.machine(1);
+    machine.host.stubborn = {"db"};
+    cluster.submit(plan);
+    cluster.run(1s);
+    cluster.cut_off(machine);
+    cluster.run(30s);
+    cluster.request("DELETE /v1/job/db");
+    JobPlan next = plan;
+    next.id = "next";
+    cluster.submit(next);
+    cluster.submit({.id = "small", .volumes = {}});
+    cluster.reconnect(machine);
+    ASSERT_TRUE(cluster.run_until([&] { return machine.host.alive().size() > 1; }));
+    cluster.run(1s);
+    EXPECT_THAT(machine.host.alive(), ElementsAre("db", "small"));
+    cluster.run(5s);
+    EXPECT_THAT(machine.host.alive(), ElementsAre("small", "next"));
+    EXPECT_THAT(cluster.chronicle.violations, IsEmpty());
+  }
 }
 
 }  // namespace

@@ -6,7 +6,8 @@ namespace {
 
 class Failover : public VolumeTest {
  protected:
-  explicit Failover(int machines = 2, bool attaches = true) : VolumeTest(attaches, machines, true) {}
+  explicit Failover(int machines = 2, bool attaches = true)
+      : VolumeTest({.machines = machines, .attaches = attaches, .has_leases = true}) {}
 
   bool moves(Duration limit) {
     return cluster.run_until([&] { return !cluster.users().empty() && cluster.users()[0].machine != "m1"; },
@@ -21,16 +22,16 @@ class Failover : public VolumeTest {
     return !was_stopped && m1.host.starts().size() == starts;
   }
 
-  NodeLease lease() const { return *cluster.state().find<NodeLease>(m1.node_id()); }
+  NodeLease lease() { return *cluster.state().find<NodeLease>(m1.node_id()); }
 
-  std::string outlook() const {
+  std::string outlook() {
     return server::failover_of(cluster.state(),
                                **cluster.state().csi_claims_by_node().of(m1.node_id()).begin());
   }
 
-  void restart_server() {
-    cluster.kill_server();
-    cluster.start_server();
+  void restart_servers() {
+    cluster.kill_servers();
+    cluster.start_servers();
   }
 };
 
@@ -47,7 +48,7 @@ class FailoverWithoutAnAttachStep : public Failover {
 TEST_F(Failover, CutOffNodeStopsAndUnmountsBeforeItsVolumeMoves) {
   start_on_m1();
   EXPECT_THAT(outlook(), HasSubstr("moves by itself"));
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   EXPECT_TRUE(keeps_running(17s));
   cluster.run(4s);
   EXPECT_THAT(cluster.who(), IsEmpty());
@@ -56,7 +57,7 @@ TEST_F(Failover, CutOffNodeStopsAndUnmountsBeforeItsVolumeMoves) {
   EXPECT_TRUE(moves(9s));
   EXPECT_EQ(lease().fences.at("time"), 1);
 
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   cluster.run(10s);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m2"));
   stop();
@@ -78,7 +79,7 @@ TEST_F(FailoverWithoutAnAttachStep, TaskOfADeadAgentIsFrozenAndNeverThawed) {
 // Its next agent has a new epoch or not, and the vouchers but no server.
 TEST(FailoverReturn, CrashAtAnyStepOfItThawsNothing) {
   for (int steps = 0; steps < 120; ++steps) {
-    Cluster cluster(1, 2, false, true, true);
+    Cluster cluster(1, {.attaches = false, .has_leases = true});
     cluster.submit({});
     cluster.run(2s);
     Machine& holder = cluster.machine(cluster.users().at(0).machine == "m1" ? 1 : 2);
@@ -91,24 +92,24 @@ TEST(FailoverReturn, CrashAtAnyStepOfItThawsNothing) {
       cluster.step();
     }
     holder.kill_agent();
-    holder.cut_off_from_server();
+    cluster.cut_off_from_servers(holder);
     holder.start_agent();
     cluster.run(10s);
-    ASSERT_THAT(cluster.provider.violations, IsEmpty()) << steps;
+    ASSERT_THAT(cluster.chronicle.violations, IsEmpty()) << steps;
     ASSERT_THAT(cluster.users(), SizeIs(1));
   }
 }
 
 TEST_F(Failover, NodeThatReachesItsVoucherIsFencedOnceThatHasBeenTold) {
   start_on_m1();
-  m1.cut_off_from_server();
+  cluster.cut_off_from_servers(m1);
   EXPECT_TRUE(keeps_running(30s));
   EXPECT_TRUE(moves(20s));
 }
 
 TEST_F(Failover, VouchersKeepTasksRunningWithoutAServerAndThroughRestarts) {
   start_on_m1();
-  cluster.kill_server();
+  cluster.kill_servers();
   EXPECT_TRUE(keeps_running(2min));
   for (Machine* machine : {&m1, &m2}) {
     machine->kill_agent();
@@ -116,22 +117,22 @@ TEST_F(Failover, VouchersKeepTasksRunningWithoutAServerAndThroughRestarts) {
     machine->start_agent();
     EXPECT_TRUE(keeps_running(1min));
   }
-  cluster.start_server();
+  cluster.start_servers();
   EXPECT_TRUE(keeps_running(2min));
 }
 
 TEST_F(Failover, TaskGoesOnWithTheLeaseRegainedAndUsesNoAttempt) {
   start_on_m1();
   const std::string alloc_id = allocation().id;
-  cluster.kill_server();
+  cluster.kill_servers();
   for (int round = 0; round < 3; ++round) {
-    m2.cut_off(true);
+    cluster.cut_off(m2);
     EXPECT_TRUE(runs({}, 21s));
     cluster.run(1s);
-    m2.cut_off(false);
+    cluster.reconnect(m2);
     EXPECT_TRUE(runs({"db@m1"}));
   }
-  cluster.start_server();
+  cluster.start_servers();
   cluster.run(5s);
   EXPECT_EQ(cluster.users().at(0).alloc_id, alloc_id);
   EXPECT_THAT(events(), Not(HasSubstr("Attempt")));
@@ -139,7 +140,7 @@ TEST_F(Failover, TaskGoesOnWithTheLeaseRegainedAndUsesNoAttempt) {
 
 TEST_F(Failover, FrozenTaskIsThawedIfItsGrantStands) {
   start_on_m1();
-  cluster.kill_server();
+  cluster.kill_servers();
   m1.kill_agent();
   EXPECT_TRUE(runs({}, 26s));
   cluster.run(1min);
@@ -151,7 +152,7 @@ TEST_F(Failover, FrozenTaskIsThawedIfItsGrantStands) {
 
 TEST_F(Failover, AgentThatReturnsJustAfterTheLeaseStopsNothing) {
   start_on_m1();
-  cluster.kill_server();
+  cluster.kill_servers();
   cluster.run(1min);
   const Duration left = m1.lease_tally().time_left.value();
   m1.kill_agent();
@@ -172,17 +173,17 @@ TEST_F(Failover, NewLeaderWaitsOutWhatItsPredecessorMayHaveRenewed) {
   cluster.settings.heartbeats.ttl_after_restart = 1s;
   start_on_m1();
   m1.kill_agent();
-  restart_server();
+  restart_servers();
   EXPECT_FALSE(moves(28s));
   EXPECT_TRUE(moves(3s));
 }
 
 TEST_F(Failover, FenceIsFinishedWheneverTheServerRestarts) {
   start_on_m1();
-  m1.cut_off_from_server();
+  cluster.cut_off_from_servers(m1);
   for (const Duration time : {21s, 5s, 28s}) {
     cluster.run(time);
-    restart_server();
+    restart_servers();
   }
   EXPECT_TRUE(moves(31s));
 }
@@ -200,21 +201,21 @@ TEST_F(Failover, NodePlacedOnWhileAlreadySilentIsFencedToo) {
 TEST_F(FailoverWithThreeVouchers, OneMayBeMissing) {
   start_on_m1();
   ASSERT_THAT(lease().accepted->vouchers, SizeIs(3));
-  m1.cut_off(true);
-  m2.cut_off(true);
+  cluster.cut_off(m1);
+  cluster.cut_off(m2);
   EXPECT_TRUE(moves(31s));
 }
 
 TEST_F(FailoverWithThreeVouchers, NodeWithTwoOfThemKeepsItsVolume) {
   start_on_m1();
   for (const size_t number : {1, 2, 3}) {
-    cluster.machine(number).cut_off_from_server();
+    cluster.cut_off_from_servers(cluster.machine(number));
   }
   EXPECT_TRUE(keeps_running(5min));
   EXPECT_THAT(claim().waits_for, HasSubstr("may still be vouching"));
   EXPECT_THAT(claim().waits_for, HasSubstr("berth node fence"));
 
-  m2.cut_off(false);
+  cluster.reconnect(m2);
   EXPECT_TRUE(moves(35s));
 }
 
@@ -223,8 +224,58 @@ TEST_F(Failover, NodeWithoutAVoucherDoesNotStopItself) {
   m2.power_off();
   cluster.run(25s);
   EXPECT_THAT(outlook(), HasSubstr("no other client"));
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   EXPECT_TRUE(keeps_running(5min));
+}
+
+class FailoverOnThreeServers : public VolumeTest {
+ protected:
+  FailoverOnThreeServers() : VolumeTest({.servers = 3, .machines = 5, .has_leases = true}) {}
+};
+
+TEST_F(FailoverOnThreeServers, TakesHalfAMinute) {
+  start_on_m1();
+  m1.kill_agent();
+  cluster.run(25s);
+  EXPECT_THAT(cluster.who(), IsEmpty());
+  EXPECT_TRUE(cluster.run_until([&] { return !cluster.who().empty(); }, 5s));
+}
+
+TEST_F(FailoverOnThreeServers, DeposedLeaderRenewsNothing) {
+  start_on_m1();
+  const std::string old_leader = cluster.leader()->host();
+  for (const ServerMachine& server : cluster.servers) {
+    if (server.host() == old_leader) continue;
+    cluster.network.block_both_ways(server.host(), old_leader);
+    cluster.network.block_both_ways(server.host(), m1.name());
+  }
+  EXPECT_TRUE(
+      cluster.run_until([&] { return cluster.who().size() == 1 && cluster.who()[0] != "db@m1"; }, 2min));
+}
+
+// Each change set and each call to the plugin is a step, from the silence to the new writer.
+TEST(FailoverWithADyingLeader, IsFinishedWhateverTheStep) {
+  bool is_past_the_end = false;
+  int steps = 0;
+  for (; !is_past_the_end; ++steps) {
+    Cluster cluster(1, {.servers = 3, .machines = 5, .has_leases = true});
+    cluster.submit({});
+    cluster.run(3s);
+    const std::string holder = cluster.users().at(0).machine;
+    std::ranges::find(cluster.machines, holder, &Machine::name)->kill_agent();
+    const auto has_moved = [&] { return !cluster.users().empty() && cluster.users()[0].machine != holder; };
+    const auto progress = [&] {
+      return cluster.leader()->server()->context().store.index() + cluster.provider.calls.size();
+    };
+    for (int step = 0; step < steps && !has_moved(); ++step) {
+      cluster.run_until([&, before = progress()] { return progress() != before || has_moved(); });
+    }
+    is_past_the_end = has_moved();
+    cluster.leader()->kill_agent();
+    ASSERT_TRUE(cluster.run_until(has_moved, 90s)) << steps;
+    ASSERT_THAT(cluster.chronicle.violations, IsEmpty()) << steps;
+  }
+  EXPECT_GT(steps, 8);
 }
 
 class SparedFromFailover : public Failover,
@@ -238,21 +289,21 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_P(SparedFromFailover, RunsOnWhileCutOff) {
   start_on_m1(GetParam().first);
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   EXPECT_TRUE(keeps_running(5min));
   EXPECT_THAT(outlook(), HasSubstr(GetParam().second));
 }
 
 TEST_F(Failover, TaskOfAnEarlierReleaseIsNotTakenToStop) {
   m1.kill_agent();
-  const auto neighbour = std::exchange(m1.neighbour, nullptr);
+  m1.keeps_leases = false;
   m1.start_agent();
   cluster.run(1s);
   start_on_m1();
   EXPECT_THAT(outlook(), HasSubstr("accepted no lease"));
 
   m1.kill_agent();
-  m1.neighbour = neighbour;
+  m1.keeps_leases = true;
   m1.start_agent();
   cluster.run(5s);
   EXPECT_THAT(outlook(), HasSubstr("release without leases"));
@@ -271,7 +322,7 @@ class FenceCommand : public Failover {
                                      done(works ? Status() : failure("no route to the BMC"));
                                    });
                                  }};
-    restart_server();
+    restart_servers();
     cluster.run(5s);
     start_on_m1();
   }
@@ -281,7 +332,7 @@ class FenceCommand : public Failover {
 };
 
 TEST_F(FenceCommand, IsRepeatedUntilItSucceeds) {
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   EXPECT_TRUE(keeps_running(1min));
   EXPECT_THAT(claim().waits_for, HasSubstr("the fence command failed: no route to the BMC"));
   works = true;
@@ -291,9 +342,9 @@ TEST_F(FenceCommand, IsRepeatedUntilItSucceeds) {
 }
 
 TEST_F(FenceCommand, IsNotRunByAServerThatHearsFromNobody) {
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.run(3s);
-  m2.cut_off(true);
+  cluster.cut_off(m2);
   cluster.run(5min);
   EXPECT_THAT(asked, IsEmpty());
 }

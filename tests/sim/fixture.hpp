@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "cluster.hpp"
+#include "simulator/convergence.hpp"
 
 namespace berth::sim {
 
@@ -24,10 +24,9 @@ inline constexpr std::string_view unpublish = "NodeUnpublishVolume";
 // Two machines and the volume "data". Every test ends by checking that no rule was broken.
 class VolumeTest : public ::testing::Test {
  protected:
-  explicit VolumeTest(bool attaches = true, int machines = 2, bool with_leases = false)
-      : cluster(1, machines, attaches, true, with_leases) {}
+  explicit VolumeTest(const Shape& shape = {}) : cluster(1, shape) {}
 
-  void TearDown() override { EXPECT_THAT(provider.violations, IsEmpty()); }
+  void TearDown() override { EXPECT_THAT(cluster.chronicle.violations, IsEmpty()); }
 
   // Until lift(), and for so many calls at most.
   void inject(std::string_view rpc, Fault fault, int times = 1'000'000, const std::string& machine = "") {
@@ -62,12 +61,12 @@ class VolumeTest : public ::testing::Test {
   void stop(const std::string& job = "db") { cluster.request("DELETE /v1/job/" + job); }
 
   void expect_released(Duration limit = 1s) {
-    cluster.run_until([&] { return cluster.leftovers().empty(); }, limit);
-    EXPECT_THAT(cluster.leftovers(), IsEmpty());
+    cluster.run_until([&] { return volume_leftovers(cluster).empty(); }, limit);
+    EXPECT_THAT(volume_leftovers(cluster), IsEmpty());
   }
 
   // The newest claim of the job.
-  CsiClaim claim(const std::string& job = "db") const {
+  CsiClaim claim(const std::string& job = "db") {
     CsiClaim newest;
     for (const auto& [id, one] : cluster.state().table<CsiClaim>().rows()) {
       if (one->job_id == job && one->create_index >= newest.create_index) newest = *one;
@@ -75,19 +74,19 @@ class VolumeTest : public ::testing::Test {
     return newest;
   }
 
-  CsiAttachment attachment() const {
+  CsiAttachment attachment() {
     for (const auto& [id, one] : cluster.state().table<CsiAttachment>().rows()) {
       if (one->step != AttachStep::detached) return *one;
     }
     return {};
   }
 
-  Allocation allocation(const std::string& job = "db") const {
+  Allocation allocation(const std::string& job = "db") {
     return *cluster.state().find<Allocation>(claim(job).alloc_id);
   }
 
   // Of the job's newest allocation with a claim.
-  std::string events(const std::string& job = "db") const {
+  std::string events(const std::string& job = "db") {
     std::string text;
     for (const TaskEvent& event : allocation(job).task_states->at(job).events) {
       text += event.display_message + "\n";

@@ -69,7 +69,7 @@ TEST_F(Mount, ManyAllocationsOfOneVolumeAreStagedOnceAndAbortedOnlyDelays) {
 // The newcomer is submitted after each of the callbacks of the other's departure in turn.
 TEST(SharedMount, IsNeverUnstagedBeneathANewcomer) {
   for (int steps = 0; steps < 120; steps += 3) {
-    Cluster cluster(1, 1);
+    Cluster cluster(1, {.machines = 1});
     cluster.submit({.id = "leaver", .mode = shared});
     cluster.run(1s);
     cluster.request("DELETE /v1/job/leaver");
@@ -80,7 +80,7 @@ TEST(SharedMount, IsNeverUnstagedBeneathANewcomer) {
     cluster.run(2s);
     ASSERT_THAT(cluster.who(), ElementsAre("newcomer@m1")) << steps;
     ASSERT_THAT(cluster.machine(1).mounts.table, SizeIs(2)) << steps;
-    ASSERT_THAT(cluster.provider.violations, IsEmpty()) << steps;
+    ASSERT_THAT(cluster.chronicle.violations, IsEmpty()) << steps;
   }
 }
 
@@ -123,6 +123,25 @@ TEST_F(Mount, ADeadMountIsReportedAndARestartGetsAFreshOne) {
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1"));
   EXPECT_EQ(provider.count(stage), 2U);
   EXPECT_EQ(claim().mount.ailment, "");
+}
+
+TEST(MountThatDiesHalfMade, IsUndoneAndMadeAfresh) {
+  for (const std::string_view rpc : {stage, publish}) {
+    for (const Fault::Kind kind : {Fault::Kind::refused, Fault::Kind::denied}) {
+      Cluster cluster(1, {.machines = 1, .stages = rpc == stage || kind == Fault::Kind::refused});
+      cluster.provider.stumbles_over_dead_mounts = true;
+      cluster.provider.fault_for = [&](const CallRecord& call) {
+        return call.rpc == rpc ? Fault{kind} : Fault();
+      };
+      cluster.submit({});
+      cluster.run(1s);
+      cluster.provider.fault_for = [](const CallRecord&) { return Fault(); };
+      cluster.machine(1).kill_plugin_and_mounts();
+      cluster.run(5s);
+      EXPECT_THAT(cluster.who(), ElementsAre("db@m1")) << rpc << " " << to_string(kind);
+      EXPECT_THAT(cluster.chronicle.violations, IsEmpty());
+    }
+  }
 }
 
 TEST_F(Mount, ATaskNeverRestartsOnAMountThatHasVanished) {
@@ -169,7 +188,7 @@ TEST_F(Mount, ExpansionGetsThePathsOfTheMountAndIsRetried) {
 
 TEST_F(Mount, ARestartedAgentKeepsTaskAndMountWithoutAServer) {
   start_on_m1();
-  cluster.kill_server();
+  cluster.kill_servers();
   m1.kill_agent();
   m1.start_agent();
   cluster.run(1min);
@@ -178,7 +197,7 @@ TEST_F(Mount, ARestartedAgentKeepsTaskAndMountWithoutAServer) {
   m1.crash_tasks();
   cluster.run(3s);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1"));
-  cluster.start_server();
+  cluster.start_servers();
   cluster.run(1min);
   EXPECT_THAT(provider.history(), SizeIs(3));
   EXPECT_EQ(claim().mount.usage, (VolumeUsage{1000, 250}));
@@ -186,12 +205,12 @@ TEST_F(Mount, ARestartedAgentKeepsTaskAndMountWithoutAServer) {
 
 TEST_F(Mount, AfterARebootTheVolumeIsMountedAgainButOnlyOnAServersWord) {
   start_on_m1();
-  cluster.kill_server();
+  cluster.kill_servers();
   m1.power_off();
   m1.start_agent();
   cluster.run(1min);
   EXPECT_THAT(m1.mounts.table, IsEmpty());
-  cluster.start_server();
+  cluster.start_servers();
   EXPECT_TRUE(runs({"db@m1"}));
   EXPECT_EQ(provider.count(attach), 1U);
 }

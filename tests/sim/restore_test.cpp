@@ -6,7 +6,7 @@ namespace {
 
 class Restore : public VolumeTest, public ::testing::WithParamInterface<bool> {
  protected:
-  Restore() : VolumeTest(GetParam()) {}
+  Restore() : VolumeTest({.attaches = GetParam()}) {}
 
   void move_to(const std::string& machine) {
     cluster.submit({.machine = machine});
@@ -14,7 +14,7 @@ class Restore : public VolumeTest, public ::testing::WithParamInterface<bool> {
     cluster.run(1s);
   }
 
-  std::string wait() const { return server::roll_call_waits_for(cluster.state(), *cluster.volume()); }
+  std::string wait() { return server::roll_call_waits_for(cluster.state(), *cluster.volume()); }
   std::string writer() { return cluster.users().at(0).alloc_id; }
 
   void expect_clean_end() {
@@ -43,19 +43,19 @@ TEST_P(Restore, WaitsForACutOffNodeThatTheVolumeHasMovedTo) {
   move_to("m1");
   const std::string file = cluster.save();
   move_to("m2");
-  m2.cut_off(true);
+  cluster.cut_off(m2);
   const size_t calls = provider.history().size();
   cluster.restore_on_fresh_server(file);
   cluster.run(10min);
-  cluster.kill_server();
-  cluster.start_server();
+  cluster.kill_servers();
+  cluster.start_servers();
   cluster.run(10min);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m2"));
   EXPECT_THAT(provider.history(), SizeIs(calls));
   EXPECT_THAT(wait(), HasSubstr("run `berth node fence " + short_id(m2.node_id()) + "`"));
   EXPECT_THAT(events(), HasSubstr("the cluster was restored"));
 
-  m2.cut_off(false);
+  cluster.reconnect(m2);
   EXPECT_TRUE(runs({"db@m1"}, 30s));
   EXPECT_FALSE(provider.attached["vol-data"].contains("m2"));
   expect_clean_end();
@@ -84,12 +84,12 @@ TEST_P(Restore, GivesANodeThatTheSnapshotDoesNotKnowTimeToReport) {
   const std::string file = cluster.save();
   Machine& m3 = cluster.add_machine();
   move_to("m3");
-  m3.cut_off(true);
+  cluster.cut_off(m3);
   cluster.restore_on_fresh_server(file);
   cluster.run(45s);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m3"));
   EXPECT_THAT(wait(), HasSubstr("berth operator snapshot settle"));
-  m3.cut_off(false);
+  cluster.reconnect(m3);
   EXPECT_TRUE(runs({"db@m1"}, 30s));
   EXPECT_FALSE(provider.attached["vol-data"].contains("m3"));
   expect_clean_end();
@@ -100,7 +100,7 @@ TEST_P(Restore, AlsoWaitsForNodesThatOnlyTheReplacedStateKnew) {
   const std::string file = cluster.save();
   Machine& m3 = cluster.add_machine();
   move_to("m3");
-  m3.cut_off(true);
+  cluster.cut_off(m3);
   cluster.restore(file);
   cluster.run(10min);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m3"));
@@ -115,12 +115,12 @@ TEST_P(Restore, StopsAnUnknownNodeThatComesAfterTheSettlingTime) {
   const std::string file = cluster.save();
   Machine& m3 = cluster.add_machine();
   move_to("m3");
-  m3.cut_off(true);
+  cluster.cut_off(m3);
   cluster.restore_on_fresh_server(file);
   ASSERT_TRUE(runs({"db@m1", "db@m3"}, 2min));  // The stated limit.
-  m3.cut_off(false);
+  cluster.reconnect(m3);
   cluster.run(10s);
-  provider.violations.clear();
+  cluster.chronicle.violations.clear();
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1"));
   expect_clean_end();
 }
@@ -132,7 +132,7 @@ TEST_P(Restore, DoesNotHonourAGrantThatWasFencedSince) {
   cluster.run(30s);
   ASSERT_TRUE(cluster.fence(m1).ok());
   ASSERT_TRUE(runs({"db@m2"}));
-  m2.cut_off(true);
+  cluster.cut_off(m2);
   cluster.restore_on_fresh_server(file);
   m1.start_agent();
   cluster.run(5min);
@@ -140,7 +140,7 @@ TEST_P(Restore, DoesNotHonourAGrantThatWasFencedSince) {
   EXPECT_THAT(m1.mounts.table, IsEmpty());
 
   const std::string moved = writer();
-  m2.cut_off(false);
+  cluster.reconnect(m2);
   EXPECT_TRUE(cluster.run_until([&] { return cluster.users().size() == 1 && writer() != moved; }));
   expect_clean_end();
 }
@@ -156,12 +156,12 @@ TEST_P(Restore, DoesNotTrustAFenceThatAnEarlierRestoreHasUndone) {
   m1.start_agent();
   ASSERT_TRUE(runs({"db@m1"}, 2min));
 
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.restore_on_fresh_server(after_fence);
   cluster.submit({.id = "next", .machine = "m2"});
   stop();
   cluster.run(5min);
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   EXPECT_TRUE(runs({"next@m2"}, 30s));
 }
 
@@ -191,18 +191,18 @@ TEST_P(Restore, DoesNotRepeatADetachUnderALaterMount) {
   lift();
   expect_released(30s);
   move_to("m1");
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.restore_on_fresh_server(file);
   cluster.run(5min);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1"));
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   expect_released(30s);
 }
 
 TEST_P(Restore, DoesNotTakeUpADeletion) {
   cluster.change_volume("data", [](CsiVolume& volume) { volume.intent = VolumeIntent::deleting; });
   for (Machine& machine : cluster.machines) {
-    machine.cut_off(true);
+    cluster.cut_off(machine);
   }
   cluster.restore_on_fresh_server(cluster.save());
   EXPECT_EQ(cluster.volume()->intent, VolumeIntent::none);
@@ -210,7 +210,7 @@ TEST_P(Restore, DoesNotTakeUpADeletion) {
 
 TEST_P(Restore, EndsItsWaitOnAnOperatorsWord) {
   const std::string file = cluster.save();
-  m2.cut_off(true);
+  cluster.cut_off(m2);
   cluster.restore_on_fresh_server(file);
   cluster.submit({.machine = "m1"});
   EXPECT_FALSE(runs({"db@m1"}));
@@ -232,20 +232,20 @@ TEST_P(Restore, DoesNotRunFinishedBatchWorkAgain) {
 
 TEST_P(Restore, IsWhatAStateThatHasFallenBehindGets) {
   move_to("m1");
-  const testing::FakeDisk older = cluster.server_disk();
+  const testing::FakeDisk older = cluster.servers.front().disk;
   move_to("m2");
-  m2.cut_off(true);
+  cluster.cut_off(m2);
   cluster.reincarnate_from(older);
   cluster.run(5min);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m2"));
-  m2.cut_off(false);
+  cluster.reconnect(m2);
   EXPECT_TRUE(runs({"db@m1"}, 30s));
   expect_clean_end();
 }
 
 class RestoreWithLeases : public VolumeTest {
  protected:
-  RestoreWithLeases() : VolumeTest(false, 3, true) {}
+  RestoreWithLeases() : VolumeTest({.machines = 3, .attaches = false, .has_leases = true}) {}
 };
 
 TEST_F(RestoreWithLeases, ThawsNoTaskWhoseVolumeHasBeenElsewhere) {
@@ -256,8 +256,8 @@ TEST_F(RestoreWithLeases, ThawsNoTaskWhoseVolumeHasBeenElsewhere) {
   ASSERT_TRUE(
       cluster.run_until([&] { return !cluster.users().empty() && cluster.users()[0].machine != "m1"; }));
   ASSERT_THAT(m1.host.alive(), SizeIs(1));
-  m2.cut_off_from_server();
-  cluster.machine(3).cut_off_from_server();
+  cluster.cut_off_from_servers(m2);
+  cluster.cut_off_from_servers(cluster.machine(3));
   cluster.restore_on_fresh_server(file);
   m1.start_agent();
   cluster.run(5s);
@@ -283,7 +283,7 @@ TEST_F(RestoreWithLeases, NorWhenItsNodeIsTheLastToReport) {
 TEST_F(RestoreWithLeases, LeavesAVouchedForDatabaseAlone) {
   start_on_m1();
   const std::string file = cluster.save();
-  cluster.kill_server();
+  cluster.kill_servers();
   cluster.run(5min);
   cluster.restore_on_fresh_server(file);
   EXPECT_FALSE(cluster.run_until([&] { return cluster.who() != std::vector<std::string>{"db@m1"}; }, 5min));

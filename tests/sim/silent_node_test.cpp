@@ -5,20 +5,20 @@ namespace {
 
 class SilentNode : public VolumeTest, public ::testing::WithParamInterface<bool> {
  protected:
-  SilentNode() : VolumeTest(GetParam()) {}
+  SilentNode() : VolumeTest({.attaches = GetParam()}) {}
 };
 
 INSTANTIATE_TEST_SUITE_P(WithAndWithoutAnAttachStep, SilentNode, ::testing::Bool());
 
 TEST_P(SilentNode, IsNotTakenForAStoppedOne) {
   start_on_m1();
-  m1.cut_off(true);
+  cluster.cut_off(m1);
   cluster.run(1h);
   EXPECT_THAT(cluster.who(), ElementsAre("db@m1"));
   EXPECT_EQ(allocation().client_status, ClientStatus::pending);
   EXPECT_THAT(events(), HasSubstr("run `berth node fence " + short_id(m1.node_id()) + "`"));
 
-  m1.cut_off(false);
+  cluster.reconnect(m1);
   EXPECT_TRUE(runs({"db@m2"}));
 }
 
@@ -77,11 +77,11 @@ TEST_P(SilentNode, KillsItsWriterAtOnceIfItWasFencedWhileAlive) {
   cluster.run(30s);
   ASSERT_TRUE(cluster.fence(m1).ok());
   cluster.run(1s);
-  EXPECT_EQ(provider.violations.empty(), !GetParam());  // The operator's word was wrong.
+  EXPECT_EQ(cluster.chronicle.violations.empty(), !GetParam());  // The operator's word was wrong.
   const std::string old = cluster.users().at(0).alloc_id;
   m1.start_agent();
   cluster.run(1s);
-  provider.violations.clear();
+  cluster.chronicle.violations.clear();
   ASSERT_THAT(cluster.who(), ElementsAre("db@m1"));
   EXPECT_NE(cluster.users().at(0).alloc_id, old);
   EXPECT_EQ(provider.count(unstage), 1U);

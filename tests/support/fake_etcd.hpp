@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -24,7 +25,8 @@ class FakeEtcd {
   // Zero for the latest.
   std::vector<replication::Pair> range(const replication::KeyRange& keys, int64_t revision = 0) const;
   Result<replication::Verdict> apply(const replication::Update& update);
-  void compact() { compacted_ = revision_; }
+  void compact() { compact(revision_); }
+  void compact(int64_t revision) { compacted_ = std::max(compacted_, revision); }
 
   // As with a quota: the next update that puts is applied and yet fails, and later ones only fail.
   bool is_nearly_full = false;
@@ -60,6 +62,7 @@ class FakeEtcdClient final : public replication::KeyValue {
 
   // Its member then stays where it is, and answers only what needs no majority.
   void cut_off() { frozen_at_ = frozen_at_.value_or(etcd_.revision()); }
+  void cut_off_at(int64_t revision) { frozen_at_ = revision; }
   void heal();
   bool is_cut_off() const { return frozen_at_.has_value(); }
 

@@ -13,7 +13,7 @@ void FakeStorage::commit(std::vector<StorageWrite> writes, std::function<void(St
   BERTH_ASSERT(!busy_);
   busy_ = true;
   finish_ = executor_.after(latency, [this, writes = std::move(writes), done = std::move(done)] {
-    busy_ = false;
+    busy_ = !fault && answer_latency;
     if (fault) return done(*fault);
     for (const StorageWrite& write : writes) {
       if (write.value) {
@@ -23,7 +23,11 @@ void FakeStorage::commit(std::vector<StorageWrite> writes, std::function<void(St
       }
     }
     ++commits;
-    done({});
+    if (!answer_latency) return done({});
+    finish_ = executor_.after(*answer_latency, [this, done] {
+      busy_ = false;
+      done({});
+    });
   });
 }
 

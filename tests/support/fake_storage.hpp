@@ -22,7 +22,8 @@ class FakeStorage final : public Storage {
   void scrub(std::function<void(Status)> done) override;
 
   Duration latency{};
-  std::optional<Error> fault;  // While set, every commit fails with it.
+  std::optional<Duration> answer_latency;  // From the write to `done`, so that a crash can fall between.
+  std::optional<Error> fault;              // While set, every commit fails with it.
   int commits = 0;
   int scrubs = 0;
 

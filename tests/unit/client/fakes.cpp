@@ -16,8 +16,13 @@ RunEnd killed_by(int signal) {
 
 class FakeRun final : public drivers::Run {
  public:
-  FakeRun(Executor& executor, FakeProcess* process, bool is_stubborn, drivers::RunCallbacks callbacks)
-      : executor_(executor), process_(process), is_stubborn_(is_stubborn), callbacks_(std::move(callbacks)) {
+  FakeRun(Executor& executor, Executor& shim, FakeProcess* process, bool is_stubborn,
+          drivers::RunCallbacks callbacks)
+      : executor_(executor),
+        shim_(shim),
+        process_(process),
+        is_stubborn_(is_stubborn),
+        callbacks_(std::move(callbacks)) {
     if (process_ != nullptr) process_->changed = lifetime_.guard([this] { look_soon(); });
     look_soon();
   }
@@ -29,7 +34,7 @@ class FakeRun final : public drivers::Run {
     signal(number);
     process_->kill_timeout = timeout;
     process_->killer =
-        executor_.after(is_stubborn_ ? timeout : 0s, [process = process_, number, resists = is_stubborn_] {
+        shim_.after(is_stubborn_ ? timeout : 0s, [process = process_, number, resists = is_stubborn_] {
           FakeHost::end(*process, killed_by(resists ? SIGKILL : number));
         });
   }
@@ -71,6 +76,7 @@ class FakeRun final : public drivers::Run {
   }
 
   Executor& executor_;
+  Executor& shim_;
   FakeProcess* process_;
   bool is_stubborn_;
   drivers::RunCallbacks callbacks_;
@@ -104,7 +110,7 @@ std::unique_ptr<drivers::Run> FakeHost::adopt(const std::string& run_id, drivers
     if (process->launch.run_id == run_id && !process->forgotten) found = process.get();
   }
   const bool is_stubborn = found != nullptr && stubborn.contains(found->launch.task);
-  return std::make_unique<FakeRun>(executor_, found, is_stubborn, std::move(callbacks));
+  return std::make_unique<FakeRun>(executor_, shims_, found, is_stubborn, std::move(callbacks));
 }
 
 void FakeHost::forget(const std::string& run_id) {

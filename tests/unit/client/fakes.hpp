@@ -39,7 +39,8 @@ struct FakeProcess {
 // A machine's processes and directories.
 class FakeHost final : public drivers::Driver, public Directories {
  public:
-  explicit FakeHost(Executor& executor) : executor_(executor) {}
+  explicit FakeHost(Executor& executor) : FakeHost(executor, executor) {}
+  FakeHost(Executor& agent, Executor& shims) : executor_(agent), shims_(shims) {}
 
   std::string_view name() const override { return driver_name; }
   drivers::FileView file_view() const override { return view; }
@@ -92,6 +93,7 @@ class FakeHost final : public drivers::Driver, public Directories {
 
  private:
   Executor& executor_;
+  Executor& shims_;
   std::vector<std::unique_ptr<FakeProcess>> processes_;
 };
 

@@ -102,5 +102,13 @@ TEST(Votes, OneWhoseAddressIsTakenGoesAtOnce) {
   EXPECT_EQ(next_step(all, std::nullopt), "remove c");
 }
 
+TEST(SerfPort, IsAddedToAnAddressThatLacksOne) {
+  EXPECT_EQ(with_serf_port("one"), "one:4648");
+  EXPECT_EQ(with_serf_port("one:7"), "one:7");
+  EXPECT_EQ(with_serf_port("fd00::1"), "[fd00::1]:4648");
+  EXPECT_EQ(with_serf_port("[fd00::1]"), "[fd00::1]:4648");
+  EXPECT_EQ(with_serf_port("[fd00::1]:7"), "[fd00::1]:7");
+}
+
 }  // namespace
 }  // namespace berth::peers

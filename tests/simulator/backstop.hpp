@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "chronicle.hpp"
 #include "client/fakes.hpp"
 #include "client/lease/lease_files.hpp"
 
@@ -12,7 +13,8 @@ namespace berth::sim {
 // A machine's lease files, and what its shims make of them. It outlives the agent.
 class Backstop final : public client::LeaseFiles {
  public:
-  explicit Backstop(const Executor& executor) : executor_(executor), booted_(executor.now()) {}
+  Backstop(const Process& agent, Chronicle& chronicle)
+      : agent_(agent), chronicle_(chronicle), booted_(agent.now()) {}
 
   Duration since_boot() const override;
   Status write(const std::string& name, const client::LeaseDeadline& deadline) override;
@@ -23,13 +25,12 @@ class Backstop final : public client::LeaseFiles {
   bool take_freeze(const std::string& name) override { return marks_.erase(name) > 0; }
 
   void reboot();
-  // Call it after every callback, as a shim looks at its file all the time.
+  // Call it before and after a file is written, as a shim looks at its file all the time.
   bool holds_frozen(const client::testing::FakeProcess& process);
 
-  int drift_per_mille = 0;  // Set it before the agent starts.
-
  private:
-  const Executor& executor_;
+  const Process& agent_;  // For the machine's clock.
+  Chronicle& chronicle_;
   Instant booted_;
   std::map<std::string, client::LeaseDeadline> files_;  // A shim keeps a removed one open.
   std::set<std::string> present_;

@@ -3,8 +3,7 @@
 namespace berth::sim {
 
 Duration Backstop::since_boot() const {
-  const Duration passed = executor_.now() - booted_;
-  return 1min + passed + (passed / 1000 * drift_per_mille);
+  return 1min + (agent_.now() - booted_);
 }
 
 Status Backstop::write(const std::string& name, const client::LeaseDeadline& deadline) {
@@ -19,7 +18,7 @@ std::optional<client::LeaseDeadline> Backstop::read(const std::string& name) con
 }
 
 void Backstop::reboot() {
-  booted_ = executor_.now();
+  booted_ = agent_.now();
   files_.clear();
 }
 
@@ -28,10 +27,17 @@ bool Backstop::holds_frozen(const client::testing::FakeProcess& process) {
   if (name.empty()) return false;
   const std::optional<Duration> freeze_at = files_.at(name).freeze_at;
   if (!freeze_at || since_boot() < *freeze_at) {
-    frozen_runs_.erase(process.launch.run_id);
+    if (frozen_runs_.erase(process.launch.run_id) > 0) {
+      chronicle_.note(agent_.name(), "the task of {} is thawed", short_id(name));
+      chronicle_.count("a frozen task was thawed");
+    }
     return false;
   }
-  if (frozen_runs_.insert(process.launch.run_id).second) marks_.insert(name);
+  if (frozen_runs_.insert(process.launch.run_id).second) {
+    marks_.insert(name);
+    chronicle_.note(agent_.name(), "the task of {} is frozen", short_id(name));
+    chronicle_.count("a shim froze its task");
+  }
   return true;
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "chronicle.hpp"
 #include "client/mount_points.hpp"
 #include "csi/plugin.hpp"
 #include "runtime/executor.hpp"
@@ -25,6 +26,7 @@ struct Fault {
     reply_lost,  // The work is done, and the caller hears nothing.
     repeated,    // The work is done twice, a while apart.
   };
+  BOOST_DESCRIBE_NESTED_ENUM(Kind, none, refused, denied, pretended, reply_lost, repeated)
   Kind kind = Kind::none;
   Duration delay = 1ms;  // Before the work, which is done even if the caller has left.
   csi::Code code = csi::Code::internal;
@@ -69,11 +71,11 @@ struct CallRecord {
 // writes down each broken rule.
 class Provider {
  public:
-  explicit Provider(Executor& executor) : executor_(executor) {}
+  Provider(Executor& executor, Chronicle& chronicle) : executor_(executor), chronicle_(chronicle) {}
 
-  // A plugin process on that machine. Its calls get no answer once the connection has been destroyed, or once
-  // `agent` has expired.
-  std::unique_ptr<csi::Plugin> start_plugin(const std::string& machine, std::weak_ptr<bool> agent);
+  // A plugin process on the agent's machine. Its calls get no answer once the connection has been destroyed,
+  // or the agent killed.
+  std::unique_ptr<csi::Plugin> start_plugin(Process& agent);
 
   // "ControllerPublishVolume vol-a m1" for each call so far, but for listings.
   std::vector<std::string> history() const;
@@ -85,16 +87,21 @@ class Provider {
   bool attaches = true;
   bool stages = true;
   bool lists = true;
+  bool expects_detach_before_move = true;
+  bool stumbles_over_dead_mounts = false;  // Otherwise it takes one for work that is already done.
   std::map<std::string, Mounts*> machines;
-  std::map<std::string, std::set<std::string>> attached;  // Disk -> machines.
+  std::map<std::string, std::set<std::string>> attached;           // Disk -> machines.
+  std::set<std::pair<std::string, std::string>> falsely_detached;  // Disks and machines.
   std::vector<CallRecord> calls;
-  std::vector<std::string> violations;
+  uint64_t changes = 0;  // Grows with each call that does something.
 
  private:
   class Connection;
   struct Pending;
 
   void begin(const std::shared_ptr<Pending>& call);
+  void check_order(const CallRecord& record);
+  void note_success(const CallRecord& record);
   void work_on(const std::shared_ptr<Pending>& call, Fault fault);
   csi::Outcome<csi::Reply> perform(const CallRecord& record);
   csi::Outcome<csi::Reply> mount(const CallRecord& record, const std::string& path, bool is_target);
@@ -102,8 +109,13 @@ class Provider {
   void detach(const CallRecord& record);
 
   Executor& executor_;
+  Chronicle& chronicle_;
   int processes_ = 0;
   std::map<std::string, std::shared_ptr<Pending>> running_;  // By disk and machine.
+  // What Berth has been told, and has not begun to undo.
+  std::set<std::pair<std::string, std::string>> said_attached_;  // Disks and machines.
+  std::set<std::pair<std::string, std::string>> said_staged_;
+  std::set<std::pair<std::string, std::string>> not_said_detached_;  // Since it was said to be attached.
   std::deque<Subscription> timers_;
 };
 

@@ -7,9 +7,9 @@ namespace {
 
 using csi::Code;
 using csi::Failure;
-using Outcome = csi::Outcome<csi::Reply>;
+using Answer = csi::Outcome<csi::Reply>;
 
-Outcome success_of(const csi::Call& call) {
+Answer success_of(const csi::Call& call) {
   return std::visit([]<class Request>(const Request&) { return csi::Reply(typename Request::Reply{}); },
                     call);
 }
@@ -63,29 +63,34 @@ struct Provider::Pending {
   CallRecord record;
   uint64_t boot = 0;
   std::weak_ptr<bool> process;
-  std::weak_ptr<bool> agent;
+  Process& reader;
+  std::weak_ptr<const void> agent;
   csi::Plugin::Done done;
   Subscription deadline;
 
   bool is_awaited() const { return done && !process.expired() && !agent.expired(); }
 
-  void answer(const Outcome& outcome) {
+  void answer(const Answer& outcome) {
     deadline = {};
-    if (is_awaited()) std::exchange(done, nullptr)(outcome);
+    if (is_awaited()) {
+      reader.post([done = done, process = process, outcome] {
+        if (!process.expired()) done(outcome);
+      });
+    }
     done = nullptr;
   }
 };
 
 class Provider::Connection final : public csi::Plugin {
  public:
-  Connection(Provider& provider, std::string machine, std::weak_ptr<bool> agent)
+  Connection(Provider& provider, Process& agent)
       : provider_(provider),
-        machine_(std::move(machine)),
+        machine_(agent.name()),
         name_(fmt::format("{}/{}", machine_, ++provider.processes_)),
-        agent_(std::move(agent)) {}
+        agent_(agent) {}
 
   void call(csi::Call call, Duration deadline, Done done) override {
-    if (agent_.expired()) return;
+    if (!agent_.is_alive()) return;
     CallRecord record{std::string(csi::rpc_of(call)), "", machine_, name_, call, provider_.executor_.now()};
     std::visit(
         [&](const auto& request) {
@@ -93,9 +98,9 @@ class Provider::Connection final : public csi::Plugin {
           if constexpr (requires { request.node_id; }) record.machine = request.node_id;
         },
         call);
-    const auto pending = std::make_shared<Pending>(
-        Pending{record, provider_.machines.at(machine_)->boot, alive_, agent_, std::move(done)});
-    pending->deadline = provider_.executor_.after(deadline, [pending] {
+    const auto pending = std::make_shared<Pending>(Pending{record, provider_.machines.at(machine_)->boot,
+                                                           alive_, agent_, agent_.life(), std::move(done)});
+    pending->deadline = agent_.after(deadline, [pending] {
       pending->answer(Failure{Code::deadline_exceeded, "no answer in time", csi::Reach::unanswered});
     });
     provider_.timers_.push_back(
@@ -106,12 +111,12 @@ class Provider::Connection final : public csi::Plugin {
   Provider& provider_;
   std::string machine_;
   std::string name_;
-  std::weak_ptr<bool> agent_;
+  Process& agent_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
-std::unique_ptr<csi::Plugin> Provider::start_plugin(const std::string& machine, std::weak_ptr<bool> agent) {
-  return std::make_unique<Connection>(*this, machine, std::move(agent));
+std::unique_ptr<csi::Plugin> Provider::start_plugin(Process& agent) {
+  return std::make_unique<Connection>(*this, agent);
 }
 
 std::vector<std::string> Provider::history() const {
@@ -130,13 +135,48 @@ size_t Provider::count(std::string_view rpc) const {
 void Provider::begin(const std::shared_ptr<Pending>& call) {
   const CallRecord& record = calls.emplace_back(call->record);
   if (record.disk.empty()) return call->answer(perform(record));
+  check_order(record);
   const auto [other, is_free] = running_.try_emplace(record.disk + "@" + record.machine, call);
   if (is_free) return work_on(call, fault_for(record));
   if (other->second->is_awaited() && other->second->record.instance == record.instance) {
-    violations.push_back(
-        fmt::format("{} overlaps {} on {}", record.rpc, other->second->record.rpc, other->first));
+    chronicle_.violation("{} overlaps {} on {}", record.rpc, other->second->record.rpc, other->first);
   }
   call->answer(Failure{Code::aborted, "an operation is pending"});
+}
+
+// A node that has been fenced does not know yet that its disk is gone.
+void Provider::check_order(const CallRecord& record) {
+  const std::pair place(record.disk, record.machine);
+  if (std::holds_alternative<csi::ControllerUnpublishVolume>(record.call)) said_attached_.erase(place);
+  if (std::holds_alternative<csi::NodeUnstageVolume>(record.call)) said_staged_.erase(place);
+  const auto* attach = std::get_if<csi::ControllerPublishVolume>(&record.call);
+  if (attach != nullptr && expects_detach_before_move) {
+    for (const auto& [disk, machine] : not_said_detached_) {
+      if (disk == record.disk && machine != record.machine &&
+          attach->capability.access_mode.starts_with("single-node"))
+        chronicle_.violation("the attach of {} to {} is out of order: {} still has it", disk, record.machine,
+                             machine);
+    }
+  }
+  const bool is_publish = std::holds_alternative<csi::NodePublishVolume>(record.call);
+  if (!is_publish && !std::holds_alternative<csi::NodeStageVolume>(record.call)) return;
+  if (attaches && !said_attached_.contains(place) && !is_fenced(record))
+    chronicle_.violation("{} of {} on {} is out of order: it is not attached", record.rpc, record.disk,
+                         record.machine);
+  if (stages && is_publish && !said_staged_.contains(place))
+    chronicle_.violation("{} of {} on {} is out of order: it is not staged", record.rpc, record.disk,
+                         record.machine);
+}
+
+void Provider::note_success(const CallRecord& record) {
+  if (std::holds_alternative<csi::ControllerPublishVolume>(record.call)) {
+    said_attached_.emplace(record.disk, record.machine);
+    not_said_detached_.emplace(record.disk, record.machine);
+  }
+  if (std::holds_alternative<csi::ControllerUnpublishVolume>(record.call))
+    not_said_detached_.erase({record.disk, record.machine});
+  if (std::holds_alternative<csi::NodeStageVolume>(record.call))
+    said_staged_.emplace(record.disk, record.machine);
 }
 
 void Provider::work_on(const std::shared_ptr<Pending>& call, Fault fault) {
@@ -147,17 +187,25 @@ void Provider::work_on(const std::shared_ptr<Pending>& call, Fault fault) {
     const bool has_died = is_node_call(record) && (machines.at(record.machine)->boot != call->boot ||
                                                    (call->process.expired() && !call->agent.expired()));
     const bool is_done = !has_died && fault.kind != Kind::refused && fault.kind != Kind::pretended;
-    const Outcome outcome = is_done ? perform(record) : success_of(record.call);
+    const Answer outcome = is_done ? perform(record) : success_of(record.call);
+    chronicle_.note("plugin", "{} {} on {} after {}: {}{}", record.rpc, record.disk, record.machine,
+                    format_duration(fault.delay), is_done && outcome ? "done" : "not done",
+                    fault.kind == Kind::none ? "" : fmt::format(" ({})", to_string(fault.kind)));
+    if (is_done && !call->is_awaited()) chronicle_.count("a plugin acted after its caller had left");
+    if (fault.kind == Kind::pretended && std::holds_alternative<csi::ControllerUnpublishVolume>(record.call))
+      falsely_detached.emplace(record.disk, record.machine);
     if (fault.kind == Kind::repeated && !has_died) return work_on(call, {.delay = fault.delay});
 
     running_.erase(record.disk + "@" + record.machine);
     if (fault.kind == Kind::refused || fault.kind == Kind::denied)
       return call->answer(Failure{fault.code, "injected"});
-    if (fault.kind != Kind::reply_lost && !has_died) call->answer(outcome);
+    if (fault.kind == Kind::reply_lost || has_died) return;
+    if (outcome) note_success(record);
+    call->answer(outcome);
   }));
 }
 
-Outcome Provider::perform(const CallRecord& record) {
+Answer Provider::perform(const CallRecord& record) {
   if (std::holds_alternative<csi::ListVolumes>(record.call)) {
     csi::VolumePage page;
     for (const auto& [disk, on] : attached) {
@@ -165,6 +213,7 @@ Outcome Provider::perform(const CallRecord& record) {
     }
     return csi::Reply(page);
   }
+  ++changes;
   if (std::holds_alternative<csi::ControllerPublishVolume>(record.call))
     attached[record.disk].insert(record.machine);
   if (std::holds_alternative<csi::ControllerUnpublishVolume>(record.call)) detach(record);
@@ -186,34 +235,37 @@ Outcome Provider::perform(const CallRecord& record) {
   return success_of(record.call);
 }
 
-Outcome Provider::mount(const CallRecord& record, const std::string& path, bool is_target) {
+Answer Provider::mount(const CallRecord& record, const std::string& path, bool is_target) {
   Mounts& machine = *machines.at(record.machine);
   if (attaches && !attached[record.disk].contains(record.machine))
     return Failure{Code::not_found, "no such device"};
   if (!machine.exists(is_target ? path.substr(0, path.rfind('/')) : path)) {
-    violations.push_back(fmt::format("{} without a directory for {}", record.rpc, path));
+    chronicle_.violation("{} without a directory for {}", record.rpc, path);
   }
   for (const auto& [point, mount] : machine.table) {
     if (!is_target && !mount.is_target && mount.disk == record.disk && point != path) {
-      violations.push_back(fmt::format("{} is staged twice on {}", record.disk, record.machine));
+      chronicle_.violation("{} is staged twice on {}", record.disk, record.machine);
     }
   }
-  machine.table.try_emplace(path, Mounts::Mount{record.disk, is_target});
+  const Mounts::Mount& made =
+      machine.table.try_emplace(path, Mounts::Mount{record.disk, is_target}).first->second;
+  if (made.is_dead && stumbles_over_dead_mounts)
+    return Failure{Code::internal, "transport endpoint is not connected"};
   return csi::Reply(csi::Nothing());
 }
 
-Outcome Provider::unmount(const CallRecord& record, const std::string& path) {
+Answer Provider::unmount(const CallRecord& record, const std::string& path) {
   Mounts& machine = *machines.at(record.machine);
   const auto gone = machine.table.extract(path);
   if (!gone) return csi::Reply(csi::Nothing());
   if (gone.mapped().is_target && !gone.mapped().is_dead && machine.is_in_use(path)) {
-    violations.push_back(fmt::format("{} was unpublished under a task on {}", record.disk, record.machine));
+    chronicle_.violation("{} was unpublished under a task on {}", record.disk, record.machine);
   }
   const auto is_published = [&](const auto& entry) {
     return entry.second.disk == record.disk && entry.second.is_target;
   };
   if (!gone.mapped().is_target && std::ranges::any_of(machine.table, is_published)) {
-    violations.push_back(fmt::format("{} was unstaged while published on {}", record.disk, record.machine));
+    chronicle_.violation("{} was unstaged while published on {}", record.disk, record.machine);
   }
   return csi::Reply(csi::Nothing());
 }
@@ -222,7 +274,7 @@ void Provider::detach(const CallRecord& record) {
   const auto is_of_disk = [&](const auto& entry) { return entry.second.disk == record.disk; };
   if (attached[record.disk].erase(record.machine) > 0 && !is_fenced(record) &&
       std::ranges::any_of(machines.at(record.machine)->table, is_of_disk)) {
-    violations.push_back(fmt::format("{} was detached under a mount on {}", record.disk, record.machine));
+    chronicle_.violation("{} was detached under a mount on {}", record.disk, record.machine);
   }
 }
 

@@ -9,11 +9,13 @@
 #include "client/fakes.hpp"
 #include "client/identity_backup.hpp"
 #include "client/lease/peers.hpp"
-#include "provider.hpp"
+#include "world.hpp"
 
 namespace berth::sim {
 
 inline constexpr std::string_view plugin_id = "cloud";
+inline constexpr int64_t machine_memory_mb = 4000;
+inline constexpr int dynamic_ports_per_machine = 4;  // So few that they are soon given again.
 
 // A task that is running with a volume.
 struct User {
@@ -25,9 +27,12 @@ struct User {
 };
 
 // One machine with a client, its tasks and an instance of the provider's plugin. Tasks outlive the agent.
-class Machine final : private Dialer, private client::IdentityBackup, private client::Peers {
+class Machine final : private client::IdentityBackup, private client::Peers {
  public:
-  Machine(std::string name, Executor& executor, Random& random, Provider& provider);
+  using Task = client::testing::FakeProcess;
+
+  Machine(World& world, std::string name, Process::Clock clock, client::Settings settings);
+  ~Machine() override { kill_agent(); }
 
   void start_agent();
   void kill_agent();
@@ -37,28 +42,21 @@ class Machine final : private Dialer, private client::IdentityBackup, private cl
   void kill_plugin_and_mounts();
   // Kills the agent, and loses all that it has stored but its identity.
   void lose_database();
-
-  // While it is cut off, all that it sends or is sent vanishes, and nobody is told.
-  void cut_off(bool is_cut);
-  // The same, but it and the other machines still reach each other.
-  void cut_off_from_server();
-
-  // Those that are frozen use nothing. Also notes a violation for each task that has begun on a bare
-  // directory.
-  std::vector<User> users();
   void crash_tasks();
+
+  // Those that have not ended, frozen or not.
+  const std::vector<Task*>& live_tasks();
+  // Those that are frozen use nothing.
+  std::vector<User> users();
 
   bool is_on() const { return is_on_; }
   bool has_agent() const { return client_ != nullptr; }
   client::LeaseTally lease_tally() const { return client_->lease_tally(); }
-  bool is_cut_off() const { return is_cut_; }
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return agent.name(); }
   const std::string& node_id() const { return node_id_; }
 
-  std::function<void(std::unique_ptr<Link>)> server;  // Empty while it is down.
-  // Finds a machine by its name. While it is empty, the next agent is of a release without leases.
-  std::function<Machine&(const std::string& name)> neighbour;
-  Duration peer_latency = 1ms;  // Of the answers that it gets from the others.
+  Process agent;
+  bool keeps_leases = false;  // Otherwise the next agent is of a release without them.
   Backstop backstop;
   client::testing::FakeHost host;
   Mounts mounts;
@@ -66,8 +64,7 @@ class Machine final : private Dialer, private client::IdentityBackup, private cl
   std::unique_ptr<testing::FakeStorage> storage;
 
  private:
-  Subscription dial(const std::string& address,
-                    std::function<void(Result<std::unique_ptr<Link>>)> done) override;
+  void note_start(Task& task);
 
   Subscription ask(const Peer& peer, Request request, Duration timeout,
                    std::function<void(Result<Response>)> done) override;
@@ -75,17 +72,15 @@ class Machine final : private Dialer, private client::IdentityBackup, private cl
   std::optional<client::NodeCredentials> load() const override { return credentials_; }
   Status save(const client::NodeCredentials& credentials) override;
 
+  World& world_;
+  Endpoint endpoint_;
+  client::Settings settings_;
+  std::unique_ptr<Dialer> dialer_;
   std::optional<client::NodeCredentials> credentials_;
-  std::string name_;
   std::string node_id_;
-  Executor& executor_;
-  Random& random_;
-  Provider& provider_;
   bool is_on_ = true;
-  bool is_cut_ = false;
-  bool is_isolated_ = false;  // From the other machines too.
-  std::shared_ptr<bool> cable_is_whole_ = std::make_shared<bool>(true);
-  std::shared_ptr<bool> agent_;
+  size_t tasks_seen_ = 0;
+  std::vector<Task*> live_tasks_;
   std::map<std::string, std::vector<User>> users_of_run_;
   api::Router router_;
   std::unique_ptr<client::Client> client_;
