@@ -88,12 +88,14 @@ bool CsiRoom::has_slots_for(const CsiNeeds& needs, const Node& node, const std::
   return added.empty() || std::ssize(present) + std::ssize(added) <= limit;
 }
 
-// Those on a node that is silent or draining are about to leave, and must not keep the disk there.
+// Those on a node that is silent or draining are about to leave, and must not keep the disk there. Nor do
+// those in another mode, since a newcomer waits for them wherever it is.
 std::list<CsiRoom::User>& CsiRoom::users_of(const std::string& disk) {
   const auto [entry, is_new] = users_.try_emplace(disk);
   std::list<User>& users = entry->second;
   if (!is_new) return users;
   for (const Ref<CsiClaim>& claim : state_.csi_claims_by_disk().of(disk)) {
+    if (claim->capability.access_mode != "single-node-multi-writer") continue;
     const Ref<Allocation> alloc = state_.find<Allocation>(claim->alloc_id);
     const Ref<Node> node = state_.find<Node>(claim->node_id);
     if (!alloc || is_terminal(*alloc) || !node || node->status != NodeStatus::ready || node->drain) continue;

@@ -14,13 +14,13 @@ Duration Heartbeats::ttl() const {
   return std::max(settings.min_ttl, std::chrono::duration_cast<Duration>(spread_out));
 }
 
-void Heartbeats::expect_ready_nodes() {
+void Heartbeats::expect_ready_nodes(const std::function<bool(const Node&)>& is_urgent) {
   const HeartbeatSettings& settings = context_.settings.heartbeats;
   for (const auto& [id, node] : context_.state().table<Node>().rows()) {
     if (node->status == NodeStatus::disconnected) {
       absences_[id] = context_.executor.after(0s, [this, id] { await_return(id); });
     } else if (node->status != NodeStatus::down && !timers_.contains(id)) {
-      arm(id, std::max(ttl(), settings.ttl_after_restart));
+      arm(id, is_urgent(*node) ? ttl() : std::max(ttl(), settings.ttl_after_restart));
     }
   }
 }

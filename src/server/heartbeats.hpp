@@ -17,8 +17,9 @@ class Heartbeats {
       : context_(context), on_silence_(std::move(on_silence)) {}
 
   // Starts the clock for each ready node that has none, with time to find this server again.
-  // That of a disconnected node goes on from where the state says it is.
-  void expect_ready_nodes();
+  // One that `is_urgent` gets only the usual TTL. That of a disconnected node goes on from where the state
+  // says it is.
+  void expect_ready_nodes(const std::function<bool(const Node&)>& is_urgent);
 
   void renew(const std::string& node_id);
 

@@ -7,6 +7,7 @@
 #include "server/drainer.hpp"
 #include "server/edit.hpp"
 #include "server/evaluator.hpp"
+#include "server/failover/coverage.hpp"
 #include "server/launches/gatekeeper.hpp"
 #include "server/launches/periodic_launcher.hpp"
 #include "server/node_pools.hpp"
@@ -79,7 +80,11 @@ Leader::~Leader() = default;
 
 void Leader::resume() {
   lay_foundations(context);
-  heartbeats.expect_ready_nodes();
+  // It may have died with the last leader. If it lives, its own server finds this one for it at once.
+  heartbeats.expect_ready_nodes([this](const Node& node) {
+    return sessions.has_other_servers() &&
+           is_covered_beside_server(context.state(), node, sessions.servers());
+  });
   controllers_ = std::make_unique<Controllers>(context, controller_calls);
   volumes.resume();
   provisioner.resume();

@@ -18,16 +18,21 @@ bool has_mounts(const MountRecord& record) {
       record, [](const std::string&, const Publication& one) { return one.progress != Progress::absent; });
 }
 
+// A fence may spare some claims. The attachment then stays, and what is staged is still good.
 bool is_revoked(const MountRecord& record, const MountSituation& situation) {
-  return any_claim(record, [&](const std::string& id, const Publication&) {
-    return situation.claims.at(id).standing == Standing::revoked;
-  });
+  const auto any_is = [&](Standing standing) {
+    return any_claim(record, [&](const std::string& id, const Publication&) {
+      return situation.claims.at(id).standing == standing;
+    });
+  };
+  return any_is(Standing::revoked) && !any_is(Standing::granted);
 }
 
 // A call that may still be running could land after its opposite, so it is repeated until it is answered.
 // Not if its process is gone, and not onto a disk that is no longer this node's.
 bool awaits_answer(const MountRecord& record, const MountSituation& situation) {
   if (!record.unanswered || is_revoked(record, situation)) return false;
+  if (situation.claims.at(record.unanswered->claim_id).standing == Standing::revoked) return false;
   return !situation.plugin || situation.instance == record.unanswered_by;
 }
 
@@ -112,11 +117,12 @@ MountRecord release_claims(MountRecord record, const MountSituation& situation) 
     const ClaimSituation& claim = situation.claims.at(id);
     if (!claim.is_over || publication.progress != Progress::absent) continue;
     if (record.unanswered && record.unanswered->claim_id == id) continue;
-    // What a revoked claim has staged is handed to nobody, since the disk has been away.
+    // What a revoked claim has staged goes only to one that the fence spared, or else the disk has been away.
     const bool has_heir = any_claim(record, [&](const std::string& other_id, const Publication& other) {
       const ClaimSituation& heir = situation.claims.at(other_id);
       const bool stays = !heir.is_over || other.progress != Progress::absent;
-      return stays && (claim.standing == Standing::revoked) == (heir.standing == Standing::revoked);
+      const bool shares_fate = (claim.standing == Standing::revoked) == (heir.standing == Standing::revoked);
+      return stays && (shares_fate || heir.standing == Standing::granted);
     });
     if (record.staging == Progress::absent || has_heir) publication.released = true;
   }

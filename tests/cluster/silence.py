@@ -75,5 +75,6 @@ def power_off(store: Storage, client: Agent) -> None:
 
 
 def cut_between(one: Agent, other: Agent) -> None:
-    sh("ip", "-n", str(one.netns), "route", "add", "blackhole", other.ip)
-    sh("ip", "-n", str(other.netns), "route", "add", "blackhole", one.ip)
+    for host in other.hosts:
+        sh("ip", "-n", str(one.netns), "route", "add", "blackhole", host.ip)
+        sh("ip", "-n", str(host.netns), "route", "add", "blackhole", one.ip)

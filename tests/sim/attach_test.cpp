@@ -255,5 +255,32 @@ TEST_F(Attach, SomeoneElsesAttachmentIsOnlyReported) {
   EXPECT_EQ(provider.count(detach), 0U);
 }
 
+// Whichever machine is the controller is paused with the detach unread.
+TEST(StaleCall, IsRefusedByAnAgentThatHasBeenMarkedDown) {
+  Cluster cluster(1, {.machines = 3});
+  cluster.submit({});
+  cluster.run(2s);
+  const std::string controller = cluster.provider.calls.front().instance.substr(0, 2);
+  JobPlan plan{.machine = controller == "m1" ? "m2" : "m1"};
+  cluster.submit(plan);
+  cluster.run(2s);
+  std::ranges::find(cluster.machines, controller, &Machine::name)->agent.pause(40s);
+  cluster.request("DELETE /v1/job/db");
+  cluster.run(25s);
+  cluster.submit(plan);
+  cluster.run(30s);
+  EXPECT_THAT(cluster.who(), ElementsAre("db@" + plan.machine));
+  EXPECT_THAT(cluster.chronicle.violations, IsEmpty());
+}
+
+TEST(SharedOnOneNode, IsNotTiedToTheNodeOfAUserInAnotherMode) {
+  Cluster cluster(1, {});
+  cluster.submit({.memory_mb = machine_memory_mb});
+  cluster.run(1s);
+  cluster.submit({.id = "pair", .mode = "single-node-multi-writer", .count = 2});
+  cluster.run(1s);
+  EXPECT_EQ(cluster.state().table<CsiClaim>().size(), 3U);
+}
+
 }  // namespace
 }  // namespace berth::sim

@@ -228,6 +228,24 @@ TEST_F(Failover, NodeWithoutAVoucherDoesNotStopItself) {
   EXPECT_TRUE(keeps_running(5min));
 }
 
+TEST_F(FailoverWithoutAnAttachStep, ClaimThatAFenceSparesKeepsWhatItSharedWithARevokedOne) {
+  const JobPlan shared{.mode = "single-node-multi-writer"};
+  JobPlan spared = shared;
+  spared.id = "spared";
+  spared.in_group = "disconnect { replace = false }";
+  start_on_m1(shared);
+  cluster.submit(spared);
+  ASSERT_TRUE(runs({"db@m1", "spared@m1"}));
+  m1.power_off();
+  cluster.run(40s);
+  ASSERT_EQ(lease().fences.at("time"), 1);
+  stop("db");
+  m1.start_agent();
+  EXPECT_TRUE(runs({"spared@m1"}));
+  cluster.run(1s);
+  EXPECT_EQ(cluster.state().table<CsiClaim>().size(), 1U);
+}
+
 class FailoverOnThreeServers : public VolumeTest {
  protected:
   FailoverOnThreeServers() : VolumeTest({.servers = 3, .machines = 5, .has_leases = true}) {}
@@ -251,6 +269,22 @@ TEST_F(FailoverOnThreeServers, DeposedLeaderRenewsNothing) {
   }
   EXPECT_TRUE(
       cluster.run_until([&] { return cluster.who().size() == 1 && cluster.who()[0] != "db@m1"; }, 2min));
+}
+
+TEST(FailoverWithADyingLeader, ThatHoldsTheVolumeTakesNoLonger) {
+  Cluster cluster(1, {.servers = 3, .machines = 3, .has_leases = true, .shares_agents = true});
+  cluster.submit({});
+  cluster.run(3s);
+  Machine& holder = *std::ranges::find(cluster.machines, cluster.users().at(0).machine, &Machine::name);
+  while (cluster.leader() == nullptr || cluster.leader()->host() != holder.name()) {
+    cluster.etcd.depose_leader();
+    cluster.run(10s);
+  }
+  ASSERT_THAT(cluster.who(), ElementsAre("db@" + holder.name()));
+  holder.power_off();
+  cluster.leader()->kill_agent();
+  EXPECT_TRUE(cluster.run_until([&] { return !cluster.users().empty(); }, 33s));
+  EXPECT_THAT(cluster.chronicle.violations, IsEmpty());
 }
 
 // Each change set and each call to the plugin is a step, from the silence to the new writer.

@@ -243,6 +243,21 @@ TEST_P(Restore, IsWhatAStateThatHasFallenBehindGets) {
   expect_clean_end();
 }
 
+TEST_P(Restore, OfALaterSnapshotReplacesWhatAnEarlierOneHasStopped) {
+  const std::string earlier = cluster.save();
+  inject(attach, {.delay = 1s});
+  cluster.submit({});
+  const std::string later = cluster.save();
+  cluster.run(5s);
+  inject(unpublish, {.delay = 10s});
+  cluster.restore(earlier);
+  ASSERT_TRUE(runs({}));
+  cluster.run(1s);
+  lift();
+  cluster.restore(later);
+  EXPECT_TRUE(cluster.run_until([&] { return !cluster.users().empty(); }, 3min));
+}
+
 class RestoreWithLeases : public VolumeTest {
  protected:
   RestoreWithLeases() : VolumeTest({.machines = 3, .attaches = false, .has_leases = true}) {}

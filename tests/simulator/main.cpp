@@ -190,6 +190,10 @@ class Campaign {
 };
 
 int run(std::span<char*> words) {
+  if (std::ranges::count(words, std::string_view("--help")) > 0) {
+    fmt::print("{}", usage);
+    return 0;
+  }
   const Result<Options> options = parse_options(words);
   if (!options) {
     fmt::print(stderr, "berth-sim: {}\n{}", options.error().message, usage);

@@ -90,6 +90,14 @@ bool is_covered(const store::State& state, const CsiClaim& claim) {
   return is_with_node(claim) && is_of_exclusive_user(state, claim) && why_it_stays(state, claim).empty();
 }
 
+bool is_covered_beside_server(const store::State& state, const Node& node,
+                              const std::vector<std::string>& servers) {
+  const auto host_in = [](std::string_view address) { return address.substr(0, address.rfind(':')); };
+  return std::ranges::count(servers, host_in(node.http_addr), host_in) > 0 &&
+         std::ranges::any_of(state.csi_claims_by_node().of(node.id),
+                             [&](const Ref<CsiClaim>& claim) { return is_covered(state, *claim); });
+}
+
 std::string failover_of(const store::State& state, const CsiClaim& claim) {
   if (!is_with_node(claim) || !is_of_exclusive_user(state, claim)) return "";
   const Ref<NodeLease> lease = state.find<NodeLease>(claim.node_id);

@@ -20,8 +20,11 @@ DEAF = WRITE.replace("'LINES=10'", "''")
 
 
 def metric(agent: Agent, name: str, **labels: str) -> float:
-    counters = agent.api("/v1/metrics")["Counters"]
-    return sum(c["Sum"] for c in counters if c["Name"] == f"berth.failover.{name}" and labels.items() <= c["Labels"].items())
+    def of(host: Agent) -> float:
+        counters = host.api("/v1/metrics")["Counters"]
+        return sum(c["Sum"] for c in counters if c["Name"] == f"berth.failover.{name}" and labels.items() <= c["Labels"].items())
+
+    return max(map(of, agent.hosts))
 
 
 def event_types(c: Cluster, stint: Stint) -> list[str]:
@@ -227,6 +230,7 @@ def scenario_what_cannot_or_must_not_move_is_not_stopped(c: Cluster) -> None:
 
 
 def scenario_nothing_stops_on_one_machine_or_two_when_the_server_is_down(c: Cluster) -> None:
+    c.group_size = 1  # It is about the only server.
     store = Storage(c, clients=0, server_hcl=QUICK, clients_beside_servers=True).deploy()
     both, first = c.servers[0], store.create()
     writers = {first: store.start_on(both, job_spec(), first)}
@@ -267,7 +271,7 @@ until test -e {off}; do sleep 0.1; done""")
     assert metric(c.servers[0], "fences_total", by="command") == 1
     told = json.loads((c.home / "node.json").read_text())
     assert told["Name"] == holder.name and not told.get("SecretID")
-    assert "hunter2" not in (c.servers[0].home / "agent.log").read_text()
+    assert not any("hunter2" in (host.home / "agent.log").read_text() for host in c.servers[0].hosts)
 
 
 def scenario_leader_dies_at_each_step_of_a_fence(c: Cluster) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from guest import build_guest
-from jobspec import IDLE, NO_RETRY, block, boot, events, job, lines, logs, parse, port, task, wait_log, wait_status
+from jobspec import IDLE, NO_RETRY, block, boot, events, job, leader, lines, logs, parse, port, task, wait_log, wait_status
 from rig import Agent, Cluster, note, wait_for
-from silence import check_moved, start_covered
+from silence import check_moved, power_off, start_covered
 from storage import Storage
 from witness.cloud import now
 
@@ -183,6 +183,16 @@ def scenario_cgroup_v2_in_a_guest(c: Cluster) -> None:
     c.run("job", "stop", "-detach", "vm")
     wait_status(c, "vm", "complete")
     assert "power button" in logs(c, vm)
+
+
+def scenario_failover_from_the_leaders_machine_with_default_settings(c: Cluster) -> None:
+    store = Storage(c, clients=0, servers=3, clients_beside_servers=True).deploy(monolith=True)
+    holder = leader(c)
+    disk, old = start_covered(store, holder)
+    assert leader(c) is holder
+    began = now()
+    power_off(store, holder)
+    note(f"new writer {check_moved(store, disk, old, began, 40).first - began:.1f} s after the power cut")
 
 
 def scenario_failover_with_default_settings(c: Cluster) -> None:
