@@ -304,6 +304,14 @@ void AllocRunner::note_all(const TaskEvent& event) {
   proceed_from(std::move(state));
 }
 
+void AllocRunner::note_on_runs(const TaskEvent& event) {
+  AllocState state = *state_;
+  for (auto& [name, record] : state.tasks) {
+    if (has_run(record)) add_event(record.shown, event, surroundings_.executor().wall_time());
+  }
+  proceed_from(std::move(state));
+}
+
 void AllocRunner::fail_set_up(const std::string& task, const Error& error, const TaskEvent& event) {
   apply(task, [&](TaskRecord record, const TaskMoment& moment) {
     return after_setup_failure(std::move(record), error, event, moment, surroundings_.dependencies.random);

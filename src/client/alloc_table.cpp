@@ -15,6 +15,7 @@
 namespace berth::client {
 namespace {
 
+constexpr Duration time_to_leave = 2min;  // Beyond the kill timeout, for delays and poststop tasks.
 constexpr Duration time_to_unmount = 10s;
 
 // The server hears of a start only once it is stored here, so this shows that a record has been lost.
@@ -239,13 +240,15 @@ bool AllocTable::waits_for_room(const AllocRunner& runner) const {
   };
   if (std::ranges::any_of(newcomer.awaited_allocations, is_there)) return true;
 
+  const Instant overdue =
+      surroundings_.executor().now() - surroundings_.settings.max_kill_timeout - time_to_leave;
   std::vector<Occupant> occupants;
   for (const auto& [id, entry] : entries_) {
-    const Allocation& other = entry.runner->allocation();
-    const bool is_leaving = is_terminal(other) || entry.forgotten || entry.runner->has_ended();
-    if (entry.runner->state().has_begun && other.allocated_resources &&
-        !(is_leaving && releases_.was_tried(id)))
-      occupants.push_back({other.allocated_resources.get(), is_leaving});
+    const AllocatedResources* resources = entry.runner->allocation().allocated_resources.get();
+    if (!entry.runner->state().has_begun || resources == nullptr) continue;
+    if (entry.is_leaving() && releases_.was_tried(id)) continue;
+    occupants.push_back(
+        {resources, entry.is_leaving(), entry.leaving_since && *entry.leaving_since < overdue});
   }
   return newcomer.allocated_resources &&
          must_wait_for_room(*newcomer.allocated_resources, occupants, surroundings_.node);
@@ -356,6 +359,7 @@ void AllocTable::tidy() {
 
   bool all_ended = !leftovers_.any();
   for (auto& [id, entry] : entries_) {
+    if (!entry.leaving_since && entry.is_leaving()) entry.leaving_since = surroundings_.executor().now();
     if (!entry.runner->state().has_begun) entry.runner->advance();
     const bool has_ended = entry.runner->has_ended();
     if (has_ended) entry.pull.reset();

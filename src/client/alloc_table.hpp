@@ -59,6 +59,9 @@ class AllocTable final : private AllocRunner::Owner {
     std::unique_ptr<EarlyPull> pull;
     bool confirmed = false;
     bool forgotten = false;  // By the server.
+    std::optional<Instant> leaving_since;
+
+    bool is_leaving() const { return is_terminal(runner->allocation()) || forgotten || runner->has_ended(); }
   };
 
   Situation situation_of(const AllocRunner& runner) const override;

@@ -124,7 +124,7 @@ std::unique_ptr<LeaseKeeper> Client::make_lease_keeper() {
           },
       .was_frozen =
           [this](const std::string& alloc_id) {
-            if (AllocRunner* runner = allocations_->find(alloc_id)) runner->note_all(events::frozen());
+            if (AllocRunner* runner = allocations_->find(alloc_id)) runner->note_on_runs(events::frozen());
           },
       .report = [this](const protocol::LeaseReport& report) { session_->send(report); },
   };

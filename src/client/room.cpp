@@ -27,14 +27,13 @@ struct Exclusives {
     }
   }
 
-  bool overlaps(const Exclusives& other) const {
-    return std::ranges::any_of(ports, [&](int port) { return other.ports.contains(port); }) ||
-           std::ranges::any_of(cores, [&](int core) { return other.cores.contains(core); });
-  }
-
   std::set<int> ports;
   std::set<int> cores;
 };
+
+bool overlap(const std::set<int>& some, const std::set<int>& others) {
+  return std::ranges::any_of(some, [&](int one) { return others.contains(one); });
+}
 
 }  // namespace
 
@@ -44,12 +43,20 @@ bool must_wait_for_room(const AllocatedResources& newcomer, const std::vector<Oc
   const Exclusives needed(newcomer);
   int64_t cpu_shares = node.reserved_resources.cpu.cpu_shares + newcomer.peak_cpu_shares;
   int64_t memory_mb = node.reserved_resources.memory.memory_mb + newcomer.peak_memory_mb;
+  bool is_room_coming = false;
   for (const Occupant& occupant : occupants) {
-    if (occupant.is_leaving && needed.overlaps(Exclusives(*occupant.resources))) return true;
+    if (occupant.is_leaving) {
+      const Exclusives held(*occupant.resources);
+      if (overlap(needed.ports, held.ports)) return true;
+      if (occupant.is_stuck) continue;
+      if (overlap(needed.cores, held.cores)) return true;
+      is_room_coming = true;
+    }
     cpu_shares += occupant.resources->peak_cpu_shares;
     memory_mb += occupant.resources->peak_memory_mb;
   }
-  return cpu_shares > node.node_resources.cpu.cpu_shares || memory_mb > node.node_resources.memory.memory_mb;
+  const NodeResources& total = node.node_resources;
+  return is_room_coming && (cpu_shares > total.cpu.cpu_shares || memory_mb > total.memory.memory_mb);
 }
 
 }  // namespace berth::client

@@ -11,6 +11,8 @@ namespace berth::client {
 struct Occupant {
   const AllocatedResources* resources = nullptr;
   bool is_leaving = false;
+  bool is_stuck =
+      false;  // It should long be gone, as when it hangs on a detached disk. Only its ports count.
 };
 
 // Whether a newcomer needs a port, a core, CPU or memory that one who is leaving still has. The servers count

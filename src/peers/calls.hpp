@@ -51,8 +51,9 @@ BOOST_DESCRIBE_STRUCT(Inquiry, (), (server_id))
 
 struct Finding {
   bool is_removed = false;
+  std::string member;  // The ID that etcd has for it, which is new after each admission.
 };
-BOOST_DESCRIBE_STRUCT(Finding, (), (is_removed))
+BOOST_DESCRIBE_STRUCT(Finding, (), (is_removed, member))
 
 // To the server that admits, which makes one change at a time.
 struct Removal {

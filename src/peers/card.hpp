@@ -59,12 +59,13 @@ struct Record {
   int format = record_format;
   std::string id;
   std::string address;  // At which its member last ran.
+  std::string member;   // The ID in its member's data, once known.
   Charter charter;
   bool is_founding = false;  // It has made the charter, and etcd has yet to confirm it.
   bool is_moving = false;    // It has stopped serving from its database, which etcd may have taken over.
   std::vector<Card> peers;   // To find them again.
   bool operator==(const Record&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Record, (), (format, id, address, charter, is_founding, is_moving, peers))
+BOOST_DESCRIBE_STRUCT(Record, (), (format, id, address, member, charter, is_founding, is_moving, peers))
 
 }  // namespace berth::peers

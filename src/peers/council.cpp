@@ -268,7 +268,7 @@ bool Council::may_found() {
 }
 
 void Council::lead(SharedLog& log) {
-  server_.lead(log);
+  server_.lead(log, std::exchange(predecessor_, ""));
   if (site_.is_recovery_wanted())
     server::reincarnate(server_, lifetime_.guard(std::bind_front(&Council::end_recovery, this)));
 }
@@ -301,6 +301,7 @@ void Council::update_seat() {
   if (seat.kind == Seat::Kind::elsewhere)
     log::info("server {} leads the cluster, in term {}", quote(roster_.find(seat.server_id)->name),
               seat.term);
+  if (seat.kind == Seat::Kind::elsewhere) predecessor_ = seat.rpc_address;
   seat_ = seat;
   dispatcher_->set_seat(seat);
   nodes_.set_seat(seat);

@@ -72,6 +72,7 @@ class Council final : public Directory {
   bool is_stopping_ = false;
   bool is_review_due_ = false;
   Seat seat_;
+  std::string predecessor_;  // The RPC address of the last leader that it followed.
   std::shared_ptr<Dispatcher> dispatcher_;
   NodeRelay nodes_;
   Roster roster_;

@@ -211,6 +211,7 @@ class Embedded final : public Membership {
   void run(std::vector<std::string> members) {
     Record record = table_.record;
     record.address = table_.roster.own().address;
+    if (!table_.site.has_member_data()) record.member.clear();
     if (const Status saved = table_.save(record); !saved) return retry(saved.error(), pause_after_exit);
     obstacle_.clear();
     if (recovery_ == Recovery::none && table_.site.is_recovery_wanted())
@@ -250,7 +251,7 @@ class Embedded final : public Membership {
           return restart_once_alone();
         if (standing() != Standing::cut_off) last_exit_.clear();
         const bool has_just_voted = status_ && !status_->is_learner && !std::exchange(has_voted_, true);
-        if (status_ && table_.record.is_founding) confirm_founding();
+        if (status_) note_member(std::to_string(status_->id));
         steward_->set_in_charge(admits());
         has_just_voted || standing() != before ? table_.changed() : table_.confirmed();
       });
@@ -269,10 +270,12 @@ class Embedded final : public Membership {
   }
 
   // From here on, a loss of the member's data must not lead to a second founding.
-  void confirm_founding() {
+  void note_member(std::string id) {
+    if (id == table_.record.member) return;
     Record record = table_.record;
+    record.member = std::move(id);
     record.is_founding = false;
-    if (const Status saved = table_.save(record); !saved) status_.reset();
+    if (const Status saved = table_.save(record); !saved && table_.record.is_founding) status_.reset();
   }
 
   // A member that was removed while it was away is told by nobody. Two leaders mean that one has been
@@ -283,7 +286,11 @@ class Embedded final : public Membership {
       const std::string leader = who_admits(table_);
       if (leader.empty() || standing() == Standing::eligible || !table_.site.has_member_data()) return;
       const auto take = [this, run = runs_](const Result<Finding>& finding) {
-        if (finding && finding->is_removed && run == runs_ && !is_stopping_) start_over();
+        if (!finding || run != runs_ || is_stopping_) return;
+        // An application that arrives late has it removed and admitted anew, without its knowing.
+        const std::string& own = table_.record.member;
+        const bool is_replaced = !own.empty() && !finding->member.empty() && finding->member != own;
+        if (finding->is_removed || is_replaced) start_over();
       };
       table_.roster.send(leader, request_for(Inquiry{table_.record.id}),
                          receiving<Finding>(table_.executor, lifetime_.guard(take)));

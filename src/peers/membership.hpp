@@ -25,7 +25,7 @@ struct Table {
   const Record& record;
   std::function<Status(const Record&)> save;  // `record` follows, if it succeeds.
   std::function<void()> changed;              // A Membership has something new to say.
-  std::function<void()> confirmed;            // It has found its standing() unchanged.
+  std::function<void()> confirmed;  // Its standing() is unchanged. The end of a term waits for this.
 };
 
 enum class Vote : uint8_t { unknown, none, learner, voter };

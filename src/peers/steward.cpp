@@ -88,7 +88,9 @@ Result<Admission> Steward::admission_to(const Members& members) const {
 
 void Steward::inquire(const std::string& server_id, replication::Answer<Finding> done) {
   with_current_members([this, server_id, done = std::move(done)](const Status& known, const auto&) {
-    known ? done(Finding{.is_removed = find(server_id) == nullptr}) : done(known.error());
+    if (!known) return done(known.error());
+    const Member* member = find(server_id);
+    done(member == nullptr ? Finding{.is_removed = true} : Finding{.member = std::to_string(member->id)});
   });
 }
 

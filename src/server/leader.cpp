@@ -78,13 +78,11 @@ Leader::Leader(const Context& context, Storage* storage, Handler node_requests)
 
 Leader::~Leader() = default;
 
-void Leader::resume() {
+void Leader::resume(const std::string& predecessor) {
   lay_foundations(context);
-  // It may have died with the last leader. If it lives, its own server finds this one for it at once.
-  heartbeats.expect_ready_nodes([this](const Node& node) {
-    return sessions.has_other_servers() &&
-           is_covered_beside_server(context.state(), node, sessions.servers());
-  });
+  // Its machine may be what ended the last term. If it lives, its own server finds this one for it at once.
+  heartbeats.expect_ready_nodes(
+      [&](const Node& node) { return is_covered_beside(context.state(), node, predecessor); });
   controllers_ = std::make_unique<Controllers>(context, controller_calls);
   volumes.resume();
   provisioner.resume();

@@ -24,7 +24,7 @@ struct Leader {
   ~Leader();
 
   // Takes up all unfinished work.
-  void resume();
+  void resume(const std::string& predecessor = "");
   void observe(const store::ChangeSet& changes);
   void recover(const Error& why);
 

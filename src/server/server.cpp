@@ -26,10 +26,10 @@ struct Server::Parts {
     return *leader;
   }
 
-  void begin_term() {
+  void begin_term(const std::string& predecessor = "") {
     leader = std::make_unique<Leader>(context, own_storage, node_requests);
     leader->sessions.announce_servers(servers);
-    leader->resume();
+    leader->resume(predecessor);
   }
 
   void observe(const store::ChangeSet& changes) const {
@@ -87,9 +87,9 @@ void Server::stand_down(const Error& why) {
   parts_->store.stand_down(why);
 }
 
-void Server::lead(SharedLog& log) {
+void Server::lead(SharedLog& log, const std::string& predecessor) {
   parts_->store.lead(log);
-  parts_->begin_term();
+  parts_->begin_term(predecessor);
 }
 
 bool Server::is_leading() const {

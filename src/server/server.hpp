@@ -44,8 +44,9 @@ class Server {
 
   // For one of several. From here on it follows, through its store, and has no more use for its storage.
   void stand_down(const Error& why);
-  // For a follower that has taken every entry of `log`. It resumes all unfinished work.
-  void lead(SharedLog& log);
+  // For a follower that has taken every entry of `log`. It resumes all unfinished work. `predecessor` is the
+  // RPC address of the last leader that it followed, if any.
+  void lead(SharedLog& log, const std::string& predecessor = "");
   // A server that has never stood down leads.
   bool is_leading() const;
 

@@ -31,7 +31,6 @@ class Sessions {
   void send(const std::string& node_id, const protocol::Message& message);
 
   void announce_servers(const std::vector<std::string>& addresses);
-  const std::vector<std::string>& servers() const { return servers_.addresses; }
   bool has_other_servers() const { return servers_.addresses.size() > 1; }
 
   struct LeaseListeners {

@@ -202,6 +202,7 @@ void Cluster::step() {
   if (server != nullptr && has_new_state)
     narrator_.follow(state(), is_new_leader ? server->agent.name() : "");
   referee.judge(server != nullptr ? &state() : nullptr, has_new_state);
+  if (server != nullptr && has_new_state && on_new_state) on_new_state();
 }
 
 void Cluster::run(Duration time) {

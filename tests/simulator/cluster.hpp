@@ -74,6 +74,7 @@ class Cluster : public World {
   std::deque<ServerMachine> servers;
   std::deque<Machine> machines;
   Referee referee{*this};
+  std::function<void()> on_new_state;  // Of the leader. May be empty.
 
  private:
   server::Server& leading();

@@ -120,7 +120,6 @@ class Ordeal {
   void await(std::string_view what, const std::function<std::vector<std::string>()>& amiss) {
     const Duration began = cluster_.timeline.elapsed();
     for (Duration waited{}; is_sound(); waited = cluster_.timeline.elapsed() - began) {
-      saboteur_.reboot_those_with_unrecorded_mounts();
       const std::vector<std::string> found = amiss();
       longest_wait = std::max(longest_wait, waited);
       if (found.empty()) return;

@@ -44,6 +44,7 @@ Saboteur::Saboteur(Cluster& cluster, Weather& weather, bool spares_databases)
                          [&](const Kind&) { return cluster_.one_in(rarity); });
   }
   if (cluster_.shape.has_leases && cluster_.one_in(8)) install_fence_command();
+  cluster_.on_new_state = [this] { reboot_those_with_unrecorded_mounts(); };
 }
 
 void Saboteur::install_fence_command() {
@@ -63,7 +64,6 @@ void Saboteur::install_fence_command() {
 }
 
 void Saboteur::strike() {
-  reboot_those_with_unrecorded_mounts();
   const Kind& kind = cluster_.pick(kinds_);
   const Target target = kind.is_for_server ? choose_server() : choose_client(cluster_.one_in(2));
   apply(kind, target, draw_length());
@@ -241,18 +241,30 @@ void Saboteur::lose_database(Target target, Duration length) {
   kill(target, length);
   if (spares_databases_) return;
   target.client->lose_database();
-  forgetful_.push_back({target.client});
+  lost_database_.emplace(target.host(), target.client->mounts.boot);
   reboot_those_with_unrecorded_mounts();
 }
 
+// The servers drop the claims of a node that is both fenced and purged. If it also loses its database, nobody
+// knows of its mounts, and Berth leaves them to the operator.
 void Saboteur::reboot_those_with_unrecorded_mounts() {
-  if (cluster_.leader() == nullptr) return;
-  for (Forgetful& one : std::exchange(forgetful_, {})) {
-    // It may have joined again since it was purged, or collected.
-    const Ref<Node> node = cluster_.leader() ? cluster_.state().find<Node>(one.machine->node_id()) : nullptr;
-    if (node && one.joined_at == 0) one.joined_at = node->create_index;
-    node && node->create_index == one.joined_at ? forgetful_.push_back(one)
-                                                : power_off(target_of(*one.machine), 0s);
+  for (Machine& machine : cluster_.machines) {
+    if (cluster_.leader() == nullptr) return;
+    const store::State& state = cluster_.state();
+    const std::pair boot(machine.name(), machine.mounts.boot);
+    if (!state.find<Node>(machine.node_id())) purged_.insert(boot);
+    if (!lost_database_.contains(boot) || !purged_.contains(boot)) continue;
+    const auto is_on_record = [&](const auto& mount) {
+      return std::ranges::any_of(
+          state.csi_claims_by_node().of(machine.node_id()), [&](const Ref<CsiClaim>& claim) {
+            return claim->generation > 0 &&
+                   mount.first.find(mount.second.is_target ? claim->id : claim->attachment_id) !=
+                       std::string::npos;
+          });
+    };
+    if (std::ranges::all_of(machine.mounts.table, is_on_record)) continue;
+    cluster_.chronicle.note("user", "reboot {}, which has mounts that nobody knows of", machine.name());
+    power_off(target_of(machine), 0s);
   }
 }
 

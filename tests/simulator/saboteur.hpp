@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,6 @@ class Saboteur {
   void silence_holder();
   // Mends everything for good, and waits for paused agents to go on.
   void heal();
-  // A fenced node that has lost its database, and has been purged, leaves its mounts to the operator.
-  void reboot_those_with_unrecorded_mounts();
 
  private:
   // What runs on one machine. With both, they are one agent.
@@ -40,11 +39,6 @@ class Saboteur {
     void (Saboteur::*strike)(Target, Duration);
   };
 
-  struct Forgetful {
-    Machine* machine = nullptr;
-    uint64_t joined_at = 0;
-  };
-
   static const std::vector<Kind> all_kinds;
 
   Target choose_client(bool prefers_holder);
@@ -56,6 +50,7 @@ class Saboteur {
   void later(Duration delay, std::function<void()> mend);
   void start(Target target);
   void install_fence_command();
+  void reboot_those_with_unrecorded_mounts();
 
   void kill(Target target, Duration length);
   void kill_all_servers(Target target, Duration length);
@@ -85,7 +80,9 @@ class Saboteur {
   Weather& weather_;
   bool spares_databases_;
   std::vector<Kind> kinds_;
-  std::vector<Forgetful> forgetful_;
+  // Machines, and the boots in which that befell them.
+  std::set<std::pair<std::string, uint64_t>> lost_database_;
+  std::set<std::pair<std::string, uint64_t>> purged_;
   std::deque<Subscription> mends_;
 };
 

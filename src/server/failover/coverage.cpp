@@ -50,8 +50,14 @@ bool could_run_elsewhere(const store::State& state, const Allocation& alloc, con
 }
 
 std::string why_it_stays(const store::State& state, const CsiClaim& claim) {
-  if (std::string spared = why_job_spares(state, claim); !spared.empty()) return spared;
-  return volumes::why_not_bound(state.find<NodeLease>(claim.node_id).get(), claim.alloc_id);
+  const Ref<NodeLease> lease = state.find<NodeLease>(claim.node_id);
+  std::string spared = why_job_spares(state, claim);
+  std::string unbound = volumes::why_not_bound(lease.get(), claim.alloc_id);
+  if (!lease || lease->revoked_at == 0) return spared.empty() ? unbound : spared;
+  // A silent node goes by what it last heard, and the job may have changed since.
+  if (spared.empty()) return unbound.empty() ? "" : "when the node was last heard from, " + unbound;
+  return unbound.empty() ? spared + "; the node has not heard of that, and may have stopped the tasks"
+                         : spared;
 }
 
 std::string failover_by_time(const store::State& state, const CsiClaim& claim) {
@@ -90,10 +96,9 @@ bool is_covered(const store::State& state, const CsiClaim& claim) {
   return is_with_node(claim) && is_of_exclusive_user(state, claim) && why_it_stays(state, claim).empty();
 }
 
-bool is_covered_beside_server(const store::State& state, const Node& node,
-                              const std::vector<std::string>& servers) {
+bool is_covered_beside(const store::State& state, const Node& node, const std::string& server) {
   const auto host_in = [](std::string_view address) { return address.substr(0, address.rfind(':')); };
-  return std::ranges::count(servers, host_in(node.http_addr), host_in) > 0 &&
+  return !server.empty() && host_in(server) == host_in(node.http_addr) &&
          std::ranges::any_of(state.csi_claims_by_node().of(node.id),
                              [&](const Ref<CsiClaim>& claim) { return is_covered(state, *claim); });
 }

@@ -19,9 +19,8 @@ bool may_be_taken(const store::State& state, const CsiClaim& claim);
 // That, and its node has promised to stop the allocation when its lease runs out.
 bool is_covered(const store::State& state, const CsiClaim& claim);
 
-// Whether it has a covered claim, and is on the host of one of these addresses.
-bool is_covered_beside_server(const store::State& state, const Node& node,
-                              const std::vector<std::string>& servers);
+// Whether it has a covered claim, and is on the host of that address, which may be empty.
+bool is_covered_beside(const store::State& state, const Node& node, const std::string& server);
 
 // For an operator: what becomes of the claim when its node is silent. Empty if it keeps nobody waiting then.
 std::string failover_of(const store::State& state, const CsiClaim& claim);
