@@ -8,7 +8,7 @@ include(cmake/targets.cmake)
 # In dependency order: a library may use only those before it.
 set(BERTH_LIBRARIES
     base runtime netaddr hcl tmpl model acl dns tzdb csi volumes jobspec snapshot store scheduler protocol shim drivers
-    server replication peers client host sqlite crypto net adapters/cni adapters/consul adapters/csi adapters/docker
+    server why replication peers client host sqlite crypto net adapters/cni adapters/consul adapters/csi adapters/docker
     adapters/etcd adapters/probes adapters/vault local_plugin artifacts api config cli agent)
 
 enable_testing()

@@ -4,6 +4,7 @@
 
 #include "api/launch_routes.hpp"
 #include "api/resource_routes.hpp"
+#include "api/why_routes.hpp"
 
 namespace berth::api {
 namespace {
@@ -54,7 +55,8 @@ Routes server_routes(server::Server& server) {
         volume_routes(server),     csi_volume_routes(server),  plugin_routes(context),
         service_routes(server),    event_routes(server),       system_routes(server),
         variable_routes(server),   keyring_routes(server),     identity_routes(server),
-        acl_policy_routes(server), acl_token_routes(context),  backup_routes(server)}) {
+        acl_policy_routes(server), acl_token_routes(context),  backup_routes(server),
+        why_routes(server)}) {
     std::ranges::copy(part, std::back_inserter(all));
   }
   for (Route& route : all) {

@@ -44,5 +44,6 @@ std::vector<Command> variable_commands();
 std::vector<Command> variable_lock_commands();
 std::vector<Command> tls_commands();
 std::vector<Command> volume_commands();
+std::vector<Command> why_commands();
 
 }  // namespace berth::cli

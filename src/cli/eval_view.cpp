@@ -4,35 +4,10 @@
 
 #include "base/text.hpp"
 #include "cli/alloc_view.hpp"
-#include "model/consul_rules.hpp"
+#include "model/why_unplaced.hpp"
 
 namespace berth::cli {
 namespace {
-
-// The scheduler's names for what ran out, in a user's terms.
-std::string explain_shortage(const std::string& dimension, int nodes) {
-  const std::string where = count_of(nodes, "node");
-  if (dimension == "cpu") return fmt::format("Not enough cpu is free on {}", where);
-  if (dimension == "memory" || dimension == "disk")
-    return fmt::format("Not enough {} is free on {}", dimension, where);
-  if (dimension == "cores") return fmt::format("Not enough cores are free on {}", where);
-  if (dimension.starts_with("network: ")) return fmt::format("No fitting port on {} ({})", where, dimension);
-  return fmt::format("No room on {} ({})", where, dimension);
-}
-
-std::string explain_objection(const std::string& objection, int nodes) {
-  const std::string where = count_of(nodes, "node");
-  if (objection.starts_with("CSI volume ") || objection == consul_is_absent)
-    return fmt::format("{} ({})", objection, where);
-  return fmt::format("Constraint {} rules out {}", quote(objection), where);
-}
-
-std::string explain_no_nodes(const PlacementMetrics& metrics) {
-  if (metrics.nodes_in_pool == 0 && !metrics.node_pool.empty()) {
-    return fmt::format("No node is ready and eligible in node pool {}", quote(metrics.node_pool));
-  }
-  return "No node is ready and eligible in the job's datacenters";
-}
 
 std::string related_table(std::span<const Evaluation> evals, const View& view) {
   std::vector<Row> rows = {{"ID", "Priority", "Triggered By", "Node ID", "Status", "Description"}};
@@ -62,25 +37,7 @@ std::string evaluation_table(std::span<const Evaluation> evals, const View& view
 }
 
 std::string explain_placement(const PlacementMetrics& metrics) {
-  std::vector<std::string> causes;
-  if (metrics.nodes_evaluated == 0) causes.push_back(explain_no_nodes(metrics));
-  for (const auto& [datacenter, nodes] : metrics.nodes_available) {
-    if (nodes == 0) causes.push_back(fmt::format("Datacenter {} has no usable node", quote(datacenter)));
-  }
-  for (const auto& [constraint, nodes] : metrics.constraint_filtered) {
-    causes.push_back(explain_objection(constraint, nodes));
-  }
-  for (const auto& [dimension, nodes] : metrics.dimension_exhausted) {
-    causes.push_back(explain_shortage(dimension, nodes));
-  }
-  for (const auto& [node_class, nodes] : metrics.class_filtered) {
-    causes.push_back(fmt::format("Of class {}, {} ruled out", quote(node_class), count_of(nodes, "node")));
-  }
-  for (const auto& [node_class, nodes] : metrics.class_exhausted) {
-    causes.push_back(fmt::format("Of class {}, {} without room", quote(node_class), count_of(nodes, "node")));
-  }
-  if (causes.empty())
-    causes.push_back(fmt::format("No fit among {}", count_of(metrics.nodes_evaluated, "node")));
+  std::vector<std::string> causes = why_unplaced(metrics);
   for (std::string& cause : causes) {
     cause = "  * " + single_line(cause);
   }

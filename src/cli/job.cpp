@@ -7,6 +7,7 @@
 #include "cli/lookup.hpp"
 #include "cli/monitor.hpp"
 #include "cli/show.hpp"
+#include "cli/why_view.hpp"
 #include "model/requests.hpp"
 
 namespace berth::cli {
@@ -294,9 +295,10 @@ Result<int> show_job(Session& session, const std::string& prefix) {
   } else if (arguments.on("short")) {
     session.output().show({job_facts(job, session.view())});
   } else {
-    const auto activity = is_template(job) ? fetch_children(api, job.id.value_or(""))
-                                           : fetch_activity(session, api, job.id.value_or(""));
+    auto activity = is_template(job) ? fetch_children(api, job.id.value_or(""))
+                                     : fetch_activity(session, api, job.id.value_or(""));
     if (!activity) return activity.error();
+    if (!is_template(job)) activity->stuck = why_job_is_stuck(api, job.id.value_or(""));
     session.output().show(
         job_report(job, *activity, arguments.on("evals") || arguments.on("verbose"), session.view()));
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shell_word.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/diff_view.hpp"
@@ -42,15 +43,6 @@ void show_dry_run(Output& output, const JobPlanReply& plan, const View& view) {
     output.say("");
     output.show({{"Preemptions", preemption_table(plan.annotations.preempted_allocs, view)}});
   }
-}
-
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("-_./=:,@+").find(static_cast<char>(c)) != std::string::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  return "'" + replace_all(word, "'", R"('\'')") + "'";
 }
 
 // With the flags that decide which job is read, and where it goes.

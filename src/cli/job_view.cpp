@@ -7,6 +7,7 @@
 #include "cli/deployment_view.hpp"
 #include "cli/eval_view.hpp"
 #include "cli/launch_view.hpp"
+#include "cli/why_view.hpp"
 
 namespace berth::cli {
 namespace {
@@ -122,6 +123,7 @@ Report job_report(const Job& job, const JobActivity& activity, bool with_evals, 
   if (const std::vector<std::string> waits = volume_waits(activity.allocs, view); !waits.empty()) {
     report.push_back({"Waiting for Volumes", join(waits, "\n")});
   }
+  if (activity.stuck) report.push_back({"Why It Is Stuck", explanation_text(*activity.stuck)});
   if (Section later = future_reschedules(activity, view); !later.body.empty())
     report.push_back(std::move(later));
   if (activity.deployment) {

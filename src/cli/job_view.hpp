@@ -9,6 +9,7 @@
 #include "model/allocation.hpp"
 #include "model/deployment.hpp"
 #include "model/evaluation.hpp"
+#include "model/explanation.hpp"
 #include "model/job.hpp"
 #include "model/job_summary.hpp"
 
@@ -23,6 +24,7 @@ struct JobActivity {
   std::optional<Deployment> deployment;
   std::vector<AllocationStub> allocs;
   std::vector<JobStub> children;  // In the order of their IDs.
+  std::optional<Explanation> stuck;
 };
 
 Section job_facts(const Job& job, const View& view);

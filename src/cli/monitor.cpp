@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <optional>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "cli/alloc_view.hpp"
 #include "cli/deployment_view.hpp"
 #include "cli/eval_view.hpp"
+#include "cli/why_view.hpp"
 #include "model/dispatch.hpp"
 #include "model/job.hpp"
 #include "model/launch_state.hpp"
@@ -26,6 +28,7 @@ constexpr Duration longest_retry_delay = 2s;
 constexpr Duration rollback_start_time = 10s;
 constexpr Duration volume_creation_time = 45s;
 constexpr Duration volume_check_interval = 2s;
+constexpr Duration standstill_time = 2s;
 constexpr size_t max_troubles_shown = 5;
 
 static_assert(blocking_time * 2 < usual_patience);
@@ -83,6 +86,7 @@ class Monitor {
   void report_progress(const Deployment& before, const Deployment& after);
   void report_volume_waits(const Deployment& deployment);
   void report_troubles(const Deployment& deployment);
+  void report_why_stuck(const std::string& namespace_, const std::string& job_id);
   Result<std::string> find_rollback(const Deployment& failed);
 
   // Waits for a change after `index`, which it advances.
@@ -99,6 +103,7 @@ class Monitor {
   Api api_;
   std::optional<bool> uses_csi_;           // Unknown until a deployment has stood still.
   std::vector<std::string> volume_waits_;  // As last reported.
+  std::set<std::string> told_causes_;
 };
 
 void Monitor::line(std::string_view marker, std::string_view text, Tone tone) {
@@ -207,6 +212,7 @@ Status Monitor::report_evaluation(const Evaluation& eval) {
       detail(
           fmt::format("Evaluation {} will place the rest when a node can take it", shown(eval.blocked_eval)));
     }
+    report_why_stuck(eval.namespace_, eval.job_id);
   }
   return {};
 }
@@ -236,6 +242,7 @@ Result<bool> Monitor::outwait_dependencies(const Evaluation& held) {
     if (std::ranges::none_of(told, &AwaitedJob::needs_operator)) continue;
     headline(fmt::format("Job {} stays submitted, and starts once that is put right", quote(held.job_id)),
              Tone::warning);
+    report_why_stuck(held.namespace_, held.job_id);
     break;
   }
   return false;
@@ -258,6 +265,7 @@ Result<int> Monitor::follow_deployments(std::string id) {
     if (deployment->status == DeploymentStatus::successful) return rolling_back ? exit_failure : exit_success;
     if (deployment->status != DeploymentStatus::failed) break;
     report_troubles(*deployment);
+    report_why_stuck(deployment->namespace_, deployment->job_id);
     Result<std::string> rollback = find_rollback(*deployment);
     if (!rollback) return rollback.error();
     id = *std::move(rollback);
@@ -269,11 +277,12 @@ Result<Deployment> Monitor::follow_deployment(const std::string& id) {
   headline("Monitoring deployment " + shown(id));
   Deployment latest;
   for (uint64_t index = 0; is_active(latest) && !output_.closed();) {
-    Result<Deployment> fresh =
-        await<Deployment>(Target("/v1/deployment") / id, index,
-                          uses_csi_.value_or(true) ? volume_check_interval : blocking_time);
+    Result<Deployment> fresh = await<Deployment>(Target("/v1/deployment") / id, index, standstill_time);
     if (!fresh) return fresh.error().within("cannot follow deployment " + shown(id));
-    if (*fresh == latest) report_volume_waits(latest);
+    if (*fresh == latest) {
+      report_volume_waits(latest);
+      report_why_stuck(latest.namespace_, latest.job_id);
+    }
     report_progress(latest, *fresh);
     latest = *std::move(fresh);
   }
@@ -336,6 +345,14 @@ void Monitor::report_troubles(const Deployment& deployment) {
   lines.resize(std::min(lines.size(), max_troubles_shown));
   output_.say("");
   output_.show({{"Failing Tasks", join(lines, "\n")}});
+}
+
+// Once for each root cause, however many allocations fail by it.
+void Monitor::report_why_stuck(const std::string& namespace_, const std::string& job_id) {
+  const std::optional<Explanation> stuck = why_job_is_stuck(api_.in_namespace(namespace_), job_id);
+  if (!stuck || stuck->chain.empty() || !told_causes_.insert(stuck->chain.back().cause).second) return;
+  const Section section = explanation_section(*stuck);
+  headline(section.title + ":\n" + section.body, Tone::warning);
 }
 
 // The deployment that undoes a failed one, or "".

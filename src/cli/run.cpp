@@ -162,7 +162,7 @@ std::vector<Command> built_in_commands() {
         snapshot_commands,   status_commands,     system_commands,        volume_commands,
         keyring_commands,    variable_commands,   variable_lock_commands, agent_watch_commands,
         tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands,
-        backup_commands}) {
+        backup_commands,     why_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

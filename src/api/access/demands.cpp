@@ -283,6 +283,7 @@ constexpr RouteSubject route_subjects[] = {
      "/v1/volumes/claim/{id}",
      [](const Inquiry& inquiry) { return about_stored<HostVolumeClaim>(inquiry, "volume claim"); }},
     {{}, "/v1/event/stream", about_events},
+    {{}, "/v1/why*", about_listing},
 };
 
 const RouteSubject* subject_of_route(const Route& route) {

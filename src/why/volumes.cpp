@@ -1,0 +1,104 @@
+#include <utility>
+
+#include "base/text.hpp"
+#include "why/causes.hpp"
+#include "why/words.hpp"
+
+namespace berth::why {
+namespace {
+
+// Those who use the disk, or have yet to let go of it.
+Chain trace_users(Inquiry& inquiry, const CsiVolume& volume) {
+  const std::string disk = store::disk_key(volume);
+  Chain worst;
+  for (const Ref<CsiClaim>& claim : inquiry.state.csi_claims_by_disk().of(disk)) {
+    if (!is_stuck(worst)) keep_worse(worst, trace(inquiry, *claim));
+  }
+  for (const Ref<CsiAttachment>& attachment : inquiry.state.attachments_by_disk().of(disk)) {
+    // While a claim holds it, that claim tells why.
+    const bool may_be_held = attachment->step == AttachStep::releasing && !worst.empty();
+    if (!is_stuck(worst) && !may_be_held) keep_worse(worst, trace(inquiry, *attachment));
+  }
+  return worst;
+}
+
+Chain trace_foreign_use(const CsiVolume& volume) {
+  if (volume.foreign_attachments.empty()) return {};
+  return {{.about = about(volume),
+           .cause = "foreign_attachment",
+           .outlook = Outlook::stuck,
+           .text = fmt::format("Something other than Berth has attached volume {} to {}.",
+                               quote(volume.id.text), quote(join(volume.foreign_attachments, ", "))),
+           .next = "Berth leaves that attachment alone.",
+           .advice = {{"If nothing uses it there, detach it at the provider."}}}};
+}
+
+Chain trace_unserved(Inquiry& inquiry, const CsiVolume& volume) {
+  Chain plugin = trace_node_plugin(inquiry, volume.plugin_id, "");
+  if (plugin.empty()) plugin = trace_controller(inquiry, volume.plugin_id);
+  if (plugin.empty()) return {};
+  return because({.about = about(volume),
+                  .cause = "plugin_needed",
+                  .text = fmt::format("Volume {} cannot be taken into use without its plugin {}.",
+                                      quote(volume.id.text), quote(volume.plugin_id))},
+                 std::move(plugin));
+}
+
+struct IntentWords {
+  std::string_view doing;
+  std::string_view under_way;
+  std::string_view failed;
+};
+
+IntentWords words_for(VolumeIntent intent) {
+  if (intent == VolumeIntent::creating) return {"Creating", "creating", "create_failed"};
+  if (intent == VolumeIntent::deleting) return {"Deleting", "deleting", "delete_failed"};
+  return {"Expanding", "expanding", "expand_failed"};
+}
+
+}  // namespace
+
+Chain trace_intent(Inquiry& inquiry, const CsiVolume& volume) {
+  if (volume.intent == VolumeIntent::none) return {};
+  const IntentWords words = words_for(volume.intent);
+  const std::string call = fmt::format("{} volume {}", words.doing, quote(volume.id.text));
+  Step step{.about = about(volume), .cause = words.under_way};
+  if (Chain controller = trace_controller(inquiry, volume.plugin_id); !controller.empty()) {
+    step.text = call + " waits for its plugin's controller.";
+    return because(std::move(step), std::move(controller));
+  }
+  if (volume.setback.failures > 0) {
+    step.cause = words.failed;
+    return {with_setback(std::move(step), call, volume.setback, inquiry.now)};
+  }
+  step.text = volume.setback.error.empty() ? fmt::format("{} has been under way for {}.", call,
+                                                         roughly(inquiry.now - volume.modify_time))
+                                           : fmt::format("{} has to wait: {}", call, volume.setback.error);
+  return because(std::move(step), volume.external_id.empty() ? Chain() : trace_users(inquiry, volume));
+}
+
+Chain trace(Inquiry& inquiry, const CsiVolume& volume) {
+  if (Chain intent = trace_intent(inquiry, volume); !intent.empty()) return intent;
+  Chain worst = trace_users(inquiry, volume);
+  if (outlook_of(worst) != Outlook::ok) return worst;
+  keep_worse(worst, trace_foreign_use(volume));
+  keep_worse(worst, trace_unserved(inquiry, volume));
+  return worst;
+}
+
+Chain trace(Inquiry& inquiry, const HostVolume& volume) {
+  if (volume.state == HostVolumeState::ready) return {};
+  Step step{.about = about(volume), .cause = "host_volume_unavailable", .outlook = Outlook::stuck};
+  if (volume.state == HostVolumeState::pending || volume.deleting) {
+    step.cause = volume.deleting ? "deleting" : "creating";
+    step.outlook = Outlook::waiting;
+    step.text = fmt::format("Host volume {} waits for its node to {} it.", quote(volume.name),
+                            volume.deleting ? "delete" : "create");
+  } else {
+    step.text =
+        fmt::format("Host volume {} is unavailable: {}.", quote(volume.name), volume.state_description);
+  }
+  return because(std::move(step), trace_silence(inquiry, volume.node_id));
+}
+
+}  // namespace berth::why
