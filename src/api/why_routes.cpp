@@ -1,6 +1,7 @@
 #include "api/why_routes.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "api/exchanges.hpp"
@@ -13,6 +14,8 @@ namespace {
 // With any of these there is something to explain. Each link of a chain is checked for itself.
 constexpr std::string_view reads_something =
     "node:read|plugin:read|read-job|csi-read-volume|host-volume-read";
+
+constexpr Duration pause_between_lists = 1s;
 
 // A cause may lie in any of them.
 template <class... Tables>
@@ -56,11 +59,20 @@ void explain_one(server::Server& server, const Call& call) {
   });
 }
 
-void explain_troubled(server::Server& server, const Call& call) {
+void list_troubled(server::Server& server, const Call& call) {
   serve_read(server.context(), call, Explained::topics(), [&server, call](const store::State& state) {
     return answer_findings(server, why::explain_all(state, asker_of(server, call), namespace_of(call)),
                            [](const std::vector<Explanation>& all) { return to_json(all); });
   });
+}
+
+// The list looks at every allocation, and a busy cluster always has news. So a caller that waits is paced.
+void explain_troubled(server::Server& server, const Call& call) {
+  const Result<int64_t> index = call.integer("index");
+  if (!index || *index <= 0) return list_troubled(server, call);
+  const auto pause = std::make_shared<Subscription>(
+      server.context().executor.after(pause_between_lists, [&server, call] { list_troubled(server, call); }));
+  call.responder()->on_abandoned([pause] {});
 }
 
 }  // namespace

@@ -20,15 +20,6 @@ Step alloc_step(const Allocation& alloc, std::string_view cause, Outlook outlook
           .text = fmt::format("{} {}.", capitalized(mention(alloc)), state)};
 }
 
-// For what is over, and needs nobody any more.
-Chain as_history(Chain chain) {
-  for (Step& step : chain) {
-    step.outlook = Outlook::ok;
-    step.next.clear();
-  }
-  return chain;
-}
-
 Chain trace_claims(Inquiry& inquiry, const Allocation& alloc) {
   Chain worst;
   for (const Ref<CsiClaim>& claim : inquiry.state.csi_claims_by_alloc().of(alloc.id)) {
@@ -75,9 +66,18 @@ Chain trace_ended(Inquiry& inquiry, const Allocation& alloc) {
   }
   if (alloc.client_status == ClientStatus::complete && !is_over) return {};
 
+  if (const std::optional<Timestamp> time = delayed_replacement_of(inquiry.state, alloc)) {
+    Step step =
+        alloc_step(alloc, "replacement_delayed", Outlook::waiting, "is lost, and may still be running");
+    step.next =
+        fmt::format("It is replaced {}, when its node will have stopped it.", due(*time, inquiry.now));
+    return {std::move(step)};
+  }
+
   std::string state = "is " + to_string(alloc.client_status);
   if (alloc.client_status == ClientStatus::failed) state = "has failed";
-  if (!alloc.desired_description.empty()) state += fmt::format(" ({})", alloc.desired_description);
+  if (alloc.client_status != ClientStatus::failed && !alloc.desired_description.empty())
+    state += fmt::format(" ({})", alloc.desired_description);
   if (!alloc.next_allocation.empty()) state += ", and was replaced by " + short_id(alloc.next_allocation);
   Chain causes = alloc.client_status == ClientStatus::lost ? trace_silence(inquiry, alloc.node_id)
                                                            : trace_fault(inquiry, alloc);
@@ -139,6 +139,12 @@ int suspicion_of(const Allocation& alloc) {
 
 }  // namespace
 
+std::optional<Timestamp> delayed_replacement_of(const store::State& state, const Allocation& alloc) {
+  if (alloc.client_status != ClientStatus::lost || !alloc.next_allocation.empty()) return std::nullopt;
+  const Ref<Evaluation> follow_up = state.find<Evaluation>(alloc.followup_eval_id);
+  return follow_up && !is_terminal(*follow_up) ? follow_up->wait_until : std::nullopt;
+}
+
 Chain trace_fault(Inquiry& inquiry, const Allocation& alloc) {
   Chain tasks = trace_tasks(inquiry, alloc);
   return tasks.empty() ? trace_health(inquiry, alloc) : tasks;
@@ -154,8 +160,9 @@ Chain trace(Inquiry& inquiry, const Allocation& alloc) {
 }
 
 Chain trace_worst(Inquiry& inquiry, const std::vector<Ref<Allocation>>& allocs) {
-  // A job may have thousands that wait alike.
-  constexpr int most_troubled = 100;
+  // A job may have thousands that wait alike. One that is stuck among them shows when the others have moved
+  // on.
+  constexpr int most_troubled = 10;
   std::map<int, std::vector<const Allocation*>> by_suspicion;
   for (const Ref<Allocation>& alloc : allocs) {
     by_suspicion[suspicion_of(*alloc)].push_back(alloc.get());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ Chain trace(Inquiry& inquiry, const Allocation& alloc);
 Chain trace_worst(Inquiry& inquiry, const std::vector<Ref<Allocation>>& allocs);
 // What was wrong with its tasks, whether or not it still runs.
 Chain trace_fault(Inquiry& inquiry, const Allocation& alloc);
+// For a lost one whose replacement waits out its `stop_on_client_after`.
+std::optional<Timestamp> delayed_replacement_of(const store::State& state, const Allocation& alloc);
 
 // tasks.cpp
 Chain trace_tasks(Inquiry& inquiry, const Allocation& alloc);

@@ -102,6 +102,14 @@ Chain because(Step effect, Chain causes) {
   return causes;
 }
 
+Chain as_history(Chain chain) {
+  for (Step& step : chain) {
+    step.outlook = Outlook::ok;
+    step.next.clear();
+  }
+  return chain;
+}
+
 Outlook outlook_of(const Chain& chain) {
   Outlook worst = Outlook::ok;
   for (const Step& step : chain) {

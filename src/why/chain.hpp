@@ -47,6 +47,9 @@ using Chain = std::vector<Step>;
 
 Chain because(Step effect, Chain causes);
 
+// For what is over, and needs nobody any more.
+Chain as_history(Chain chain);
+
 // That of its worst step.
 Outlook outlook_of(const Chain& chain);
 bool is_stuck(const Chain& chain);

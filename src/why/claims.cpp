@@ -30,7 +30,7 @@ Chain trace_silent_holder(const store::State& state, const CsiClaim& claim, Chai
   Step& node = silence.back();
   node.cause = moves ? "lease_running_out" : "needs_fence";
   node.outlook = moves ? Outlook::waiting : Outlook::stuck;
-  node.text += " It may still be writing.";
+  node.text += " It may still be using the volume.";
   const std::string failover = server::failover_of(state, claim);
   node.next = failover.empty() ? "The volume is released when the node returns or is fenced."
                                : "The volume " + failover.substr(failover.find(' ') + 1) + ".";
@@ -61,8 +61,8 @@ Step rightful_holder(const CsiClaim& claim, const CsiClaim& holder) {
       .text = fmt::format("Allocation {} of job {} uses it as {}, which leaves no room for this use.",
                           short_id(holder.alloc_id), quote(holder.job_id), holder.capability.access_mode),
       .next = "The volume is handed over when that allocation stops."};
-  step.advice = {is_sibling ? Advice{"Give each allocation its own volume with per_alloc, or run one at a "
-                                     "time, with no canary."}
+  step.advice = {is_sibling ? Advice{"Give each of the job's allocations a volume of its own, or an "
+                                     "access_mode that lets them share."}
                             : Advice{"If that job no longer needs the volume, stop it.",
                                      command("job stop", holder.namespace_, {holder.job_id})}};
   return step;

@@ -58,12 +58,8 @@ Chain trace_failed_rollout(Inquiry& inquiry, const Deployment& deployment) {
   Chain causes = trace_newest_fault(inquiry, deployment);
   const Ref<Job> job = inquiry.state.find<Job>(store::owner_key(deployment));
   if (!job || job->version != deployment.job_version || job->create_index != deployment.job_create_index) {
-    step.next = "Nothing: the job has changed since.";
-    Chain history = because(std::move(step), std::move(causes));
-    for (Step& past : history) {
-      past.outlook = Outlook::ok;
-    }
-    return history;
+    step.text += " The job has changed since.";
+    return as_history(because(std::move(step), std::move(causes)));
   }
   step.next = "Nothing more of this version is rolled out.";
   for (const Ref<store::JobVersion>& version : inquiry.state.versions_of(*job)) {

@@ -90,6 +90,8 @@ Chain trace_health(Inquiry& inquiry, const Allocation& alloc) {
   // Outside a rollout, an old verdict holds nothing up.
   const Ref<Deployment> deployment = inquiry.state.find<Deployment>(alloc.deployment_id);
   if (!deployment || (!is_active(*deployment) && deployment->status != DeploymentStatus::failed)) return {};
+  // Failing makes it unhealthy too, which explains nothing.
+  if (alloc.client_status == ClientStatus::failed && verdict_event(alloc) == nullptr) return {};
   if (health_of(alloc) == false) return {judged_unhealthy(alloc)};
   if (!is_active(*deployment) || is_terminal(alloc)) return {};
   return {on_probation(alloc, inquiry.now)};

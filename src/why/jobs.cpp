@@ -69,7 +69,9 @@ Chain trace_job(Inquiry& inquiry, const Job& job) {
   }
 
   std::vector<Ref<Allocation>> allocs = inquiry.state.allocations_by_job().list(store::job_key(job));
-  std::erase_if(allocs, [&](const Ref<Allocation>& alloc) { return !fills_a_place(job, *alloc); });
+  std::erase_if(allocs, [&](const Ref<Allocation>& alloc) {
+    return !fills_a_place(job, *alloc) && !delayed_replacement_of(inquiry.state, *alloc);
+  });
   Step count = head_count(job, allocs);
   Chain worst = std::move(rollout);
   if (!is_stuck(worst)) keep_worse(worst, trace_worst(inquiry, allocs));

@@ -67,11 +67,11 @@ Chain trace_refusal(Inquiry& inquiry, const Node& node) {
 
 Chain trace(Inquiry& inquiry, const Node& node) {
   if (Chain silence = trace_silence(inquiry, node.id); !silence.empty()) {
-    silence.front().next = "It takes work again as soon as its agent reconnects.";
+    silence.front().next = "The node takes work again as soon as its agent reconnects.";
     Chain volumes = trace_held_volumes(inquiry, node);
     if (volumes.empty()) return silence;
     // The node's own step is at the end of that chain, and would be told twice.
-    silence.front().cause = volumes.back().cause;
+
     Step& held = volumes.front();
     held.next = std::move(volumes.back().next);
     held.advice = std::move(volumes.back().advice);

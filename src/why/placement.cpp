@@ -62,16 +62,15 @@ struct Obstacle {
 
 // What rules out the nodes that came nearest goes first: a node is found full only if it suits in all else.
 constexpr Obstacle obstacles[] = {
-    {"memory", "out_of_memory_to_place", "Ask for less memory, stop other work, or add a node.",
+    {"memory", "memory_exhausted", "Ask for less memory, stop other work, or add a node.", trace_shortage},
+    {"cpu", "cpu_exhausted", "Ask for less cpu, stop other work, or add a node.", trace_shortage},
+    {"cores", "cores_exhausted", "Ask for fewer cores, stop other work, or add a node."},
+    {"disk", "disk_exhausted", "Ask for a smaller ephemeral_disk, stop other work, or add a node.",
      trace_shortage},
-    {"cpu", "out_of_cpu", "Ask for less cpu, stop other work, or add a node.", trace_shortage},
-    {"cores", "out_of_cores", "Ask for fewer cores, stop other work, or add a node."},
-    {"disk", "out_of_disk", "Ask for a smaller ephemeral_disk, stop other work, or add a node.",
-     trace_shortage},
-    {"max allocation exceeded", "out_of_allocations", "Raise the nodes' node_max_allocs, or add a node."},
+    {"max allocation exceeded", "allocations_exhausted", "Raise the nodes' node_max_allocs, or add a node."},
     {"network: reserved port collision *", "port_taken",
      "Use a dynamic port or another static one, or add a node.", trace_port},
-    {"network: *", "out_of_ports", "Widen the nodes' range of dynamic ports, or add a node."},
+    {"network: *", "ports_exhausted", "Widen the nodes' range of dynamic ports, or add a node."},
     {"distinct_*", "distinct", "Add a node that differs, or lower the group's count."},
     {"CSI volume * does not exist in namespace *", "volume_missing",
      "Create or register the volume, or correct the volume block's source.", nullptr},

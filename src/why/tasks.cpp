@@ -54,7 +54,12 @@ constexpr Reading failure_readings[] = {
 
 // Of a task that has yet to start.
 constexpr Reading wait_readings[] = {
-    {"Template", "Missing: *vault.*", "vault_secret_missing", "waits for Vault", vault_advice, tries_again},
+    {"Template", "Missing:* secret \"*", "vault_secret_missing", "waits for Vault", vault_advice,
+     tries_again},
+    {"Template", "Missing:* secrets \"*", "vault_secret_missing", "waits for Vault", vault_advice,
+     tries_again},
+    {"Template", "Missing:* pkiCert \"*", "vault_secret_missing", "waits for Vault", vault_advice,
+     tries_again},
     {"Template", "*", "template_waiting", "waits for a template",
      "Provide what is missing, or correct the template.",
      "The task starts as soon as the template can be rendered."},
@@ -165,7 +170,7 @@ class TaskCase {
         told.outlook = Outlook::ok;
         told.question.reset();  // The end of its log is no longer about that.
       }
-    } else if (state_.state == TaskPhase::pending) {
+    } else if (state_.state == TaskPhase::pending && !is_terminal(alloc_)) {
       told.next = fmt::format("The node tries again {} ({}).",
                               due(saturating_add(outcome->time, outcome->start_delay), now_),
                               to_lower(outcome->restart_reason));
@@ -174,11 +179,10 @@ class TaskCase {
   }
 
   Step exit(const TaskEvent& event) const {
-    const std::string history = fmt::format(
-        "{} ago{}.", roughly(now_ - event.time),
-        state_.restarts > 0
-            ? fmt::format(", and has had {}", count_of(static_cast<int64_t>(state_.restarts), "restart"))
-            : "");
+    const auto restarts = static_cast<int64_t>(state_.restarts);
+    const std::string history =
+        fmt::format("({} ago{}).", roughly(now_ - event.time),
+                    restarts > 0 ? ", " + count_of(restarts, "restart") + " so far" : "");
     const auto oom = event.details.find("oom_killed");
     if (oom != event.details.end() && oom->second == "true") {
       Step told = step(

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "base/random.hpp"
+#include "base/glob.hpp"
 #include "base/text.hpp"
 #include "volumes/retry.hpp"
 #include "why/causes.hpp"
@@ -83,12 +83,17 @@ Step ailing_mount(const CsiClaim& claim) {
 
 Step with_setback(Step step, std::string_view call, const Setback& setback, Timestamp now) {
   std::string_view error = setback.error;
-  if (error.ends_with(volumes::not_repeated)) error.remove_suffix(volumes::not_repeated.size());
-  step.text = fmt::format("{} has failed {}: {}", call,
+  const bool is_repeated = !error.ends_with(volumes::not_repeated);
+  if (!is_repeated) error.remove_suffix(volumes::not_repeated.size());
+  // A call that outlasts its deadline gets no answer, and its repetitions are turned away while it runs.
+  const bool is_slow =
+      matches_glob("* got no answer: *", error) || matches_glob("* failed with ABORTED: *", error);
+  if (is_slow) step.cause = "plugin_slow";
+  step.text = fmt::format("{} {} {}: {}", call, is_slow ? "is slow, and has been tried" : "has failed",
                           setback.failures == 1 ? "once" : count_of(setback.failures, "time"), error);
-  if (setback.failures >= failures_when_stuck || !setback.next_retry) step.outlook = Outlook::stuck;
-  step.next = setback.next_retry ? fmt::format("The next try is {}.", due(*setback.next_retry, now))
-                                 : capitalized(std::string(volumes::not_repeated.substr(2))) + ".";
+  if (setback.failures >= failures_when_stuck || !is_repeated) step.outlook = Outlook::stuck;
+  step.next = is_repeated ? fmt::format("The next try is {}.", due(setback.next_retry.value_or(now), now))
+                          : capitalized(std::string(volumes::not_repeated.substr(2))) + ".";
   return step;
 }
 

@@ -22,6 +22,15 @@ Chain trace_users(Inquiry& inquiry, const CsiVolume& volume) {
   return worst;
 }
 
+Chain trace_given_up(const CsiVolume& volume) {
+  if (volume.setback.error.empty()) return {};
+  return {{.about = about(volume),
+           .cause = "change_refused",
+           .outlook = Outlook::ok,
+           .text = fmt::format("Volume {} can be used, but its last change was given up: {}",
+                               quote(volume.id.text), volume.setback.error)}};
+}
+
 Chain trace_foreign_use(const CsiVolume& volume) {
   if (volume.foreign_attachments.empty()) return {};
   return {{.about = about(volume),
@@ -69,7 +78,12 @@ Chain trace_intent(Inquiry& inquiry, const CsiVolume& volume) {
   }
   if (volume.setback.failures > 0) {
     step.cause = words.failed;
-    return {with_setback(std::move(step), call, volume.setback, inquiry.now)};
+    step = with_setback(std::move(step), call, volume.setback, inquiry.now);
+    if (!volume.setback.next_retry && volume.unanswered_by.empty()) {
+      step.outlook = Outlook::stuck;
+      step.next = "It is tried again when the volume or its plugin changes.";
+    }
+    return {std::move(step)};
   }
   step.text = volume.setback.error.empty() ? fmt::format("{} has been under way for {}.", call,
                                                          roughly(inquiry.now - volume.modify_time))
@@ -81,6 +95,7 @@ Chain trace(Inquiry& inquiry, const CsiVolume& volume) {
   if (Chain intent = trace_intent(inquiry, volume); !intent.empty()) return intent;
   Chain worst = trace_users(inquiry, volume);
   if (outlook_of(worst) != Outlook::ok) return worst;
+  keep_worse(worst, trace_given_up(volume));
   keep_worse(worst, trace_foreign_use(volume));
   keep_worse(worst, trace_unserved(inquiry, volume));
   return worst;

@@ -9,6 +9,7 @@
 #include "cli/monitor.hpp"
 #include "cli/session.hpp"
 #include "fake_console.hpp"
+#include "model/explanation.hpp"
 #include "model/job_summary.hpp"
 
 namespace berth::cli {
@@ -133,8 +134,16 @@ TEST_F(Remote, MonitorBlocksOnTheIndexAndOutlastsAnOutage) {
 }
 
 TEST_F(Remote, MonitorTellsPlacementFailureApart) {
-  evaluation_ends({.id = "e", .blocked_eval = "b", .failed_tg_allocs = {{"g", {}}}});
+  evaluation_ends({.id = "e", .job_id = "j", .blocked_eval = "b", .failed_tg_allocs = {{"g", {}}}});
+  answer("/v1/why/j?kind=job",
+         Explanation{.subject = {.id = "j", .name = "j"},
+                     .verdict = Outlook::stuck,
+                     .chain = {{.subject = {.id = "j"}, .text = "Unplaced.", .detail = {"told already"}},
+                               {.text = "Two\nlines\x1b[2J", .detail = {"news"}}}});
   EXPECT_EQ(monitor(), exit_not_placed);
+  EXPECT_THAT(console_.out, HasSubstr("Job \"j\" is stuck:\n      Unplaced.\n      -> Two lines"));
+  EXPECT_THAT(console_.out, HasSubstr("| news"));
+  EXPECT_THAT(console_.out, Not(HasSubstr("\x1b")));
   evaluation_ends({.id = "e", .status = EvalStatus::failed});
   EXPECT_EQ(monitor(), exit_failure);
 }
@@ -144,7 +153,8 @@ TEST_F(Remote, MonitorMovesOnFromACanceledEvaluation) {
   answer("/v1/job/j/evaluations",
          std::vector<Evaluation>{{.id = "earlier", .status = EvalStatus::complete, .modify_index = 4},
                                  {.id = "later", .modify_index = 6}});
-  evaluation_ends({.id = "later", .failed_tg_allocs = {{"g", {}}}});
+  evaluation_ends({.id = "later", .job_id = "j", .failed_tg_allocs = {{"g", {}}}});
+  expect("/v1/why/j?kind=job", Response{.status = 404});  // As from an agent that is too old.
   EXPECT_EQ(monitor(), exit_not_placed);
 }
 
@@ -157,6 +167,7 @@ TEST_F(Remote, ASuccessfulRollbackIsStillAFailure) {
                           .status = DeploymentStatus::failed};
   answer("/v1/deployment/d", failed);
   answer("/v1/deployment/allocations/d", std::vector<AllocationStub>());
+  answer("/v1/why/j?kind=job", Explanation());
   answer("/v1/job/j", Job{.version = 2});
   answer("/v1/job/j/deployments", std::vector{failed}, 3);
   answer("/v1/job/j/deployments?index=3&wait=10s",
