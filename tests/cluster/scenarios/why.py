@@ -98,14 +98,14 @@ def scenario_busy_unmount(c: Cluster) -> None:
         return job(name, request, task(IDLE, block("volume_mount", volume="data", destination="/data"), driver="exec"))
 
     client = boot(c)
-    c.submit(user("first"))
+    c.own.submit(user("first"))
     c.wait_running("first")
     agent = Path(f"/proc/{client.process.pid}")
     claim = c.api("/v1/volume/csi/data")["Claims"][0]["ID"]
     target = next(line.split()[4] for line in (agent / "mountinfo").read_text().splitlines() if claim[:8] in line)
     with Path(f"{agent}/root{target}/left-open").open("w"):
         c.run("job", "stop", "-detach", "first")
-        c.submit(user("second"))
+        c.own.submit(user("second"))
         text = wait_cause(c, "second", "unmount_failed", "busy")
         assert 'waits for volume "data"' in text and "The next try is" in text and "fuser" in text, text
     wait_status(c, "second", "running")
