@@ -217,7 +217,7 @@ TEST_F(Attach, TheDetachKeepsItsSecretsWhenTheVolumeIsForgotten) {
 TEST(ServerCrash, AReleaseIsResumedAtOnceFromAnyStep) {
   bool was_under_way = true;
   for (int steps = 0; was_under_way; steps += 2) {
-    Cluster cluster(1, 1);
+    Cluster cluster(1, {.machines = 1});
     cluster.submit({});
     cluster.run(1s);
     cluster.request("DELETE /v1/job/db");
@@ -225,12 +225,12 @@ TEST(ServerCrash, AReleaseIsResumedAtOnceFromAnyStep) {
     for (int step = 0; step < steps; ++step) {
       cluster.step();
     }
-    was_under_way = !cluster.leftovers().empty();
-    cluster.kill_server();
-    cluster.start_server();
+    was_under_way = !volume_leftovers(cluster).empty();
+    cluster.kill_servers();
+    cluster.start_servers();
     cluster.run(1s);
-    ASSERT_THAT(cluster.leftovers(), IsEmpty()) << steps;
-    ASSERT_THAT(cluster.provider.violations, IsEmpty()) << steps;
+    ASSERT_THAT(volume_leftovers(cluster), IsEmpty()) << steps;
+    ASSERT_THAT(cluster.chronicle.violations, IsEmpty()) << steps;
   }
 }
 
@@ -253,6 +253,33 @@ TEST_F(Attach, SomeoneElsesAttachmentIsOnlyReported) {
   cluster.run(2min);
   EXPECT_THAT(cluster.volume()->foreign_attachments, ElementsAre("rescue-host"));
   EXPECT_EQ(provider.count(detach), 0U);
+}
+
+// Whichever machine is the controller is paused with the detach unread.
+TEST(StaleCall, IsRefusedByAnAgentThatHasBeenMarkedDown) {
+  Cluster cluster(1, {.machines = 3});
+  cluster.submit({});
+  cluster.run(2s);
+  const std::string controller = cluster.provider.calls.front().instance.substr(0, 2);
+  JobPlan plan{.machine = controller == "m1" ? "m2" : "m1"};
+  cluster.submit(plan);
+  cluster.run(2s);
+  std::ranges::find(cluster.machines, controller, &Machine::name)->agent.pause(40s);
+  cluster.request("DELETE /v1/job/db");
+  cluster.run(25s);
+  cluster.submit(plan);
+  cluster.run(30s);
+  EXPECT_THAT(cluster.who(), ElementsAre("db@" + plan.machine));
+  EXPECT_THAT(cluster.chronicle.violations, IsEmpty());
+}
+
+TEST(SharedOnOneNode, IsNotTiedToTheNodeOfAUserInAnotherMode) {
+  Cluster cluster(1, {});
+  cluster.submit({.memory_mb = machine_memory_mb});
+  cluster.run(1s);
+  cluster.submit({.id = "pair", .mode = "single-node-multi-writer", .count = 2});
+  cluster.run(1s);
+  EXPECT_EQ(cluster.state().table<CsiClaim>().size(), 3U);
 }
 
 }  // namespace
