@@ -8,7 +8,7 @@ namespace {
 
 class WhyVolume : public VolumeTest {
  protected:
-  explicit WhyVolume(bool with_leases = false) : VolumeTest(true, 2, with_leases) {}
+  explicit WhyVolume(const Shape& shape = {}) : VolumeTest(shape) {}
 
   void expect_why(const std::string& id, const std::string& outline,
                   const std::vector<std::string>& phrases = {}) {
@@ -34,7 +34,7 @@ class WhyVolume : public VolumeTest {
 
 class WhyVolumeWithLeases : public WhyVolume {
  protected:
-  WhyVolumeWithLeases() : WhyVolume(true) {}
+  WhyVolumeWithLeases() : WhyVolume({.has_leases = true}) {}
 };
 
 TEST_F(WhyVolume, EachStepOnTheWayInThatFails) {
@@ -137,7 +137,7 @@ TEST_F(WhyVolume, AnOfflineExpansionKeepsNewcomersOut) {
 TEST(WhyUnderFaults, AJobWhoseAllocationIsPendingIsNeverOk) {
   int pending = 0;
   for (uint64_t seed = 1; seed <= 5; ++seed) {
-    Cluster cluster(seed, 3, true, true, seed % 2 == 0);
+    Cluster cluster(seed, {.machines = 3, .has_leases = seed % 2 == 0});
     cluster.provider.fault_for = [&](const CallRecord&) {
       return Fault{.kind = cluster.random.below(3) == 0 ? Fault::Kind::refused : Fault::Kind::none};
     };
@@ -148,7 +148,8 @@ TEST(WhyUnderFaults, AJobWhoseAllocationIsPendingIsNeverOk) {
       if (deed == 2) cluster.request("DELETE /v1/job/rival?purge=true");
       if (deed == 3) cluster.request("PUT /v1/system/gc");
       if (deed == 4) machine.crash_tasks();
-      if (deed > 4) machine.cut_off(deed == 5);
+      if (deed == 5) cluster.cut_off(machine);
+      if (deed > 5) cluster.reconnect(machine);
       cluster.run(1ms * cluster.random.below(10'000));
 
       const why::Asker asker{cluster.executor.wall_time(),
