@@ -1,1 +1,1 @@
-berth_test(sim USES simulator)
+berth_test(sim USES simulator why)
