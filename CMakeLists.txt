@@ -12,6 +12,7 @@ set(BERTH_LIBRARIES
     adapters/etcd adapters/probes adapters/vault local_plugin artifacts api config cli agent)
 
 enable_testing()
+add_subdirectory(ui)
 foreach(folder IN LISTS BERTH_LIBRARIES)
   berth_add_folder(src/${folder})
 endforeach()

@@ -5,6 +5,7 @@
 #include "agent/exposure.hpp"
 #include "agent/extra_headers.hpp"
 #include "agent/telemetry.hpp"
+#include "agent/web_interface.hpp"
 #include "api/agent_routes.hpp"
 #include "api/client_routes.hpp"
 #include "api/monitor_routes.hpp"
@@ -43,6 +44,7 @@ Status Agent::start(const Surroundings& around) {
     router_.add({api::vouch_route(client_->client())});
   }
   router_.add(routes);
+  router_.add(api::ui_routes(ui_site(around.plan.config().ui)));
   router_.add(telemetry_routes(around, server_ ? &*server_ : nullptr, client_ ? &client_->client() : nullptr,
                                snapshots_.metrics()));
   router_.set_gate(server_ ? server_->gate() : client_gate(around, client_->client(), *audit));

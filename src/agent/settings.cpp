@@ -4,6 +4,7 @@
 
 #include "agent/access.hpp"
 #include "agent/supply_settings.hpp"
+#include "agent/web_interface.hpp"
 #include "base/text.hpp"
 #include "config/show.hpp"
 #include "tzdb/system_zones.hpp"
@@ -234,7 +235,7 @@ Node configured_node(const Plan& plan) {
 }
 
 api::AgentInfo agent_info(const Plan& plan) {
-  return {.config = {to_public_json(plan.loaded, plan.addresses)}};
+  return {.config = {to_public_json(plan.loaded, plan.addresses)}, .ui = shown_ui_config(plan.config().ui)};
 }
 
 }  // namespace berth::agent

@@ -28,14 +28,11 @@ Map<StringMap> stats_of(const AgentInfo& agent) {
   return stats;
 }
 
-// Whatever the ui block says, there is no web interface. Unless it reads so here, Nomad's command
-// line prints links to one.
-void write_config(JsonWriter& out, const RawJson& config) {
-  const RawJson no_interface{R"({"Enabled":false,"ShowCLIHints":false})"};
+void write_config(JsonWriter& out, const AgentInfo& agent) {
   out.begin_object();
-  if (const Result<JsonDocument> document = JsonDocument::parse(config.text)) {
+  if (const Result<JsonDocument> document = JsonDocument::parse(agent.config.text)) {
     document->root().for_each_member([&](std::string_view key, JsonNode value) {
-      write_json_member(out, key, key == "UI" ? no_interface : value.to_raw());
+      write_json_member(out, key, key == "UI" ? agent.ui : value.to_raw());
     });
   }
   out.end_object();
@@ -45,7 +42,7 @@ void self(const AgentInfo& agent, const Call& call) {
   JsonWriter out;
   out.begin_object();
   out.key("config");
-  write_config(out, agent.config);
+  write_config(out, agent);
   write_json_member(out, "member", agent.servers ? member_of(agent.servers().list().front()) : Member());
   write_json_member(out, "stats", stats_of(agent));
   out.end_object();

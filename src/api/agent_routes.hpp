@@ -17,6 +17,7 @@ struct ClientState {
 
 struct AgentInfo {
   RawJson config;                                    // Without secrets.
+  RawJson ui;                                        // Stands in for the config's block of that name.
   std::function<const peers::Directory&()> servers;  // Empty if the agent is no server.
   std::function<ClientState()> client;               // Empty if the agent is no client.
 };

@@ -71,6 +71,15 @@ Response answer_preflight(const Request& request) {
   return response;
 }
 
+// A page cannot give a WebSocket a header, and a query is apt to be logged. So its token comes as a protocol.
+void take_offered_token(Request& request) {
+  constexpr std::string_view offer = "berth, berth.token.";
+  const auto protocols = request.headers.find("sec-websocket-protocol");
+  if (protocols == request.headers.end() || !protocols->second.starts_with(offer)) return;
+  request.headers.try_emplace("x-nomad-token", protocols->second.substr(offer.size()));
+  protocols->second = "berth";
+}
+
 }  // namespace
 
 Status judge_browser(const Request& request, const BrowserRules& rules) {
@@ -103,6 +112,7 @@ Handler guard_against_pages(Handler handler, BrowserRules rules) {
     if (is_preflight(request)) return responder->send(answer_preflight(request));
     // It is judged here. A node that the request goes on to knows nothing of this agent's rules.
     request.headers.erase("origin");
+    take_offered_token(request);
     handler(std::move(request), std::move(responder));
   };
 }

@@ -11,6 +11,7 @@
 #include "server/fencing.hpp"
 #include "server/provisioning/disks.hpp"
 #include "server/provisioning/provisioner.hpp"
+#include "server/volume_history.hpp"
 
 namespace berth::api {
 namespace {
@@ -62,6 +63,16 @@ void read(Server& server, const Call& call) {
   topics.push_back(store::topic<Allocation>());
   serve_read(server.context(), call, std::move(topics),
              [call](const store::State& state) { return answer_csi_volume(state, call); });
+}
+
+void read_history(Server& server, const Call& call) {
+  const auto answer = [call](const store::State& state) {
+    const uint64_t index = std::max(index_of_table<VolumeEvent>(state), index_of_table<CsiVolume>(state));
+    const Result<Ref<CsiVolume>> volume = server::find_csi_volume(state, namespace_of(call), {call.id()});
+    if (!volume) return refuse(index, volume.error());
+    return answer_with(index, server::history_of(state, (*volume)->namespace_, (*volume)->id));
+  };
+  serve_read(server.context(), call, {store::topic<VolumeEvent>(), store::topic<CsiVolume>()}, answer);
 }
 
 // The volumes of one request are taken in turn, and the first that fails ends it.
@@ -235,6 +246,7 @@ Routes csi_volume_routes(Server& server) {
   };
   return {
       {Verb::get, "/v1/volume/csi/{id}", "csi-read-volume", on(read)},
+      {Verb::get, "/v1/volume/csi/{id}/history", "csi-read-volume", on(read_history)},
       {Verb::put, "/v1/volume/csi/{id}", "csi-write-volume plugin:read", on(register_volume)},
       {Verb::remove, "/v1/volume/csi/{id}", "csi-write-volume", on(deregister)},
       {Verb::put, "/v1/volume/csi/{id}/create", "csi-write-volume plugin:read", on(create)},

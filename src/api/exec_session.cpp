@@ -204,7 +204,10 @@ Result<Response> accept_websocket(const Request& request) {
   if (base64_decode(key).value_or("").size() != key_bytes) {
     return invalid("Sec-WebSocket-Key must be {} bytes in Base64", key_bytes);
   }
-  return Response{101, {{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", websocket::accept_key(key)}}, ""};
+  Response head{101, {{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", websocket::accept_key(key)}}, ""};
+  // A browser hangs up unless a protocol that it offered is confirmed.
+  if (header(request, "sec-websocket-protocol") == "berth") head.headers["Sec-WebSocket-Protocol"] = "berth";
+  return head;
 }
 
 void serve_command(Executor& executor, ExecSetup setup, const std::shared_ptr<Responder>& responder) {

@@ -23,8 +23,9 @@ struct ParseRequest {
   std::string variables;
   bool canonicalize = false;
   bool hcl_v1 = false;
+  bool validate = false;  // Berth's own: also refuse an invalid job, with each fault at its line.
 };
-BOOST_DESCRIBE_STRUCT(ParseRequest, (), (job_hcl, variables, canonicalize, hcl_v1))
+BOOST_DESCRIBE_STRUCT(ParseRequest, (), (job_hcl, variables, canonicalize, hcl_v1, validate))
 
 // Each route reads its own few of these.
 struct VersionRequest {
@@ -59,7 +60,7 @@ class SealedEnvironment final : public hcl::Environment {
   }
 };
 
-Result<std::string> parse_job(std::string_view body) {
+Result<std::string> parse_job(std::string_view body, const server::Settings& settings) {
   Result<ParseRequest> request = from_json<ParseRequest>(body);
   if (!request) return request.error();
   if (request->job_hcl.empty()) return invalid("JobHCL is empty");
@@ -68,13 +69,21 @@ Result<std::string> parse_job(std::string_view body) {
   options.variables.files.push_back({"variables.hcl", std::move(request->variables)});
   jobspec::JobFile file = jobspec::parse_job_file("input.hcl", request->job_hcl, options);
   if (!file.job) return Error{ErrorKind::invalid, render(file.diagnostics)};
+  if (request->validate) {
+    JobRegisterRequest trial{.job = file.job};
+    const Diagnostics faults = jobspec::locate_findings(file, server::prepare_job(trial, "", settings));
+    if (has_errors(faults)) return Error{ErrorKind::invalid, render(faults)};
+  }
   if (request->canonicalize) apply_defaults(*file.job);
   return to_json(*file.job);
 }
 
 void parse(const Context& context, const Call& call) {
   compute(
-      context.executor, [request = call.shared_request()] { return parse_job(request->body); },
+      context.executor,
+      [request = call.shared_request(), settings = context.settings] {
+        return parse_job(request->body, settings);
+      },
       [call](Result<std::string> json) {
         json ? call.reply_json(std::move(*json)) : call.fail(json.error());
       });

@@ -12,6 +12,16 @@ using server::Edit;
 using store::State;
 using store::topic;
 
+// What a node has given to allocations that have not ended.
+struct NodeLoad {
+  std::string node_id;
+  int allocations = 0;
+  int64_t cpu = 0;
+  int64_t memory_mb = 0;
+  int64_t disk_mb = 0;
+};
+BOOST_DESCRIBE_STRUCT(NodeLoad, (), (node_id, allocations, cpu, memory_mb, disk_mb))
+
 void write_node(JsonWriter& out, const Ref<Node>& node) {
   write_json(out, *node);
 }
@@ -48,6 +58,18 @@ void list_nodes(const Context& context, const Call& call) {
     std::vector<Ref<Node>> nodes = state.table<Node>().with_prefix(call.text("prefix"));
     std::erase_if(nodes, [&](const Ref<Node>& node) { return !is_in_pool_of(call, node->node_pool); });
     return answer_list(context.executor, index_of_table<Node>(state), std::move(nodes), form);
+  });
+}
+
+void list_node_loads(const Context& context, const Call& call) {
+  serve_read(context, call, {topic<Node>(), topic<Allocation>()}, [](const State& state) {
+    std::vector<NodeLoad> loads;
+    for (const auto& [id, node] : state.table<Node>().rows()) {
+      const store::NodeUsage& usage = state.usage_of(id);
+      loads.push_back({id, usage.allocations, usage.cpu_shares, usage.memory_mb, usage.disk_mb});
+    }
+    return answer_with(std::max(index_of_table<Node>(state), index_of_table<Allocation>(state)),
+                       std::move(loads));
   });
 }
 
@@ -116,6 +138,7 @@ Routes node_routes(server::Server& server) {
   const Context& context = server.context();
   return {
       {Verb::get, "/v1/nodes", "node:read", with(context, list_nodes)},
+      {Verb::get, "/v1/nodes/usage", "node:read", with(context, list_node_loads)},
       {Verb::get, "/v1/node/pool/{id}/nodes", "node:read node_pool:read", with(context, list_nodes)},
       {Verb::get, "/v1/node/{id}", "node:read", with(context, read_node)},
       {Verb::get, "/v1/node/{id}/allocations", "node:read", with(context, node_allocations)},

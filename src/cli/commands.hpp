@@ -43,6 +43,7 @@ std::vector<Command> system_commands();
 std::vector<Command> variable_commands();
 std::vector<Command> variable_lock_commands();
 std::vector<Command> tls_commands();
+std::vector<Command> ui_commands();
 std::vector<Command> volume_commands();
 
 }  // namespace berth::cli

@@ -41,7 +41,7 @@ constexpr std::string_view absent_commands =
     "debug,operator gossip,"
     "operator raft info,operator raft logs,operator raft state,operator raft transfer-leadership,"
     "operator snapshot agent,operator snapshot redact,operator snapshot state,operator utilization,"
-    "quota,recommendation,sentinel,setup,system reconcile,ui";
+    "quota,recommendation,sentinel,setup,system reconcile";
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
@@ -162,7 +162,7 @@ std::vector<Command> built_in_commands() {
         snapshot_commands,   status_commands,     system_commands,        volume_commands,
         keyring_commands,    variable_commands,   variable_lock_commands, agent_watch_commands,
         tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands,
-        backup_commands}) {
+        backup_commands,     ui_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

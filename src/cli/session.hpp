@@ -67,7 +67,7 @@ inline constexpr Flag template_flag{
     .name = "t",
     .value = "template",
     .refusal = "Berth has no Go templates yet; use -json with a tool such as jq"};
-inline constexpr Flag ui_flag{.name = "ui", .refusal = "Berth has no web interface yet"};
+inline constexpr Flag ui_flag{.name = "ui", .refusal = "run \"berth ui ID\" to open a page"};
 inline constexpr Flag stats_flag{"stats", "", "Show resource usage in detail."};
 
 }  // namespace berth::cli

@@ -180,7 +180,7 @@ constexpr Support table[] = {
      "tasks log in to Vault with their workload identities, and their role decides what they get"},
     {warns, "telemetry", "Berth pushes its metrics nowhere, and puts no meta in their labels"},
     {warns, "reporting enable_debug client.stats", "Berth publishes no reports or profiles"},
-    {warns, "ui", "Berth has no web interface"},
+    {warns, "ui.consul ui.vault", "the web interface has no links to Consul or Vault"},
     {warns, "rpc server.start_timeout", "Berth has limits and timeouts of its own"},
     {warns, "log_include_location eventlog server.log_file client.log_file",
      "Berth has one log, whose lines name no source file"},

@@ -1,5 +1,6 @@
 #include "model/csi_claim.hpp"
 #include "model/lease.hpp"
+#include "model/volume_event.hpp"
 
 namespace berth {
 
@@ -10,5 +11,6 @@ BERTH_DEFINE_JSON(CsiInfo);
 BERTH_DEFINE_JSON(CsiPlugin);
 BERTH_DEFINE_JSON(CsiVolume);
 BERTH_DEFINE_JSON(NodeLease);
+BERTH_DEFINE_JSON(VolumeEvent);
 
 }  // namespace berth

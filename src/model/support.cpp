@@ -67,8 +67,6 @@ constexpr std::string_view agents_token = "the service is registered with the ag
 constexpr auto table = std::to_array<UnsupportedField>({
     {"job.multiregion", refuse, "the job would run in one region only",
      +[](const Job& job) { return at("multiregion", job.multiregion.has_value()); }},
-    {"job.ui", warn, "the description and links are not shown",
-     +[](const Job& job) { return at("ui", job.ui.has_value()); }},
 
     {"group.service.connect", refuse, no_mesh,
      +[](const TaskGroup& group) { return connect_in(group.services); }},

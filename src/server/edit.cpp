@@ -8,6 +8,7 @@
 #include "server/launches/timetables.hpp"
 #include "server/launches/turns.hpp"
 #include "server/secrets/root_keys.hpp"
+#include "server/volume_history.hpp"
 
 namespace berth::server {
 
@@ -27,6 +28,7 @@ void Edit::commit() {
   update_children_summaries(*this);
   settle_plugins(*this);
   settle_claims(*this);
+  record_volume_history(*this);
   transaction_.commit();
 }
 

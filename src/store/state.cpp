@@ -105,6 +105,10 @@ std::string key_of(const HostVolumeClaim& claim) {
   return claim.id;
 }
 
+std::string key_of(const VolumeEvent& event) {
+  return version_key(volume_key(event.namespace_, event.volume_id), event.serial);
+}
+
 std::string key_of(const CsiPlugin& plugin) {
   return plugin.id;
 }

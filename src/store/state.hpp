@@ -26,6 +26,7 @@
 #include "model/scaling_history.hpp"
 #include "model/scheduler_config.hpp"
 #include "model/variable.hpp"
+#include "model/volume_event.hpp"
 #include "store/keys.hpp"
 #include "store/launch_index.hpp"
 #include "store/node_usage.hpp"
@@ -83,13 +84,15 @@ std::string key_of(const Variable& variable);
 std::string key_of(const AclPolicy& policy);
 std::string key_of(const AclRole& role);
 std::string key_of(const AclToken& token);
+std::string key_of(const VolumeEvent& event);
 
 // Every stored type, each before those that refer to it.
 using StoredTypes =
     boost::mp11::mp_list<Cluster, Absentee, UnsweptDisk, RootKey, Namespace, SchedulerConfig, NodePool, Node,
                          Job, JobVersion, JobSummary, Allocation, Evaluation, Deployment, HostVolume,
                          HostVolumeClaim, CsiPlugin, CsiVolume, CsiClaim, CsiAttachment, Timetable, ChildTurn,
-                         DependencyWait, ScalingHistory, Variable, AclPolicy, AclRole, AclToken, NodeLease>;
+                         DependencyWait, ScalingHistory, Variable, AclPolicy, AclRole, AclToken, NodeLease,
+                         VolumeEvent>;
 
 // A tuple with a Holder<T> for each stored type.
 template <template <class> class Holder>
@@ -114,7 +117,7 @@ inline constexpr std::array<std::string_view, boost::mp11::mp_size<StoredTypes>:
     "csi_plugins", "csi_volumes",      "csi_claims",       "csi_attachments",
     "timetables",  "child_turns",      "dependency_waits", "scaling_histories",
     "variables",   "acl_policies",     "acl_roles",        "acl_tokens",
-    "node_leases"};
+    "node_leases", "volume_events"};
 
 // All that a server knows: tables, and the indexes that follow from them. Plain data, with no I/O.
 class State {

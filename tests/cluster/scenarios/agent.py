@@ -119,9 +119,9 @@ def scenario_cgroup_parent(c: Cluster) -> None:
         assert "/a/b/shims.scope" in Path("/proc", shim, "cgroup").read_text()
 
 
-def scenario_no_links_to_a_web_interface(c: Cluster) -> None:
+def scenario_no_links_to_the_web_interface_unless_asked_for(c: Cluster) -> None:
     boot(c)
-    assert c.api("/v1/agent/self")["config"]["UI"] == {"Enabled": False, "ShowCLIHints": False}
+    assert c.api("/v1/agent/self")["config"]["UI"]["ShowCLIHints"] is False
     run_sleeper(c, c.home / "pid")
     for command in (["job", "status", "sleeper"], ["node", "status"]):
         done = c.run(*command)
