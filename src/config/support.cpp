@@ -81,7 +81,7 @@ constexpr Support table[] = {
     {acted_on,
      "log_level log_json log_file log_rotate_bytes log_rotate_duration log_rotate_max_files enable_syslog "
      "syslog_facility"},
-    {acted_on, "tls"},
+    {acted_on, "tls ui"},
     {acted_on,
      "telemetry.prometheus_metrics telemetry.publish_node_metrics telemetry.publish_allocation_metrics "
      "telemetry.disable_hostname telemetry.use_node_name telemetry.prefix_filter telemetry.filter_default "

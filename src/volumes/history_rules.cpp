@@ -23,6 +23,11 @@ VolumeEvent as_failure(VolumeEvent event, std::string_view step, const Setback& 
   return with_detail(std::move(event), setback.error);
 }
 
+// What follows the reason is advice, such as to fence a node, which must not be taken once it is history.
+std::string reason_to_wait(const CsiClaim& claim) {
+  return claim.step == ClaimStep::waiting ? claim.waits_for.substr(0, claim.waits_for.find("; ")) : "";
+}
+
 std::string_view call_in(MountStep step) {
   if (step == MountStep::staging) return "stage";
   if (step == MountStep::unpublishing) return "unmount";
@@ -102,9 +107,7 @@ Events events_of(const CsiClaim* before, const CsiClaim* after) {
   const MountStatus& mount = after->mount;
 
   Events events;
-  if (before == nullptr)
-    events.push_back(
-        with_detail(event(Kind::claimed), has_become(ClaimStep::waiting) ? after->waits_for : ""));
+  if (before == nullptr) events.push_back(with_detail(event(Kind::claimed), reason_to_wait(*after)));
   if (mount.step == MountStep::published && earlier.step != MountStep::published) {
     if (!is_multi_node(after->capability)) events.push_back(event(Kind::moved));
     events.push_back(event(Kind::mounted));

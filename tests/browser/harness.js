@@ -1,7 +1,7 @@
 // Chromium against the agent in NOMAD_ADDR. tests/cluster/scenarios/browser.py starts that, and runs each test file.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
@@ -27,12 +27,13 @@ export function berth(words, input = "") {
 export async function api(target, body, method = body ? "PUT" : "GET") {
   const headers = { "X-Nomad-Token": process.env.NOMAD_TOKEN ?? "" };
   const response = await fetch(address + target, { method, headers, body: JSON.stringify(body) });
-  assert(response.ok, `${target}: ${response.status} ${await response.clone().text()}`);
-  return response.json();
+  const text = await response.text();
+  assert(response.ok, `${target}: ${response.status} ${text}`);
+  return JSON.parse(text || "null");
 }
 
 export async function until(what, probe) {
-  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline;) {
     const answer = await probe();
     if (answer) return answer;
     await new Promise((resolve) => setTimeout(resolve, 100));
@@ -46,12 +47,13 @@ export function running(job, namespace = "default") {
   return until(`running allocation of ${job}`, async () => (await api(target)).find(runs));
 }
 
-/** With BERTH_UI_DIR, the files of `node build.mjs --out DIR` stand in for the agent's, under the agent's headers. */
+/** With BERTH_UI_DIR, the assets of `node build.mjs --out DIR` stand in for their namesakes in the agent. */
 async function serveOwnBundle(context, directory) {
-  await context.route(`${address}/ui/**`, async (route) => {
-    const asset = /\/ui\/(assets\/[^/]+)$/.exec(route.request().url())?.[1];
-    const headers = asset ? {} : (await route.fetch()).headers();
-    await route.fulfill({ path: path.join(directory, asset ?? "index.html"), headers });
+  const entries = readFileSync(path.join(directory, "index.html"), "utf8").match(/assets\/[^"]+/g);
+  await context.route(`${address}/ui/assets/*`, (route) => {
+    const asked = `assets/${path.basename(route.request().url())}`;
+    const own = entries.find((entry) => entry.split("-")[0] === asked.split("-")[0]) ?? asked;
+    return route.fulfill({ path: path.join(directory, own) });
   });
 }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 
-import { api, berth, click, confirm, pageTest, row, running, see, until } from "./harness.js";
+import { api, berth, click, confirm, pageTest, row, see, until } from "./harness.js";
 
 const source = (name, { word = "one", group = "", task = "" } = {}) => `job "${name}" {
   group "app" {
@@ -89,8 +89,8 @@ pageTest("a deployment is promoted, another failed, and the job reverted", async
 });
 
 pageTest("a job is scaled, stopped, started and purged, each only after asking", async (page) => {
-  submit(source("short"));
-  await running("short");
+  submit(source("short", { group: 'update { min_healthy_time = "100ms" }' }));
+  await deployed("short", 0, "successful");
   await page.goto("/ui/jobs/short@default");
   await click(page, "button", "Stop");
   await click(page, "button", "Cancel");

@@ -6,7 +6,13 @@ import { api, click, pageTest, row, see } from "./harness.js";
 pageTest("no page loads or draws more than a small part of 20,000 allocations", async (page) => {
   const sizes = [];
   page.on("response", (response) => {
-    if (response.url().includes("/v1/")) sizes.push(response.body().then((body) => body.length, () => 0));
+    if (response.url().includes("/v1/"))
+      sizes.push(
+        response.body().then(
+          (body) => body.length,
+          () => 0,
+        ),
+      );
   });
   const [node] = await api("/v1/nodes");
   for (const [path, text] of [

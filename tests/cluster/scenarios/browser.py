@@ -58,7 +58,7 @@ def scenario_large_cluster(c: Cluster) -> None:
         client.stop()
     small = task(IDLE, block("resources", cpu=10, memory=16), block("logs", max_files=1, max_file_size=1))
     for number in range(4):
-        c.api("/v1/jobs", parse(c, job(f"big{number}", small, block("ephemeral_disk", size=2), count=5000)))
+        c.api("/v1/jobs", parse(c, job(f"big{number}", small, block("ephemeral_disk", size=10), count=5000)))
     wait_for("placements", lambda: sum(node["Allocations"] for node in c.api("/v1/nodes/usage")) == 20_000)
     drive(c, "large")
 

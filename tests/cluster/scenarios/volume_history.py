@@ -27,11 +27,13 @@ def scenario_failover_is_told_and_outlasts_the_leader(c: Cluster) -> None:
         return [event["Kind"] for event in told if event["NodeName"] == node]
 
     assert on("") == ["registered"], told
-    assert on("c2") == ["claimed", "attached", "failed", "mounted", "node_silent", "withdrawn", "fenced", "detached"], told
+    assert on("c2") == ["claimed", "attached", "failed", "mounted", "node-silent", "withdrawn", "fenced", "detached"], told
     assert on("c1") == ["claimed", "attached", "moved", "mounted"], told
     by_kind = {event["Kind"]: event for event in told}
     assert (by_kind["failed"]["Step"], by_kind["failed"]["Repeats"], by_kind["failed"]["AllocID"]) == ("mount", 1, old.alloc)
     assert (by_kind["fenced"]["Detail"], by_kind["moved"]["FromNode"]) == ("time", "c2")
+
+    assert '"c2" is down' in by_kind["claimed"]["Detail"] and "node fence" not in by_kind["claimed"]["Detail"]
 
     leader(c).stop()
     assert wait_for("the history from a new leader", lambda: history(c))[:len(told)] == told

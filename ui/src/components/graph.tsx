@@ -29,7 +29,9 @@ interface Props<T> {
 
 export function Graph<T>({ title, samples, measure, limit, format }: Props<T>): VNode {
   const amounts = samples.map((sample) => measure(sample.value));
-  const top = 1.1 * Math.max(limit, ...amounts, 1);
+  const peak = Math.max(...amounts, 0);
+  // Far below the limit, the scale follows the use, which would otherwise be a flat line.
+  const top = 1.1 * Math.max(peak, Math.min(limit, 4 * peak), 1);
   const began = samples[0]?.at ?? 0;
   const span = Math.max((samples.at(-1)?.at ?? 0) - began, 1);
   const y = (amount: number) => 100 - (100 * amount) / top;
@@ -46,10 +48,11 @@ export function Graph<T>({ title, samples, measure, limit, format }: Props<T>): 
       <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
         <polygon points={`0,100 ${line} 100,100`} />
         <polyline points={line} />
-        <line x1="0" x2="100" y1={y(limit)} y2={y(limit)} />
+        {limit < top && <line x1="0" x2="100" y1={y(limit)} y2={y(limit)} />}
       </svg>
       <small>
         <span>{Math.round(span / 1000)} s ago</span>
+        <span>peak {format(peak)}</span>
         <span>now</span>
       </small>
     </figure>

@@ -9,8 +9,14 @@ export interface Share {
   tone: Tone;
 }
 
-/** Counts side by side. What they leave of `total` stays empty. */
-export function StackedBar({ shares, total = 0 }: { shares: Share[]; total?: number }): VNode {
+interface StackedBarProps {
+  shares: Share[];
+  /** What the shares leave of it stays empty. */
+  total?: number;
+  suffix?: string;
+}
+
+export function StackedBar({ shares, total = 0, suffix }: StackedBarProps): VNode {
   const present = shares.filter((share) => share.count > 0);
   const whole = Math.max(
     total,
@@ -24,7 +30,10 @@ export function StackedBar({ shares, total = 0 }: { shares: Share[]; total?: num
           <span key={share.label} class={share.tone} style={{ width: `${(100 * share.count) / whole}%` }} />
         ))}
       </div>
-      <small>{text || "none"}</small>
+      <small>
+        {text || "none"}
+        {suffix}
+      </small>
     </div>
   );
 }

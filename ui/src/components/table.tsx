@@ -22,13 +22,16 @@ const rowsAtOnce = 100;
 export function Table<T>({ rows, columns, keyOf, empty }: TableProps<T>): VNode {
   const [limit, setLimit] = useState(rowsAtOnce);
   if (rows.length === 0) return <Empty>{empty}</Empty>;
+  const shown = rows.slice(0, limit);
+  // A column with nothing in it is left out.
+  const filled = columns.filter((column) => shown.map(column.cell).some((cell) => cell || cell === 0));
   const classOf = (column: Column<T>) => (column.minor ? "minor" : undefined);
   return (
     <div class="card table">
       <table>
         <thead>
           <tr>
-            {columns.map((column) => (
+            {filled.map((column) => (
               <th key={column.title} class={classOf(column)}>
                 {column.title}
               </th>
@@ -36,9 +39,9 @@ export function Table<T>({ rows, columns, keyOf, empty }: TableProps<T>): VNode 
           </tr>
         </thead>
         <tbody>
-          {rows.slice(0, limit).map((row) => (
+          {shown.map((row) => (
             <tr key={keyOf(row)}>
-              {columns.map((column) => (
+              {filled.map((column) => (
                 <td key={column.title} class={classOf(column)}>
                   {column.cell(row)}
                 </td>

@@ -1,5 +1,4 @@
 import { read, v1 } from "../api/client";
-import { contains } from "../components/filters";
 import { shortId } from "../lib/format";
 import { links } from "../lib/links";
 import { sections } from "./sections";
@@ -52,9 +51,9 @@ async function findById(text: string, signal: AbortSignal): Promise<Hit[]> {
 
 export async function find(text: string, signal: AbortSignal): Promise<Hit[]> {
   const pages = sections
-    .filter(({ name }) => contains(name, text))
+    .filter(({ name }) => name.toLowerCase().startsWith(text.toLowerCase()))
     .map(({ name, href }) => ({ kind: "page", name, href }));
   if (text.length < 2) return pages;
   const [byId, byName] = await Promise.all([findById(text, signal), findByName(text, signal)]);
-  return [...byId, ...byName, ...pages];
+  return [...pages, ...byId, ...byName];
 }

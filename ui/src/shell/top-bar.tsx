@@ -1,21 +1,32 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 import { read, token, v1 } from "../api/client";
-import { useOnce } from "../api/once";
 import { storedCell, useCell } from "../lib/cell";
 import { links } from "../lib/links";
 import { allNamespaces, chooseNamespace, useNamespace } from "../lib/namespace";
 import { Search } from "./search";
 
 const theme = storedCell("berth.theme", "system");
-const loadNamespaces = () => read<{ Name: string }[]>(v1`namespaces`);
 
 function NamespaceSwitch(): VNode {
   const current = useNamespace();
-  const known = useOnce(loadNamespaces).data?.map((namespace) => namespace.Name) ?? [];
+  const [known, setKnown] = useState<string[]>([]);
+  // A refusal is shown by the page, which is refused too.
+  const load = () => {
+    read<{ Name: string }[]>(v1`namespaces`).then(
+      (spaces) => setKnown(spaces.map((space) => space.Name)),
+      () => undefined,
+    );
+  };
+  useEffect(load, []);
   return (
-    <select aria-label="Namespace" value={current} onChange={(event) => chooseNamespace(event.currentTarget.value)}>
+    <select
+      aria-label="Namespace"
+      onFocus={load}
+      value={current}
+      onChange={(event) => chooseNamespace(event.currentTarget.value)}
+    >
       {[...new Set([allNamespaces, ...known, current])].map((name) => (
         <option key={name} value={name}>
           {name === allNamespaces ? "All namespaces" : name}

@@ -47,7 +47,7 @@ export interface Job extends JobBasics {
   Datacenters: string[] | null;
   TaskGroups: TaskGroup[];
   Meta: Record<string, string> | null;
-  Periodic: object | null;
+  Periodic: { Spec: string | null; Specs: string[] | null } | null;
   ParameterizedJob: object | null;
   VersionTag?: { Name: string } | null;
   UI: { Description: string; Links: { Label: string; URL: string }[] | null } | null;

@@ -73,7 +73,7 @@ export type VolumeEventKind =
   | "detached"
   | "failed"
   | "ailing"
-  | "node_silent"
+  | "node-silent"
   | "fenced";
 
 export interface VolumeEvent {

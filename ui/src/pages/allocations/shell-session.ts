@@ -38,6 +38,7 @@ function connect({ allocId, task, words }: Command, terminal: Terminal): WebSock
 export function openSession(parent: HTMLElement, command: Command, onEnd: (how: string) => void): () => void {
   const terminal = new Terminal({
     fontSize: 13,
+    minimumContrastRatio: 4.5,
     fontFamily: getComputedStyle(parent).fontFamily,
     theme: { background: "#0d1319" },
   });

@@ -6,7 +6,7 @@ import { Action } from "../../components/action";
 import { Badge } from "../../components/badge";
 import { StackedBar } from "../../components/meter";
 import { JobLink } from "../../components/references";
-import { countOf, sum } from "../../lib/format";
+import { sum } from "../../lib/format";
 import { links } from "../../lib/links";
 
 export function isActive(deployment: Deployment): boolean {
@@ -25,9 +25,12 @@ export function Progress({ groups }: { groups: DeploymentGroup[] }): VNode {
   const healthy = sum(groups, (group) => group.HealthyAllocs);
   const unhealthy = sum(groups, (group) => group.UnhealthyAllocs);
   const placed = sum(groups, (group) => group.PlacedAllocs);
+  const wanted = sum(groups, (group) => group.DesiredTotal);
+  const canaries = sum(groups.filter(awaitsPromotion), (group) => group.DesiredCanaries);
   return (
     <StackedBar
-      total={sum(groups, (group) => group.DesiredTotal)}
+      total={wanted}
+      suffix={` of ${wanted}` + (canaries > 0 ? ` · first ${canaries} as canary` : "")}
       shares={[
         { label: "healthy", count: healthy, tone: "good" },
         { label: "unhealthy", count: unhealthy, tone: "bad" },
@@ -97,10 +100,6 @@ export function DeploymentCard({ deployment }: { deployment: Deployment }): VNod
         <div key={name} class="progress">
           <span>{name}</span>
           <Progress groups={[group]} />
-          <small>
-            {countOf(group.DesiredTotal, "allocation")} wanted
-            {awaitsPromotion(group) && `, after ${group.DesiredCanaries} as canary`}
-          </small>
         </div>
       ))}
     </article>

@@ -71,7 +71,11 @@ function Groups({ job }: { job: Job }): VNode {
           cell: (group) => <Tags tags={group.Tasks.map((task) => `${task.Name} · ${task.Driver}`)} />,
           minor: true,
         },
-        { title: "Volumes", cell: (group) => <GroupVolumes group={group} namespace={namespace} />, minor: true },
+        {
+          title: "Volumes",
+          cell: (group) => group.Volumes && <GroupVolumes group={group} namespace={namespace} />,
+          minor: true,
+        },
         { title: "", cell: (group) => canScale && <ScaleAction job={job} group={group} /> },
       ]}
     />
@@ -102,6 +106,7 @@ export function JobSummaryTab({ job }: { job: Job }): VNode {
       <Facts
         facts={{
           Type: job.Type,
+          Schedule: job.Periodic && <code>{job.Periodic.Spec || job.Periodic.Specs?.join(", ")}</code>,
           Namespace: namespace,
           Version: job.Version,
           Priority: job.Priority,

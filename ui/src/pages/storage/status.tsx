@@ -4,7 +4,7 @@ import type { PluginCounts, VolumeStub } from "../../api/types/storage";
 import { Badge } from "../../components/badge";
 
 function volumeState(volume: VolumeStub): string {
-  if (volume.Intent !== "none") return volume.Intent.replace(/[_-]offline/, "");
+  if (volume.Intent !== "none") return volume.Intent.replace("-offline", "");
   if (!volume.Schedulable) return "unavailable";
   return volume.CurrentReaders + volume.CurrentWriters > 0 ? "claimed" : "free";
 }

@@ -21,7 +21,12 @@ const characterWidth = 7;
 
 const heights: Record<Phase, number> = { attached: 36, waiting: 6, releasing: 22, mounted: 22 };
 const backToFront: Phase[] = ["attached", "waiting", "releasing", "mounted"];
-const signs: Partial<Record<VolumeEvent["Kind"], string>> = { failed: "!", ailing: "!", node_silent: "?", fenced: "×" };
+const signs: Partial<Record<VolumeEvent["Kind"], string>> = {
+  failed: "!",
+  ailing: "!",
+  "node-silent": "?",
+  fenced: "×",
+};
 
 /** Where a place in the history, and a node's lane, are in the picture. */
 interface Scale {

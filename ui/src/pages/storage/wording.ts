@@ -16,7 +16,7 @@ function failure({ Step, Repeats, CreateTime, ModifyTime }: VolumeEvent): string
 const wordings: Record<VolumeEventKind, [Tone, (event: VolumeEvent) => string]> = {
   registered: ["plain", () => "Registered"],
   expanded: ["plain", (event) => `Grown to ${bytes(Number(event.Detail))}`],
-  claimed: ["plain", () => "Claimed"],
+  claimed: ["plain", (event) => (event.Detail ? "Claimed, and had to wait" : "Claimed")],
   attached: ["busy", () => "Attached"],
   mounted: ["good", () => "Mounted"],
   moved: ["busy", (event) => `Moved from ${event.FromNode} to ${event.NodeName}`],
@@ -25,7 +25,7 @@ const wordings: Record<VolumeEventKind, [Tone, (event: VolumeEvent) => string]> 
   detached: ["plain", () => "Detached"],
   failed: ["bad", failure],
   ailing: ["warn", () => "The mount is unhealthy"],
-  node_silent: ["warn", () => "The node went silent"],
+  "node-silent": ["warn", () => "The node went silent"],
   fenced: ["bad", (event) => `Fenced ${fenceMeans[event.Detail] ?? ""}`],
 };
 
