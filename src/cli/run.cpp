@@ -152,17 +152,19 @@ int guide(std::span<const Command> commands, Words words, Console& console) {
 
 std::vector<Command> built_in_commands() {
   std::vector<Command> commands;
-  for (const auto group :
-       {alloc_commands,      alloc_file_commands, deployment_commands,    eval_commands,
-        exec_commands,       job_commands,        job_history_commands,   job_init_commands,
-        job_launch_commands, job_plan_commands,   job_restart_commands,   job_rollout_commands,
-        job_submit_commands, namespace_commands,  node_commands,          node_drain_commands,
-        node_meta_commands,  node_pool_commands,  plugin_commands,        raw_request_commands,
-        server_commands,     scaling_commands,    scheduler_commands,     service_commands,
-        snapshot_commands,   status_commands,     system_commands,        volume_commands,
-        keyring_commands,    variable_commands,   variable_lock_commands, agent_watch_commands,
-        tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands,
-        backup_commands,     ui_commands}) {
+  for (const auto group : {alloc_commands,         alloc_file_commands,  deployment_commands,
+                           eval_commands,          exec_commands,        job_commands,
+                           job_history_commands,   job_init_commands,    job_launch_commands,
+                           job_plan_commands,      job_restart_commands, job_rollout_commands,
+                           job_submit_commands,    namespace_commands,   node_commands,
+                           node_drain_commands,    node_meta_commands,   node_pool_commands,
+                           plugin_commands,        raw_request_commands, server_commands,
+                           scaling_commands,       scheduler_commands,   service_commands,
+                           snapshot_commands,      status_commands,      system_commands,
+                           volume_commands,        keyring_commands,     variable_commands,
+                           variable_lock_commands, agent_watch_commands, tls_commands,
+                           acl_policy_commands,    acl_role_commands,    acl_token_commands,
+                           backup_commands,        ui_commands,          why_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;
