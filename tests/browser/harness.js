@@ -66,7 +66,8 @@ export async function newPage(options = {}) {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => {
-    if (message.type() === "error" && !message.text().startsWith("Failed to load")) faults.push(message.text());
+    const isRefusedRequest = /^(Failed to load|WebSocket connection)/.test(message.text());
+    if (message.type() === "error" && !isRefusedRequest) faults.push(message.text());
   });
   page.on("request", (request) => {
     if (new URL(request.url()).origin !== address) faults.push(`a request to ${request.url()}`);

@@ -55,7 +55,7 @@ pageTest("an edit keeps the job's variables, and is refused if the job has chang
   await click(page, "button", "Plan");
   await see(page, "Nothing differs");
 
-  await page.getByLabel("Variables").fill('word = "second"');
+  await page.getByRole("textbox", { name: "Variables" }).fill('word = "second"');
   await click(page, "button", "Plan");
   await see(page.locator("ins"), "echo second");
   submit(text, "-var=word=third");

@@ -47,6 +47,7 @@ pageTest("names, meta, tags, files and events stay text", async (page) => {
   const task = { Name: "main", Driver: "raw_exec", Config: { command: hostile } };
   await api("/v1/jobs", { Job: { ID: "broken", Type: "batch", TaskGroups: [{ Name: "app", Tasks: [task] }] } });
   await page.goto("/ui/jobs/broken");
+  await seeAsText(page, page.locator(".why"));
   await click(page, "link", "broken.app[0]");
   await seeAsText(page, page.getByRole("region", { name: "Task main" }));
   berth(["job", "stop", "-purge", "-detach", "broken"]);

@@ -8,6 +8,8 @@ export interface Column<T> {
   cell: (row: T) => ComponentChildren;
   /** Left out on a narrow screen. */
   minor?: boolean;
+  /** It holds sentences, which get a line of their own there. */
+  prose?: boolean;
 }
 
 export interface TableProps<T> {
@@ -25,7 +27,7 @@ export function Table<T>({ rows, columns, keyOf, empty }: TableProps<T>): VNode 
   const shown = rows.slice(0, limit);
   // A column with nothing in it is left out.
   const filled = columns.filter((column) => shown.map(column.cell).some((cell) => cell || cell === 0));
-  const classOf = (column: Column<T>) => (column.minor ? "minor" : undefined);
+  const classOf = (column: Column<T>) => (column.minor ? "minor" : column.prose ? "prose" : undefined);
   return (
     <div class="card table">
       <table>
@@ -67,7 +69,7 @@ export function Pairs({ pairs, empty }: { pairs: Record<string, string> | null; 
       empty={empty}
       columns={[
         { title: "Name", cell: ([name]) => <code>{name}</code> },
-        { title: "Value", cell: ([, value]) => <span class="verbatim">{value}</span> },
+        { title: "Value", prose: true, cell: ([, value]) => <span class="verbatim">{value}</span> },
       ]}
     />
   );

@@ -10,9 +10,14 @@ import { Badge } from "./badge";
 /** An explanation counts down to the next try, which no index marks. */
 export const explanationWait = "3s";
 
+function pageOf({ Kind, ID, Name, Namespace }: Subject): string {
+  const isHostVolume = Kind === "volume" && Name !== ID;
+  return isHostVolume ? withQuery(links.storage, { namespace: Namespace, q: Name }) : links[Kind](ID, Namespace);
+}
+
 function SubjectLink({ subject }: { subject: Subject }): VNode {
   return (
-    <a href={links[subject.Kind](subject.ID, subject.Namespace)}>
+    <a href={pageOf(subject)}>
       <span class="kind">{subject.Kind}</span> {subject.Name || shortId(subject.ID)}
     </a>
   );
@@ -20,7 +25,8 @@ function SubjectLink({ subject }: { subject: Subject }): VNode {
 
 export function ExplanationCard({ explanation }: { explanation: Explanation }): VNode {
   const { Subject, Verdict, Chain, Next, Advice } = explanation;
-  const isElsewhere = (other: Subject) => other.ID !== Subject.ID || other.Kind !== Subject.Kind;
+  // What the token may not read has no ID.
+  const isElsewhere = (other: Subject) => other.ID !== "" && (other.ID !== Subject.ID || other.Kind !== Subject.Kind);
   return (
     <article class={`why card ${Verdict}`}>
       <header>

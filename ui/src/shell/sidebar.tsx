@@ -40,6 +40,7 @@ export function Sidebar(): VNode {
         {sections.map((section) => (
           <a
             key={section.name}
+            aria-label={section.name}
             href={
               section.hasNamespaces && namespace !== allNamespaces
                 ? withQuery(section.href, { namespace })
@@ -50,7 +51,7 @@ export function Sidebar(): VNode {
             <svg viewBox="0 0 16 16" aria-hidden="true">
               <path d={section.icon} />
             </svg>
-            {section.name}
+            <span>{section.name}</span>
           </a>
         ))}
       </nav>

@@ -31,14 +31,10 @@ export function AllocationBadges({ alloc }: { alloc: AllocationStub }): VNode {
 }
 
 const columns: Column<AllocationStub>[] = [
-  { title: "ID", cell: (alloc) => <AllocationLink id={alloc.ID} /> },
+  { title: "ID", cell: (alloc) => <AllocationLink id={alloc.ID} />, minor: true },
   {
     title: "Name",
-    cell: (alloc) => (
-      <a class="quiet" href={links.allocation(alloc.ID)}>
-        {alloc.Name}
-      </a>
-    ),
+    cell: (alloc) => <a href={links.allocation(alloc.ID)}>{alloc.Name}</a>,
   },
   { title: "Status", cell: (alloc) => <AllocationBadges alloc={alloc} /> },
   { title: "Node", cell: (alloc) => <NodeLink id={alloc.NodeID} name={alloc.NodeName} />, minor: true },

@@ -73,7 +73,7 @@ function Task({ alloc, name }: { alloc: Allocation; name: string }): VNode {
         columns={[
           { title: "When", cell: ([, event]) => <Ago time={event.Time} /> },
           { title: "Event", cell: ([, event]) => <span class={isBadNews(event) ? "text-bad" : ""}>{event.Type}</span> },
-          { title: "Message", cell: ([, event]) => <span class="verbatim">{event.DisplayMessage}</span> },
+          { title: "Message", prose: true, cell: ([, event]) => <span class="verbatim">{event.DisplayMessage}</span> },
         ]}
       />
     </Section>

@@ -74,7 +74,7 @@ function Events({ node }: { node: Node }): VNode {
       columns={[
         { title: "When", cell: ([, event]) => <Ago time={event.Timestamp} /> },
         { title: "Subsystem", cell: ([, event]) => event.Subsystem, minor: true },
-        { title: "Message", cell: ([, event]) => <span class="verbatim">{event.Message}</span> },
+        { title: "Message", prose: true, cell: ([, event]) => <span class="verbatim">{event.Message}</span> },
       ]}
     />
   );
@@ -96,7 +96,7 @@ function Details({ node }: { node: Node }): VNode {
                 <Badge word={Detected ? (Healthy ? "healthy" : "unhealthy") : "absent"} />
               ),
             },
-            { title: "Message", cell: ([, driver]) => driver.HealthDescription },
+            { title: "Message", prose: true, cell: ([, driver]) => driver.HealthDescription },
           ]}
         />
       </Section>

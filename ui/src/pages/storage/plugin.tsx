@@ -34,7 +34,7 @@ function Instances({ plugin }: { plugin: Plugin }): VNode {
         { title: "Node", cell: (row) => <NodeLink id={row.nodeId} name={names?.get(row.nodeId)} /> },
         { title: "Role", cell: (row) => row.role },
         { title: "Health", cell: (row) => <Badge word={row.Healthy ? "healthy" : "unhealthy"} /> },
-        { title: "Message", cell: (row) => !row.Healthy && row.HealthDescription },
+        { title: "Message", prose: true, cell: (row) => !row.Healthy && row.HealthDescription },
         {
           title: "Allocation",
           cell: (row) => (row.AllocID ? <AllocationLink id={row.AllocID} /> : "built in"),

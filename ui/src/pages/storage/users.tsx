@@ -77,7 +77,7 @@ export function Users({ volume }: { volume: Volume }): VNode {
         { title: "Node", cell: (user) => <NodeLink id={user.nodeId} name={user.nodeName} /> },
         { title: "State", cell: (user) => <Badge word={user.state} /> },
         { title: "Holder", cell: (user) => <Holder claim={user.claim} /> },
-        { title: "Note", cell: (user) => <Note user={user} /> },
+        { title: "Note", prose: true, cell: (user) => <Note user={user} /> },
       ]}
     />
   );
