@@ -145,6 +145,7 @@ pageTest("what is missing or out of reach is said, and the page catches up", asy
   for (const [path, words] of [
     ["/ui/jobs/absent@default", /not found.*absent/],
     ["/ui/no/such/page", "There is no such page"],
+    ["/ui/jobs/%ff", "This page cannot be shown"],
     [`${allocPath}/fs?path=/main/secrets`, "Not allowed"],
     ["/ui/variables", "No variables"],
   ]) {

@@ -7,13 +7,13 @@ import { Toast } from "../components/toast";
 import { useCell } from "../lib/cell";
 import { messageOf } from "../lib/format";
 import { useLocation } from "../lib/location";
-import { pageAt } from "./routes";
+import { Page } from "./routes";
 import { Sidebar } from "./sidebar";
 import { TopBar } from "./top-bar";
 
-function Page({ path }: { path: string }): VNode {
+function Guard({ children }: { children: VNode }): VNode {
   const fault: unknown = useErrorBoundary()[0];
-  return fault ? <Notice tone="bad">This page cannot be shown: {messageOf(fault)}</Notice> : pageAt(path);
+  return fault ? <Notice tone="bad">This page cannot be shown: {messageOf(fault)}</Notice> : children;
 }
 
 export function App(): VNode {
@@ -28,7 +28,9 @@ export function App(): VNode {
         <TopBar />
         <main>
           {!isConnected && <Notice tone="bad">The agent does not answer. This page catches up when it does.</Notice>}
-          <Page key={path} path={path} />
+          <Guard key={path}>
+            <Page path={path} />
+          </Guard>
         </main>
       </div>
       <Toast />

@@ -55,7 +55,7 @@ const routes: [string, (parts: Parts) => VNode][] = [
   ["settings/tokens", () => <TokenPage />],
 ];
 
-export function pageAt(path: string): VNode {
+export function Page({ path }: { path: string }): VNode {
   for (const [pattern, page] of routes) {
     const match = new RegExp(`^/ui/?${pattern}/?$`).exec(path);
     if (!match) continue;

@@ -39,7 +39,7 @@ function Entry({ event }: { event: VolumeEvent }): VNode {
 /** `events` come oldest first, and are shown newest first. */
 export function History({ events }: { events: VolumeEvent[] }): VNode {
   const [oldest] = events;
-  if (!oldest) return <Empty>Nothing has happened to this volume yet.</Empty>;
+  if (!oldest) return <Empty>Nothing has been recorded for this volume yet.</Empty>;
   return (
     <div class="panel card">
       <ol class="history">

@@ -120,7 +120,7 @@ function Picture({
       role="img"
       aria-label="Where the volume has been. The history below says the same."
     >
-      {labelled(xs, roomPerLabel, end).map((place) => (
+      {labelled(xs.slice(0, -1), roomPerLabel, end).map((place) => (
         <g key={place} class="tick" transform={`translate(${scale.x(place)} 0)`}>
           <line y2={bottom + 6} />
           <text y={bottom + 16}>{clock(times[place] ?? now)}</text>
