@@ -42,7 +42,7 @@ struct IssuedSecretReply {
 BOOST_DESCRIBE_STRUCT(IssuedSecretReply, (), (one_time_token))
 
 Result<std::string> page_path(const Api& api, const PageKind& kind, const std::string& id) {
-  const std::string path = std::string(kind.path) + percent_encode(id);
+  std::string path = std::string(kind.path) + percent_encode(id);
   if (!kind.has_namespace) return path;
   if (api.current_namespace() == "*") return invalid("name the namespace of {} with -namespace", quote(id));
   return path + "@" + percent_encode(api.current_namespace());
