@@ -286,7 +286,7 @@ class ExpressionParser {
       root = root->operands.front().get();
     }
     if (root->form == Form::variable) {
-      in_.complain(error_at(in_.range_from(begin), "a key with dots is ambiguous",
+      in_.complain(error_at(in_.range_from(begin), std::string(dotted_key_problem),
                             "put it in quotes if it is a name, or in parentheses if it is a reference"));
     }
     return key;

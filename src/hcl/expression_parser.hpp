@@ -12,6 +12,8 @@ namespace berth::hcl {
 // Whether the end of a line ends an expression, as it does outside brackets.
 enum class Lines { end_it, are_space };
 
+inline constexpr std::string_view dotted_key_problem = "a key with dots is ambiguous";
+
 // These throw SyntaxError.
 ExpressionRef read_expression(Scanner& in, Lines lines);
 ExpressionRef read_quoted_template(Scanner& in);
