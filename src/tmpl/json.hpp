@@ -12,7 +12,11 @@ namespace berth::tmpl {
 // A number as it was written. To a template it is a string of another type.
 extern const Type json_number;
 
-enum class JsonNumbers { as_floats, as_written };
+enum class JsonNumbers {
+  as_floats,
+  as_written,
+  as_fields,  // As in a Go struct: whole ones are integers. And null is a nil map, whose fields can be read.
+};
 
 // Nothing if the text is not JSON. The value may refer to `text`.
 std::optional<Value> decode_json(Heap& heap, std::string_view text,

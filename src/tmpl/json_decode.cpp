@@ -68,7 +68,7 @@ class JsonDecoder {
     if (accept("\"")) return read_string();
     if (accept("true")) return Value::boolean(true);
     if (accept("false")) return Value::boolean(false);
-    if (accept("null")) return Value();
+    if (accept("null")) return numbers_ == JsonNumbers::as_fields ? Value::zero(types::dict) : Value();
     return read_number();
   }
 
@@ -118,6 +118,9 @@ class JsonDecoder {
     }
     const std::string_view written(begin, rest_.data());
     if (numbers_ == JsonNumbers::as_written) return Value::view(written, json_number);
+    const std::optional<int64_t> whole =
+        numbers_ == JsonNumbers::as_fields ? read_integer(written) : std::nullopt;
+    if (whole) return Value::integer(*whole);
     const std::optional<double> number = read_float(written);
     return number ? std::optional(Value::floating(*number)) : std::nullopt;
   }

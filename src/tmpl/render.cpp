@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "tmpl/data.hpp"
 #include "tmpl/evaluator.hpp"
+#include "tmpl/json.hpp"
 #include "tmpl/print.hpp"
 
 namespace berth::tmpl {
@@ -172,21 +174,42 @@ class Renderer {
   Evaluator evaluator_;
 };
 
-}  // namespace
-
-Rendering render(const Program& program, const Inputs& inputs) {
+// Without `json` there is no dot.
+Rendering render_with(const Program& program, const Inputs& inputs, std::optional<std::string_view> json) {
   Session session(inputs);
   Renderer renderer(program, session);
   Rendering rendering;
   try {
     Buffer out(session.heap);
-    renderer.run(program.templates.at(""), {}, out);
+    const std::optional<Value> dot =
+        json ? decode_json(session.heap, *json, JsonNumbers::as_fields) : Value();
+    if (!dot) fail("the data is not JSON");
+    renderer.run(program.templates.at(""), *dot, out);
     rendering.text = out.take();
   } catch (const Failure& failure) {
     rendering.fault = program.fault_at(renderer.place(), failure);
   }
   if (std::ranges::any_of(session.lookups, &Lookup::missing)) rendering = {};
   rendering.lookups = std::move(session.lookups);
+  return rendering;
+}
+
+}  // namespace
+
+Rendering render(const Program& program, const Inputs& inputs) {
+  return render_with(program, inputs, std::nullopt);
+}
+
+Rendering render_data(const Program& program, std::string_view json, Timestamp now) {
+  // A long list earns the steps and the memory that it takes to read it.
+  constexpr uint64_t allowance_per_byte = 64;
+  const uint64_t allowance = allowance_per_byte * json.size();
+  Rendering rendering = render_with(
+      program, {.now = now, .steps = max_steps + allowance, .memory_bytes = max_memory_bytes + allowance},
+      json);
+  if (!rendering.lookups.empty())
+    rendering.fault =
+        Fault{1, 1, fmt::format("only a job's template can look up {}", rendering.lookups.front().label)};
   return rendering;
 }
 
