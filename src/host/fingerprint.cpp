@@ -114,6 +114,8 @@ Status fingerprint_signals(const Machine& /*machine*/, const FingerprintOptions&
 
 Status fingerprint_agent(const Machine& /*machine*/, const FingerprintOptions& /*options*/, Node& node) {
   set(node, "nomad.version", std::string(compatible_nomad_version));
+  // A job that was read from Nomad's API has a constraint on this.
+  set(node, "nomad.service_discovery", "true");
   set(node, "berth.version", std::string(berth_version()));
   set(node, "unique.advertise.address", node.http_addr);
   return {};
