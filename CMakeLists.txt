@@ -9,7 +9,7 @@ include(cmake/targets.cmake)
 set(BERTH_LIBRARIES
     base runtime netaddr hcl tmpl model acl dns tzdb csi volumes jobspec snapshot store scheduler protocol shim drivers
     server replication peers client host sqlite crypto net adapters/cni adapters/consul adapters/csi adapters/docker
-    adapters/etcd adapters/probes adapters/vault local_plugin artifacts api config cli agent)
+    adapters/etcd adapters/probes adapters/vault local_plugin artifacts api config importer cli agent)
 
 enable_testing()
 foreach(folder IN LISTS BERTH_LIBRARIES)
@@ -19,5 +19,6 @@ berth_add_folder(tests/support)
 foreach(folder IN LISTS BERTH_LIBRARIES)
   berth_add_folder(tests/unit/${folder})
 endforeach()
+berth_add_folder(tests/compatibility)
 berth_add_folder(tests/sim)
 berth_add_folder(tests/fuzz)

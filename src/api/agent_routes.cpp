@@ -101,6 +101,31 @@ void servers(const AgentInfo& agent, const Call& call) {
   call.reply_json(to_json(agent.client().known_servers));
 }
 
+struct AutopilotBlock {
+  std::optional<bool> cleanup_dead_servers;
+  int64_t min_quorum = 0;
+};
+BOOST_DESCRIBE_STRUCT(AutopilotBlock, (), (cleanup_dead_servers, min_quorum))
+
+struct WithAutopilot {
+  AutopilotBlock autopilot;
+};
+BOOST_DESCRIBE_STRUCT(WithAutopilot, (), (autopilot))
+
+void autopilot_configuration(const AgentInfo& agent, const Call& call) {
+  const Result<WithAutopilot> config = from_json<WithAutopilot>(agent.config.text);
+  if (!config) return call.fail(config.error());
+  JsonWriter out;
+  out.begin_object();
+  write_json_member(out, "CleanupDeadServers", config->autopilot.cleanup_dead_servers.value_or(true));
+  write_json_member(out, "MinQuorum", config->autopilot.min_quorum);
+  // Berth has neither, but Nomad's command line fails without them.
+  write_json_member(out, "LastContactThreshold", format_duration(0s));
+  write_json_member(out, "ServerStabilizationTime", format_duration(0s));
+  out.end_object();
+  call.reply_json(out.take());
+}
+
 }  // namespace
 
 Routes agent_routes(const Ref<AgentInfo>& agent) {
@@ -108,6 +133,9 @@ Routes agent_routes(const Ref<AgentInfo>& agent) {
       {Verb::get, "/v1/agent/self", "agent:read", [agent](const Call& call) { self(*agent, call); }},
       {Verb::get, "/v1/agent/health", "", [agent](const Call& call) { health(*agent, call); }},
       {Verb::get, "/v1/agent/servers", "agent:read", [agent](const Call& call) { servers(*agent, call); }},
+      {Verb::get, "/v1/operator/autopilot/configuration", "operator:read",
+       [agent](const Call& call) { autopilot_configuration(*agent, call); },
+       [agent](const Call&) { return agent->servers != nullptr; }},
   };
 }
 

@@ -1,1 +1,1 @@
-berth_library(cli USES base hcl jobspec model net runtime PRIVATE_USES acl protocol snapshot tzdb Threads::Threads)
+berth_library(cli USES base hcl importer jobspec model net runtime PRIVATE_USES acl protocol snapshot tmpl tzdb Threads::Threads)

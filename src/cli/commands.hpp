@@ -7,6 +7,7 @@
 // Each file's share of built_in_commands().
 namespace berth::cli {
 
+std::vector<Command> agent_info_commands();
 std::vector<Command> agent_watch_commands();
 std::vector<Command> acl_policy_commands();
 std::vector<Command> acl_role_commands();
@@ -17,6 +18,8 @@ std::vector<Command> backup_commands();
 std::vector<Command> deployment_commands();
 std::vector<Command> eval_commands();
 std::vector<Command> exec_commands();
+std::vector<Command> format_commands();
+std::vector<Command> import_commands();
 std::vector<Command> job_commands();
 std::vector<Command> job_history_commands();
 std::vector<Command> job_init_commands();

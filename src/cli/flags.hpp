@@ -42,6 +42,9 @@ class Arguments {
   std::string text(std::string_view name, std::string_view otherwise = "") const;
   std::vector<std::string> all(std::string_view name) const;
 
+  // As if the flag had been given last.
+  void set(std::string_view name, std::string value) { values_.emplace_back(name, std::move(value)); }
+
   // Nothing if the flag was not given; an error if it is not a whole number from `lowest` up.
   Result<std::optional<int64_t>> integer(std::string_view name, int64_t lowest = 0) const;
 

@@ -1,12 +1,11 @@
 #include "cli/listing.hpp"
 
-#include "base/text.hpp"
+#include "base/shell.hpp"
 
 namespace berth::cli {
 
 std::string next_page_hint(const std::string& token) {
-  return fmt::format("\nThere is more. For the next page, add: -page-token='{}'",
-                     replace_all(token, "'", "'\\''"));
+  return "\nThere is more. For the next page, add: -page-token=" + for_shell(token);
 }
 
 Result<int> print_list(Session& session, const Target& list, Order order, const ListRenderer& render) {

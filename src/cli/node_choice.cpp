@@ -1,14 +1,8 @@
 #include "cli/node_choice.hpp"
 
+#include "cli/agent_self.hpp"
+
 namespace berth::cli {
-namespace {
-
-struct AgentSelf {
-  Map<StringMap> stats;
-};
-BOOST_DESCRIBE_STRUCT(AgentSelf, (), (stats))
-
-}  // namespace
 
 bool names_a_node(const Session& session) {
   return session.arguments().on("self") || !session.arguments().positional().empty();

@@ -36,6 +36,12 @@ void Output::show(const Report& report) {
 }
 
 void Output::json(std::string_view json) {
+  if (shape_) {
+    const Result<std::string> text = shape_(json);
+    if (text) return say(*text + "\n");
+    shaping_fault_ = text.error();
+    return;
+  }
   // DEL is the one control character that JSON leaves bare and printable() spells in a way that JSON lacks.
   say(replace_all(indent_json(trim(json)), "\x7f", "\\u007f"));
 }

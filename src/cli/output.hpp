@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/result.hpp"
 #include "cli/console.hpp"
@@ -20,6 +23,11 @@ class Output {
   void say(std::string_view text, Tone tone = Tone::plain) { write(Stream::out, text, tone); }
   void show(const Report& report);
   void json(std::string_view json);
+
+  // From now on json() prints what `shape` makes of its text, or keeps the error for shaping_fault().
+  using Shape = std::function<Result<std::string>(std::string_view json)>;
+  void shape_json(Shape shape) { shape_ = std::move(shape); }
+  const Status& shaping_fault() const { return shaping_fault_; }
 
   void warn(std::string_view text) { write(Stream::err, text, Tone::warning); }
   void complain(std::string_view text) { write(Stream::err, text, Tone::bad); }
@@ -43,6 +51,8 @@ class Output {
   bool color_forced_;
   bool closed_ = false;
   size_t drawn_lines_ = 0;
+  Shape shape_;
+  Status shaping_fault_;
 };
 
 }  // namespace berth::cli

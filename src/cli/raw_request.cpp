@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/shell.hpp"
 #include "cli/commands.hpp"
 #include "cli/local_files.hpp"
 #include "cli/session.hpp"
@@ -17,11 +18,8 @@ Result<std::string> body_for(const std::string& method) {
 }
 
 // The user's own parameters come first, and so win over those of the general options.
-Result<Request> raw_request_of(const Session& session) {
+Result<Request> raw_request_of(const Session& session, const std::string& given) {
   const Arguments& arguments = session.arguments();
-  const std::string given = session.operand(0);
-  if (given.find("://") < given.find('?'))
-    return invalid("give only the path, as in /v1/jobs; the agent's address goes in -address");
   if (std::ranges::any_of(given, [](unsigned char c) { return c <= ' '; }))
     return invalid("the path has a space or a control character; write it percent-encoded");
   const std::string path = (given.starts_with('/') ? "" : "/") + given;
@@ -46,10 +44,6 @@ Result<Request> raw_request_of(const Session& session) {
   return request;
 }
 
-std::string for_shell(std::string_view word) {
-  return "'" + replace_all(word, "'", "'\\''") + "'";
-}
-
 Result<std::string> curl_command(const Session& session, const Request& request) {
   std::vector<std::string> words = {"curl", "-X " + request.method};
   const auto tls = session.tls();
@@ -71,8 +65,8 @@ Result<std::string> curl_command(const Session& session, const Request& request)
   return join(words, " \\\n  ");
 }
 
-Result<int> send_raw_request(Session& session) {
-  const Result<Request> request = raw_request_of(session);
+Result<int> send_to_path(Session& session, const std::string& path) {
+  const Result<Request> request = raw_request_of(session, path);
   if (!request) return request.error();
   if (session.arguments().on("dryrun")) {
     const Result<std::string> command = curl_command(session, *request);
@@ -96,13 +90,28 @@ Result<int> send_raw_request(Session& session) {
   return exit_success;
 }
 
+// A whole URL stands for -address and a path.
+Result<int> send_raw_request(Session& session) {
+  const std::string given = session.operand(0);
+  const size_t scheme_end = given.find("://");
+  if (scheme_end >= given.find_first_of("/?")) return send_to_path(session, given);
+  const std::string scheme = to_lower(given.substr(0, scheme_end));
+  if (scheme != "http" && scheme != "https")
+    return invalid("a URL starts with http:// or https://; any other address goes in -address");
+  const size_t path = std::min(given.find_first_of("/?", scheme_end + 3), given.size());
+  Arguments arguments = session.arguments();
+  arguments.set("address", given.substr(0, path));
+  Session direct(arguments, session.console());
+  return send_to_path(direct, given.substr(path));
+}
+
 }  // namespace
 
 std::vector<Command> raw_request_commands() {
   return {with_session(
       send_raw_request,
       {.name = "operator api",
-       .operands = "<path>",
+       .operands = "<path or URL>",
        .min_operands = 1,
        .max_operands = 1,
        .summary = "Send any request to the HTTP API",

@@ -32,16 +32,21 @@ constexpr std::array<Alias, 11> aliases = {{
     {"validate", "job validate"},
 }};
 
+// Nomad still takes these, and shows them in no help.
+constexpr std::array<std::string_view, 7> hyphenated_names = {
+    "alloc-status",       "eval-status", "node-drain",    "node-status",
+    "server-force-leave", "server-join", "server-members"};
+
 // Nomad has these, so they are no slip of the finger.
 constexpr std::string_view absent_commands =
-    "acl auth-method,acl binding-rule,agent-info,alloc pause,deployment unblock,eval delete,"
-    "fmt,license,login,"
-    "node config,node identity,node intro,"
-    "operator autopilot get-config,operator autopilot set-config,operator client-state,operator "
-    "debug,operator gossip,"
+    "acl auth-method,acl binding-rule,alloc pause,check,client-config,debug,deployment unblock,eval "
+    "delete,license,login,"
+    "node identity,node intro,operator autopilot set-config,operator client-state,operator debug,"
+    "operator gossip keyring install,operator gossip keyring list,operator gossip keyring remove,"
+    "operator gossip keyring use,"
     "operator raft info,operator raft logs,operator raft state,operator raft transfer-leadership,"
     "operator snapshot agent,operator snapshot redact,operator snapshot state,operator utilization,"
-    "quota,recommendation,sentinel,setup,system reconcile,ui";
+    "quota,recommendation,sentinel,setup,ui,windows";
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help" || word == "--h" || word == "help";
@@ -52,6 +57,11 @@ std::vector<std::string> expand_short_forms(Words words) {
   if (expanded.size() > 1 && expanded.front() == "help") {
     expanded.erase(expanded.begin());
     expanded.emplace_back("-h");
+  }
+  if (!expanded.empty() && std::ranges::count(hyphenated_names, expanded.front()) > 0) {
+    const size_t hyphen = expanded.front().find('-');
+    expanded.insert(expanded.begin() + 1, expanded.front().substr(hyphen + 1));
+    expanded.front().resize(hyphen);
   }
   if (expanded.empty()) return expanded;
   std::string& first = expanded.front();
@@ -162,7 +172,7 @@ std::vector<Command> built_in_commands() {
         snapshot_commands,   status_commands,     system_commands,        volume_commands,
         keyring_commands,    variable_commands,   variable_lock_commands, agent_watch_commands,
         tls_commands,        acl_policy_commands, acl_role_commands,      acl_token_commands,
-        backup_commands}) {
+        backup_commands,     agent_info_commands, format_commands,        import_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

@@ -1,5 +1,6 @@
 #include "cli/session.hpp"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "base/text.hpp"
 #include "net/base_url.hpp"
 #include "net/http_client.hpp"
+#include "tmpl/data.hpp"
 
 namespace berth::cli {
 namespace {
@@ -130,11 +132,32 @@ Api Session::new_connection(Duration patience) const {
   return {dial_ ? dial_(address(), patience) : dial_http(address(), patience, tls()), std::move(scope)};
 }
 
+Status use_template(Output& output, const std::string& text) {
+  const auto blame = [](const tmpl::Fault& fault) { return invalid("the template, {}", to_string(fault)); };
+  const tmpl::Parsed parsed = tmpl::parse(text);
+  if (parsed.fault) return blame(*parsed.fault);
+  output.shape_json([blame, program = parsed.program](std::string_view json) -> Result<std::string> {
+    tmpl::Rendering rendering = tmpl::render_data(*program, json, std::chrono::system_clock::now());
+    if (rendering.fault) return blame(*rendering.fault);
+    return std::move(rendering.text);
+  });
+  return {};
+}
+
 Command with_session(SessionAction handler, Command command) {
   command.general_flags = general_flags;
-  command.action = [handler](const Arguments& arguments, Console& console) {
+  // In `alloc exec`, -t asks for a terminal.
+  const bool takes_template = std::ranges::count(command.flags, template_flag.help, &Flag::help) > 0;
+  command.action = [handler, takes_template](Arguments arguments, Console& console) -> Result<int> {
+    const std::string text = takes_template ? arguments.text(template_flag.name) : "";
+    if (!text.empty() && arguments.on("json")) return invalid("-json and -t cannot be used together");
+    if (!text.empty()) arguments.set("json", "true");
     Session session(arguments, console);
-    return handler(session);
+    if (const Status usable = text.empty() ? Status() : use_template(session.output(), text); !usable)
+      return usable.error();
+    const Result<int> code = handler(session);
+    const Status& shaped = session.output().shaping_fault();
+    return shaped ? code : shaped.error();
   };
   return command;
 }

@@ -49,6 +49,9 @@ class Session {
   Api api_;
 };
 
+// Has `output` print JSON through a Go template. Fails if that does not parse.
+Status use_template(Output& output, const std::string& text);
+
 using SessionAction = Result<int> (*)(Session&);
 
 // Gives the command the general options, and an action that calls `handler`.
@@ -57,16 +60,14 @@ Command with_session(SessionAction handler, Command command);
 // Flags that many commands have.
 inline constexpr Flag verbose_flag{"verbose", "", "Show whole IDs, exact times and more detail."};
 inline constexpr Flag json_flag{"json", "", "Print the agent's answer as JSON."};
+// with_session() turns this into -json, and has the template shape what the command prints.
+inline constexpr Flag template_flag{"t", "template", "Print what this Go template makes of the JSON."};
 inline constexpr Flag detach_flag{"detach", "",
                                   "Print the evaluation's ID and return, without following it."};
 inline constexpr Flag eval_priority_flag{
     "eval-priority", "number", "The priority of the evaluation, if it should differ from the job's."};
 inline constexpr Flag no_shutdown_delay_flag{"no-shutdown-delay", "",
                                              "Stop tasks at once, without waiting for their shutdown_delay."};
-inline constexpr Flag template_flag{
-    .name = "t",
-    .value = "template",
-    .refusal = "Berth has no Go templates yet; use -json with a tool such as jq"};
 inline constexpr Flag ui_flag{.name = "ui", .refusal = "Berth has no web interface yet"};
 inline constexpr Flag stats_flag{"stats", "", "Show resource usage in detail."};
 

@@ -31,8 +31,8 @@ constexpr std::string_view variable_example_json = R"({
 }
 )";
 
-constexpr Flag output_template_flag{
-    .name = "template", .value = "template", .refusal = template_flag.refusal};
+constexpr Flag output_template_flag{"template", "template",
+                                    "With -out=go-template, print what this Go template makes of the JSON."};
 constexpr Flag check_index_flag{
     "check-index", "index",
     "Act only if the variable has this modify index. 0 means that it must not exist."};
@@ -42,9 +42,14 @@ Result<std::string> output_format(Session& session, std::string_view on_terminal
                                   const std::vector<std::string_view>& formats) {
   std::string format =
       session.arguments().text("out", session.console().terminal(Stream::out) ? on_terminal : "json");
-  if (format == "go-template") return invalid("{}", template_flag.refusal);
+  const std::string text = session.arguments().text(output_template_flag.name);
+  if ((format == "go-template") == text.empty()) return invalid("-out=go-template and -template go together");
+  if (!text.empty()) {
+    if (const Status usable = use_template(session.output(), text); !usable) return usable.error();
+    return "json";
+  }
   if (std::ranges::find(formats, format) != formats.end()) return format;
-  return invalid("-out must be one of {}, not {}", join(formats, ", "), quote(format));
+  return invalid("-out must be one of go-template, {}, not {}", join(formats, ", "), quote(format));
 }
 
 void print_variable(Output& output, std::string_view format, const Variable& variable) {
@@ -165,7 +170,7 @@ Result<int> list_variables(Session& session) {
 
   Output& output = session.output();
   if (*format == "json") {
-    output.json(page_size->value_or(0) == 0
+    output.json(page_size->value_or(0) == 0 || arguments.given(output_template_flag.name)
                     ? page->body
                     : fmt::format(R"({{"Data":{},"QueryMeta":{{"LastIndex":{},"NextToken":{}}}}})",
                                   page->body, page->index, to_json(page->next_token)));
@@ -215,43 +220,46 @@ std::vector<Command> variable_commands() {
                           "leaves the item out.\n"
                           "Replacing a variable takes its present index, from -check-index or the "
                           "specification, or -force.",
-           .flags = {check_index_flag,
-                     {"force", "", "Write whatever the variable's index is."},
-                     {"in", "format", "hcl or json, if the specification's name and content do not tell."},
+           .flags =
+               {check_index_flag,
+                {"force", "", "Write whatever the variable's index is."},
+                {"in", "format", "hcl or json, if the specification's name and content do not tell."},
+                {"out", "format",
+                 "go-template, hcl, json, none or table. Default: none on a terminal, and json otherwise."},
+                {"verbose", "", "Say what is written where, on standard error."},
+                output_template_flag,
+                ui_flag},
+           .examples = {"berth var put nomad/jobs/shop user=ada password=-", "berth var put @spec.nv.hcl"}}),
+      with_session(
+          get_variable,
+          {.name = "var get",
+           .operands = "<path>",
+           .min_operands = 1,
+           .max_operands = 1,
+           .summary = "Show a variable",
+           .description = "Shows a variable with its items, in the clear.",
+           .flags =
+               {{"item", "key", "Print only this item's value. Into a file or a pipe, no newline is added."},
+                {"out", "format",
+                 "go-template, hcl, json, none or table. Default: table on a terminal, and json otherwise."},
+                output_template_flag,
+                ui_flag},
+           .examples = {"berth var get -item user nomad/jobs/shop"}}),
+      with_session(
+          list_variables,
+          {.name = "var list",
+           .operands = "[prefix]",
+           .max_operands = 1,
+           .summary = "List variables",
+           .description = "Lists the paths that start with the prefix, without their items.",
+           .flags = {filter_flag,
+                     per_page_flag,
+                     page_token_flag,
                      {"out", "format",
-                      "hcl, json, none or table. Default: none on a terminal, and json otherwise."},
-                     {"verbose", "", "Say what is written where, on standard error."},
+                      "go-template, json, table or terse. Default: table on a terminal, and json otherwise."},
                      output_template_flag,
                      ui_flag},
-           .examples = {"berth var put nomad/jobs/shop user=ada password=-", "berth var put @spec.nv.hcl"}}),
-      with_session(get_variable,
-                   {.name = "var get",
-                    .operands = "<path>",
-                    .min_operands = 1,
-                    .max_operands = 1,
-                    .summary = "Show a variable",
-                    .description = "Shows a variable with its items, in the clear.",
-                    .flags = {{"item", "key",
-                               "Print only this item's value. Into a file or a pipe, no newline is added."},
-                              {"out", "format",
-                               "hcl, json, none or table. Default: table on a terminal, and json otherwise."},
-                              output_template_flag,
-                              ui_flag},
-                    .examples = {"berth var get -item user nomad/jobs/shop"}}),
-      with_session(list_variables,
-                   {.name = "var list",
-                    .operands = "[prefix]",
-                    .max_operands = 1,
-                    .summary = "List variables",
-                    .description = "Lists the paths that start with the prefix, without their items.",
-                    .flags = {filter_flag,
-                              per_page_flag,
-                              page_token_flag,
-                              {"out", "format",
-                               "json, table or terse. Default: table on a terminal, and json otherwise."},
-                              output_template_flag,
-                              ui_flag},
-                    .examples = {"berth var list nomad/jobs"}}),
+           .examples = {"berth var list nomad/jobs"}}),
       with_session(
           purge_variable,
           {.name = "var purge",

@@ -1,0 +1,1 @@
+berth_library(importer USES base model PRIVATE_USES acl jobspec)

@@ -1,0 +1,1 @@
+berth_test(importer USES importer)
