@@ -141,9 +141,9 @@ void read_lone_tasks(BlockReader& reader, Job& job) {
   }
 }
 
-// Whether a block of type T takes an argument or block of this name, found by reading an empty one.
+// The arguments and blocks that a block of type T takes, found by reading an empty one.
 template <class T>
-bool takes(std::string_view name) {
+std::vector<std::string> names_in() {
   hcl::Environment sealed;
   Diagnostics ignored;
   hcl::Evaluator evaluator(sealed, ignored);
@@ -155,7 +155,33 @@ bool takes(std::string_view name) {
   T object;
   read_content(reader, object);
   const std::vector<std::string_view> names = reader.known_names();
-  return std::ranges::find(names, name) != names.end();
+  return {names.begin(), names.end()};
+}
+
+template <class T>
+bool takes(std::string_view name) {
+  return std::ranges::count(names_in<T>(), name) > 0;
+}
+
+// For a field of type T: nothing, unless it holds blocks.
+template <class T>
+void gather_vocabulary(const std::string& path, std::vector<BlockVocabulary>& blocks) {
+  if constexpr (Described<T>) {
+    static const char kind = 0;
+    blocks.push_back({path, &kind, names_in<T>()});
+    for_each_field<T>([&](auto field) {
+      using Field = std::remove_cvref_t<decltype(std::declval<T>().*field.pointer)>;
+      constexpr Spelling spelling = spelling_of<decltype(field)::pointer>();
+      if constexpr (spelling.role != Role::unread) {
+        gather_vocabulary<Field>(path + "." + field_name(field.name, spelling, RepeatedBlock<Field>).written,
+                                 blocks);
+      }
+    });
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    gather_vocabulary<typename T::mapped_type>(path, blocks);
+  } else if constexpr (requires { typename T::value_type; }) {
+    gather_vocabulary<typename T::value_type>(path, blocks);
+  }
 }
 
 bool is_driver_setting(std::string_view name) {
@@ -270,6 +296,12 @@ void read_content(BlockReader& reader, Job& job) {
   for (size_t i = 0; i < job.task_groups.size(); ++i) {
     credentials.give_to(job.task_groups[i], reader.place()["task_groups"][i]);
   }
+}
+
+std::vector<BlockVocabulary> job_vocabulary() {
+  std::vector<BlockVocabulary> blocks;
+  gather_vocabulary<Job>("job", blocks);
+  return blocks;
 }
 
 Job decode_job(const hcl::Body& file, const hcl::Scope& scope, hcl::Evaluator& evaluator, Dialect dialect,

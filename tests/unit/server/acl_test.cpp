@@ -4,6 +4,7 @@
 #include "api/peer_routes.hpp"
 #include "api/server_routes.hpp"
 #include "harness.hpp"
+#include "lone_server.hpp"
 #include "model/signed_identity.hpp"
 #include "model/vault_rules.hpp"
 #include "server/edit.hpp"
@@ -17,16 +18,6 @@ using ::testing::Not;
 using ::testing::StartsWith;
 
 // A cluster in which all that has "hush" in its name is in the namespace "hush".
-class LoneServer final : public peers::Directory {
- public:
-  std::vector<peers::Listing> list() const override { return {{.leads = true}}; }
-  std::string obstacle() const override { return ""; }
-  void join(const std::string& /*address*/, Done done) override { done({}); }
-  void remove(const std::string& /*id*/, bool /*forget*/, Done done) override { done({}); }
-  void send(const std::string& /*id*/, Request /*request*/,
-            std::shared_ptr<Responder> /*responder*/) override {}
-};
-
 class Acls : public ServerTest {
  protected:
   Acls() {
