@@ -17,8 +17,7 @@ std::string flag_list(std::span<const Flag> flags) {
     if (!flag.refusal.empty()) {
       refused.push_back(fmt::format("-{}", flag.name));
     } else if (!flag.help.empty()) {
-      const std::string value = flag.value.empty() ? "" : fmt::format("=<{}>", flag.value);
-      entries.push_back(fmt::format("  -{}{}\n{}", flag.name, value, wrap(flag.help, 6, page_width)));
+      entries.push_back(fmt::format("  {}\n{}", flag_usage(flag), wrap(flag.help, 6, page_width)));
     }
   }
   if (!refused.empty()) entries.push_back(wrap("Not available yet: " + join(refused, ", "), 2, page_width));
@@ -31,10 +30,18 @@ std::string indented(const std::string& text) {
 
 }  // namespace
 
-std::string usage_line(const Command& command) {
+std::string synopsis(const Command& command) {
   const bool has_flags = !command.flags.empty() || !command.general_flags.empty();
-  return fmt::format("Usage: berth {}{}{}{}", command.name, has_flags ? " [options]" : "",
+  return fmt::format("berth {}{}{}{}", command.name, has_flags ? " [options]" : "",
                      command.operands.empty() ? "" : " ", command.operands);
+}
+
+std::string flag_usage(const Flag& flag) {
+  return flag.value.empty() ? fmt::format("-{}", flag.name) : fmt::format("-{}=<{}>", flag.name, flag.value);
+}
+
+std::string usage_line(const Command& command) {
+  return "Usage: " + synopsis(command);
 }
 
 std::string command_help(const Command& command) {

@@ -4,15 +4,14 @@
 #include <string>
 #include <string_view>
 
-#include "cli/command.hpp"
+#include "cli/command_table.hpp"
 
 namespace berth::cli {
 
-// A short name for a command, as "run" is for "job run".
-struct Alias {
-  std::string_view name;
-  std::string_view command;
-};
+// "berth job stop [options] <job>..."
+std::string synopsis(const Command& command);
+// "-name=<value>"
+std::string flag_usage(const Flag& flag);
 
 std::string usage_line(const Command& command);
 std::string command_help(const Command& command);

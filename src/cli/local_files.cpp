@@ -6,10 +6,14 @@
 #include <memory>
 #include <system_error>
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/text.hpp"
 #include "cli/layout.hpp"
 #include "hcl/limits.hpp"
 #include "net/system_random.hpp"
+#include "snapshot/draft_file.hpp"
 
 namespace berth::cli {
 namespace {
@@ -83,6 +87,24 @@ Status create_local_file(const std::string& path, std::string_view content) {
   std::error_code ignored;
   fs::remove(path, ignored);
   return error;
+}
+
+Status replace_local_file(const std::string& path, std::string_view content) {
+  std::error_code missing;
+  const std::string target = fs::canonical(path, missing);
+  if (missing) return cannot("write", quote(path), missing);
+  struct stat before{};
+  if (::stat(target.c_str(), &before) != 0 || ::access(target.c_str(), W_OK) != 0) {
+    return cannot("write", quote(path), last_error());
+  }
+  snapshot::DraftFile draft(target);
+  if (Status opened = draft.open(); !opened) return opened;
+  if (Status written = draft.write(content); !written) return written;
+  if (::chown(draft.draft_path().c_str(), before.st_uid, before.st_gid) != 0 ||
+      ::chmod(draft.draft_path().c_str(), before.st_mode & ALLPERMS) != 0) {
+    return cannot("keep the owner and mode of", quote(path), last_error());
+  }
+  return draft.commit();
 }
 
 Result<std::string> LocalEnvironment::read_file(const std::string& path, size_t max_bytes) {

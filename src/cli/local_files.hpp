@@ -26,6 +26,9 @@ Result<InputFile> read_input(const std::string& path);
 // Fails if anything is at `path` already.
 Status create_local_file(const std::string& path, std::string_view content);
 
+// All or nothing, for a file that exists. It keeps its mode, its owner and the symbolic links to it.
+Status replace_local_file(const std::string& path, std::string_view content);
+
 // What a job file's functions see. As in Nomad, relative paths start at the working directory. Only a
 // file that has to be read, and is not there, is also looked for in `job_directory`.
 class LocalEnvironment final : public hcl::Environment {

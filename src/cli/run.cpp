@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "cli/output.hpp"
+#include "cli/shell_aids.hpp"
 
 namespace berth::cli {
 namespace {
@@ -18,7 +19,9 @@ using Words = std::span<const std::string>;
 
 constexpr int exit_unknown_command = 127;
 
-constexpr std::array<Alias, 11> aliases = {{
+constexpr std::array<Alias, 13> aliases = {{
+    {"-autocomplete-install", "completion install"},
+    {"-autocomplete-uninstall", "completion uninstall"},
     {"action", "job action"},
     {"exec", "alloc exec"},
     {"fs", "alloc fs"},
@@ -56,19 +59,7 @@ std::vector<std::string> expand_short_forms(Words words) {
   if (expanded.empty()) return expanded;
   std::string& first = expanded.front();
   if (first == "-v" || first == "-version" || first == "--version") first = "version";
-  const auto* alias = std::ranges::find(aliases, first, &Alias::name);
-  if (alias == aliases.end()) return expanded;
-  const std::vector<std::string_view> name = split(alias->command, ' ');
-  expanded.erase(expanded.begin());
-  expanded.insert(expanded.begin(), name.begin(), name.end());
-  return expanded;
-}
-
-// The number of words that spell `name` at the start of `words`, or 0.
-size_t match(std::string_view name, Words words) {
-  const std::vector<std::string_view> parts = split(name, ' ');
-  const bool same = parts.size() <= words.size() && std::equal(parts.begin(), parts.end(), words.begin());
-  return same ? parts.size() : 0;
+  return expand_alias(aliases, expanded);
 }
 
 // What may follow `noun`, or start a command line if that is empty.
@@ -99,9 +90,7 @@ int misuse(const Command& command, const Error& error, Console& console) {
 }
 
 int invoke(const Command& command, Words words, Console& console) {
-  std::vector<Flag> flags = command.flags;
-  flags.insert(flags.end(), command.general_flags.begin(), command.general_flags.end());
-  const auto arguments = Arguments::parse(flags, words, command.flag_order);
+  const auto arguments = Arguments::parse(all_flags(command), words, command.flag_order);
   if (!arguments) return misuse(command, arguments.error(), console);
   if (arguments->wants_help()) {
     Output(console, {}).say(command_help(command));
@@ -120,7 +109,7 @@ int invoke(const Command& command, Words words, Console& console) {
 int guide(std::span<const Command> commands, Words words, Console& console) {
   Output output(console, {});
   for (const std::string_view absent : split(absent_commands, ',')) {
-    if (match(absent, words) == 0) continue;
+    if (words_that_spell(absent, words) == 0) continue;
     output.complain(invalid("Berth does not have Nomad's \"{}\" command yet", absent));
     return exit_failure;
   }
@@ -171,7 +160,7 @@ std::vector<Command> built_in_commands() {
 int dispatch(std::span<const Command> commands, std::span<const std::string> words, Console& console) {
   const std::vector<std::string> expanded = expand_short_forms(words);
   for (const Command& command : commands) {
-    const size_t length = match(command.name, expanded);
+    const size_t length = words_that_spell(command.name, expanded);
     if (length > 0) return invoke(command, Words(expanded).subspan(length), console);
   }
   return guide(commands, expanded, console);
@@ -181,6 +170,9 @@ int run(int argc, const char* const* argv, std::vector<Command> extra) {
   std::signal(SIGPIPE, SIG_IGN);
   std::vector<Command> commands = built_in_commands();
   std::ranges::move(extra, std::back_inserter(commands));
+  CommandTable table;
+  std::ranges::move(shell_aid_commands(table), std::back_inserter(commands));
+  table = {commands, aliases};
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
 
   SystemConsole console;

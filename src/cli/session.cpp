@@ -1,5 +1,6 @@
 #include "cli/session.hpp"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <utility>
@@ -56,8 +57,9 @@ Transport failing_transport(const Error& error) {
 Transport dial_http(const std::string& address, Duration patience,
                     const Result<std::optional<net::TlsOptions>>& tls) {
   if (!tls) return failing_transport(tls.error());
-  auto created =
-      net::HttpClient::create(address, {.silence_time = patience}, tls->value_or(net::TlsOptions()));
+  net::HttpClientOptions options{.silence_time = patience};
+  options.connect_time = std::min(options.connect_time, patience);
+  auto created = net::HttpClient::create(address, options, tls->value_or(net::TlsOptions()));
   if (!created && net::parse_base_url(address)) return failing_transport(created.error());
   if (!created) {
     return failing_transport(
