@@ -33,7 +33,8 @@ std::vector<cli::Command> commands() {
        .description =
            "Runs an agent until it gets SIGINT or SIGTERM. A server keeps the cluster's state and "
            "schedules jobs; a client runs their tasks. Tasks outlive the agent, except with -dev.\n"
-           "Flags override the configuration files. SIGHUP reads log_level and the TLS certificates again.",
+           "Flags override the configuration files. SIGHUP reads log_level and the TLS certificates again. "
+           "SIGUSR2 stops the agent for a restart: it neither drains its node nor gives up its vote.",
        .flags = agent_flags(),
        .examples = {"berth agent -dev", "berth agent -config /etc/nomad.d",
                     "berth agent -client -data-dir /var/lib/berth -servers 10.0.0.5"},

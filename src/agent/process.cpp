@@ -125,6 +125,8 @@ Status serve(const Surroundings& around, const config::Sources& sources, Logging
   const config::AgentConfig& config = around.plan.config();
   const Subscription interrupt = loop.on_signal(SIGINT, [&] { leave(config.leave_on_interrupt); });
   const Subscription terminate = loop.on_signal(SIGTERM, [&] { leave(config.leave_on_terminate); });
+  // For a service manager that starts the agent again at once.
+  const Subscription restart = loop.on_signal(SIGUSR2, [&] { leave(false); });
   const Subscription hang_up = loop.on_signal(SIGHUP, [&] {
     if (!is_leaving) manager.reloading();
     reload(sources, around, logging);

@@ -102,10 +102,12 @@ def scenario_on_shutdown(c: Cluster) -> None:
     c.wait_running("site", 2)
     stayer = c.add_client()
 
-    leaver.stop(signal.SIGINT)
-    assert record(c, leaver)["LastDrain"] is None, "SIGINT drained the node without leave_on_interrupt"
-    leaver.start()
-    wait_for("the agent's return", lambda: leaver.api("/v1/agent/health"))
+    for harmless in (signal.SIGINT, signal.SIGUSR2):
+        process = leaver.process
+        leaver.stop(harmless)
+        assert process.returncode == 0 and record(c, leaver)["LastDrain"] is None, f"{harmless.name} drained the node"
+        leaver.start()
+        wait_for("the agent's return", lambda: leaver.api("/v1/agent/health"))
     leaver.stop(signal.SIGTERM)
     assert record(c, leaver)["LastDrain"]["Status"] == "complete" and not on(c, "site", leaver)
     wait_for("both allocations on the other node", lambda: len(on(c, "site", stayer)) == 2)
