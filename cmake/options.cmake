@@ -1,6 +1,10 @@
 set(BERTH_OPTIMIZE "-Os" CACHE STRING "Optimisation flag for the product; tests always use -O0")
 option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "Berth is built with Clang. Run ./dev build, or cmake --preset release.")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
