@@ -1,6 +1,6 @@
 # A service with state: it adds a line to a file on a volume every second, and counts on from there after a restart.
 #
-#   sudo berth agent -dev &
+#   berth agent -dev &    # as root
 #   berth volume create examples/counter.volume.hcl
 #   berth job run examples/counter.nomad.hcl
 #   berth alloc exec -job counter cat /data/counts
