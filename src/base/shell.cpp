@@ -13,7 +13,8 @@ std::string for_shell(std::string_view word) {
 
 std::string shell_word(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_./=:,@+").find(static_cast<char>(c)) != std::string::npos;
   };
   return !word.empty() && std::ranges::all_of(word, is_plain) ? std::string(word) : for_shell(word);
 }

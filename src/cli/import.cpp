@@ -23,6 +23,7 @@ constexpr Duration plugin_poll_interval = 250ms;
 Result<importer::Options> import_options(const Arguments& arguments) {
   importer::Options options{.overwrite = arguments.on("overwrite"),
                             .with_jobs = !arguments.on("no-jobs"),
+                            .exposes_variables = arguments.on("expose-variables"),
                             .jobs = arguments.positional(),
                             .nodes_off = arguments.all("node-off")};
   if (!options.with_jobs && !options.jobs.empty())
@@ -177,7 +178,10 @@ Result<int> import_from_nomad(Session& session) {
 std::vector<Flag> import_flags() {
   std::vector<Flag> flags = {
       {"apply", "", "Import. Without it, nothing is changed."},
-      {"overwrite", "", "Replace what Berth has under the same name with other content. Never a volume."},
+      {"overwrite", "",
+       "Replace what Berth has under the same name with other content. Never a volume, and with the names of "
+       "jobs only those."},
+      {"expose-variables", "", "Import variables although Nomad has ACLs and Berth has not."},
       {"no-jobs", "", "Import everything but jobs."},
       {"volume-file", "path",
        "A CSI volume's specification, for its secrets and mount flags, which Nomad does not show. May be "

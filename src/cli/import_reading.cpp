@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cli/variable_input.hpp"
+#include "importer/holds.hpp"
 #include "importer/job_translation.hpp"
 #include "model/csi_messages.hpp"
 #include "model/plugin_status.hpp"
@@ -26,13 +27,14 @@ struct ListedRow {
   std::string parent_id;
   std::string job_id;
   uint64_t job_version = 0;
+  uint64_t create_index = 0;
   std::string task_group;
   std::string client_status;
   std::string node_name;
   std::string external_node_id;
 };
 BOOST_DESCRIBE_STRUCT(ListedRow, (),
-                      (id, name, path, type, status, parent_id, job_id, job_version, task_group,
+                      (id, name, path, type, status, parent_id, job_id, job_version, create_index, task_group,
                        client_status, node_name, external_node_id))
 
 // Nomad gives a pool's TTL as a number here. It has no effect in Berth.
@@ -200,24 +202,25 @@ void read_jobs(const InventoryReader& reader, Side side, importer::Workloads& wo
 
 void read_stragglers(const InventoryReader& reader, importer::Workloads& workloads) {
   // A job that is not stopped stands for the allocations of its present version, unless they are cut off.
-  std::set<std::pair<std::string, uint64_t>> live;
+  // Versions begin anew after a purge, so what is older than the job is not of it.
+  std::map<std::pair<std::string, uint64_t>, uint64_t> live_since;
   for (const importer::StoredJob& stored : workloads.jobs) {
     const Job& job = stored.job;
     if (job.namespace_ == reader.api().current_namespace() && !is_stopped(job) && job.status != "dead")
-      live.emplace(*job.id, job.version.value_or(0));
+      live_since[{*job.id, job.version.value_or(0)}] = job.create_index.value_or(0);
   }
-  std::map<std::pair<std::string, uint64_t>, Ref<Job>> versions;
   // Some releases of Nomad order these pages as text and by number at once, and so skip rows.
   for (const ListedRow& row :
        reader.list(Target("/v1/allocations").with("task_states", "false"), Paging::at_once)) {
-    const std::pair key(row.job_id, row.job_version);
-    if (row.client_status == "complete" || row.client_status == "failed" || live.contains(key)) continue;
-    Ref<Job>& job = versions[key];
-    if (!job) {
-      std::optional<ShownJobs> shown = reader.one<ShownJobs>(Target("/v1/allocation") / row.id);
-      if (shown && shown->job) job = share(*std::move(shown->job));
-    }
-    if (job) workloads.stragglers.push_back({row.id, row.node_name, row.client_status, row.task_group, job});
+    if (row.client_status == "complete" || row.client_status == "failed") continue;
+    const auto live = live_since.find({row.job_id, row.job_version});
+    if (live != live_since.end() && row.create_index >= live->second &&
+        !importer::is_cut_off(row.client_status))
+      continue;
+    std::optional<ShownJobs> shown = reader.one<ShownJobs>(Target("/v1/allocation") / row.id);
+    if (!shown || !shown->job) continue;
+    workloads.stragglers.push_back(
+        {row.id, row.node_name, row.client_status, row.task_group, share(*std::move(shown->job))});
   }
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/shell_word.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/diff_view.hpp"

@@ -72,6 +72,24 @@ std::string job_operands(const Job& job) {
              : fmt::format("-namespace={} {}", shell_word(*job.namespace_), id);
 }
 
+bool is_cut_off(std::string_view client_status) {
+  return client_status == "lost" || client_status == "unknown";
+}
+
+bool is_vouched_for(const Straggler& alloc, const std::vector<std::string>& nodes_off) {
+  return is_cut_off(alloc.client_status) && std::ranges::count(nodes_off, alloc.node_name) > 0;
+}
+
+std::string mention_of(const Straggler& alloc) {
+  return fmt::format("Nomad's allocation {} on node {} is {}", alloc.id.substr(0, 8), quote(alloc.node_name),
+                     alloc.client_status);
+}
+
+std::string remedy_for(const Straggler& alloc) {
+  if (!is_cut_off(alloc.client_status)) return "wait for it to end";
+  return "once that machine is off, say so with -node-off=" + shell_word(alloc.node_name);
+}
+
 NomadHolds::NomadHolds(const Workloads& nomad, const std::vector<std::string>& nodes_off) : nomad_(nomad) {
   for (const StoredCsiVolume& volume : nomad.csi_volumes) {
     add_claims(volume);
@@ -85,14 +103,9 @@ NomadHolds::NomadHolds(const Workloads& nomad, const std::vector<std::string>& n
   }
   for (const Straggler& alloc : nomad.stragglers) {
     const TaskGroup* group = find_group(*alloc.job, alloc.group);
-    const bool is_cut_off = alloc.client_status == "lost" || alloc.client_status == "unknown";
-    if (group == nullptr || (is_cut_off && std::ranges::count(nodes_off, alloc.node_name) > 0)) continue;
-    const std::string who = fmt::format("Nomad's allocation {} on node {} is {}", alloc.id.substr(0, 8),
-                                        quote(alloc.node_name), alloc.client_status);
+    if (group == nullptr || is_vouched_for(alloc, nodes_off)) continue;
     for (const auto& [label, request] : group->volumes) {
-      add_user({alloc.job.get(), &request}, who,
-               is_cut_off ? "once that machine is off, say so with -node-off=" + shell_word(alloc.node_name)
-                          : "wait for it to end");
+      add_user({alloc.job.get(), &request}, mention_of(alloc), remedy_for(alloc));
     }
   }
 }

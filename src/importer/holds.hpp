@@ -30,6 +30,12 @@ bool may_run(const Job& job);
 // As `nomad job` commands take it: "-namespace=shop db".
 std::string job_operands(const Job& job);
 
+bool is_cut_off(std::string_view client_status);
+// Whether it is cut off, on a node that the operator says is off.
+bool is_vouched_for(const Straggler& alloc, const std::vector<std::string>& nodes_off);
+std::string mention_of(const Straggler& alloc);
+std::string remedy_for(const Straggler& alloc);
+
 // Everything in Nomad that has a volume or may yet take one. The inventory must outlive it.
 class NomadHolds {
  public:

@@ -149,26 +149,31 @@ std::vector<std::string> remarks_on(const Settings& nomad, const Settings& berth
 
 Plan plan_settings(const Settings& nomad, const Settings& berth, const Options& options) {
   Plan plan{.remarks = remarks_on(nomad, berth)};
+  // Whoever names a job means that job, and not a password that has been changed in Berth since.
+  const bool overwrite = options.overwrite && options.jobs.empty();
+  const bool would_expose = nomad.has_acls && !berth.has_acls && !options.exposes_variables;
   for (const Namespace& space : nomad.namespaces) {
-    plan.steps.push_back(namespace_step(space, berth, options.overwrite));
+    plan.steps.push_back(namespace_step(space, berth, overwrite));
   }
   for (const NodePool& pool : nomad.node_pools) {
     if (pool.name != default_node_pool && pool.name != all_node_pools)
-      plan.steps.push_back(node_pool_step(pool, berth, options.overwrite));
+      plan.steps.push_back(node_pool_step(pool, berth, overwrite));
   }
   for (const AclPolicy& policy : nomad.policies) {
-    plan.steps.push_back(policy_step(policy, berth, options.overwrite));
+    plan.steps.push_back(policy_step(policy, berth, overwrite));
   }
   for (const AclRole& role : nomad.roles) {
-    plan.steps.push_back(role_step(role, berth, options.overwrite));
+    plan.steps.push_back(role_step(role, berth, overwrite));
   }
   std::map<std::pair<std::string, std::string>, const Variable*> own_variables;
   for (const Variable& variable : berth.variables) {
     own_variables[{variable.namespace_, variable.path}] = &variable;
   }
   for (const Variable& variable : nomad.variables) {
-    plan.steps.push_back(
-        variable_step(variable, own_variables[{variable.namespace_, variable.path}], options.overwrite));
+    Step step = variable_step(variable, own_variables[{variable.namespace_, variable.path}], overwrite);
+    if (would_expose && step.finding.verdict == Verdict::import)
+      step.judge(Verdict::held, "anyone could read it; turn on Berth's ACLs, or give -expose-variables");
+    plan.steps.push_back(std::move(step));
   }
   return plan;
 }

@@ -81,6 +81,11 @@ Step csi_volume_step(const Situation& situation, const StoredCsiVolume& stored) 
     step.finding.verdict = Verdict::present;
     if (!is_same_disk(volume, own->volume))
       step.judge(Verdict::held, "Berth's volume of that ID names another disk; deregister it first");
+    if (file != nullptr) {
+      step.finding.warnings.emplace_back(
+          "its -volume-file is not used again; `berth volume register FILE` sets its secrets and mount "
+          "flags");
+    }
     return step;
   }
   if (file == nullptr) {

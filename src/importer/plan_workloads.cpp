@@ -64,7 +64,7 @@ std::vector<std::string> clashes_of(const Situation& situation, const Job& job) 
 void check_volumes_are_there(const Situation& situation, const Job& job, Step& step) {
   const auto await = [&](const Step& volume) {
     const Finding& finding = volume.finding;
-    if (finding.verdict == Verdict::present || finding.verdict == Verdict::differs) return;
+    if (finding.verdict == Verdict::present) return;
     step.judge(finding.verdict <= Verdict::follows ? Verdict::follows : Verdict::held,
                fmt::format("it needs the {} {}", finding.kind, quote(finding.name)));
   };
@@ -91,7 +91,13 @@ void check_volumes_are_there(const Situation& situation, const Job& job, Step& s
 }
 
 // Work that happens once, or once at each launch, must not happen in both clusters.
-void check_runs_once(const Job& original, Step& step) {
+void check_runs_once(const Situation& situation, const Job& original, Step& step) {
+  for (const Straggler& alloc : situation.nomad.stragglers) {
+    const bool is_its_own = alloc.job->id == original.id && alloc.job->namespace_ == original.namespace_;
+    if (is_its_own && runs_to_completion(original) && !is_vouched_for(alloc, situation.options.nodes_off))
+      step.judge(Verdict::held,
+                 fmt::format("{}, and may be doing its work; {}", mention_of(alloc), remedy_for(alloc)));
+  }
   const bool launches = original.periodic && original.periodic->enabled.value_or(true);
   const bool is_at_work = runs_to_completion(original) && !is_template(original) && original.status != "dead";
   if (is_stopped(original) || !(launches || is_at_work)) return;
@@ -115,7 +121,7 @@ Step job_step(const Situation& situation, const StoredJob& stored) {
                                .submission = stored.submission,
                                .enforce_index = true,
                                .job_modify_index = own != nullptr ? own->job_modify_index.value_or(0) : 0}};
-  const std::string command = fmt::format("`berth import -apply {}`", shell_word(operand_for(job)));
+  const std::string command = fmt::format("an import with `-apply {}`", shell_word(operand_for(job)));
 
   const std::string_view dormancy = is_named ? "" : dormancy_of(original);
   const bool runs_here = own != nullptr && !is_stopped(*own);
@@ -143,7 +149,7 @@ Step job_step(const Situation& situation, const StoredJob& stored) {
     step.judge(Verdict::refused, std::move(error));
   }
   if (step.finding.verdict == Verdict::refused) return step;
-  check_runs_once(original, step);
+  check_runs_once(situation, original, step);
   for (std::string& clash : clashes_of(situation, job)) {
     step.judge(Verdict::held, std::move(clash));
   }

@@ -51,6 +51,7 @@ struct Plan {
 struct Options {
   bool overwrite = false;
   bool with_jobs = true;
+  bool exposes_variables = false;       // Those that Nomad's ACLs guard may go into a Berth without.
   std::vector<std::string> jobs;        // As ID or NAMESPACE/ID. Empty for all that run.
   std::vector<std::string> nodes_off;   // Nomad's, by name: the operator vouches that they write no more.
   std::vector<CsiVolume> volume_files;  // For the secrets and mount flags that Nomad's API withholds.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/random.hpp"
-#include "base/shell_word.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "model/namespace.hpp"
 

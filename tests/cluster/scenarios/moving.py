@@ -122,7 +122,8 @@ def scenario_settings_and_jobs(c: Cluster) -> None:
 
     nomad.run("job", "stop", "-detach", "nightly")
     report = run_import(c, source, "-apply", "-overwrite", "nightly", "shop/old")
-    assert verdicts(report, "nightly", "old", "many/0") == ["imported"] * 3
+    assert verdicts(report, "nightly", "old", "many/0") == ["imported", "imported", "differs"]
+    assert verdicts(run_import(c, source, "-apply", "-overwrite", "-no-jobs"), "many/0") == ["imported"]
     old = c.api("/v1/job/old?namespace=shop")
     assert not old["Stop"] and old["TaskGroups"][0]["Scaling"]["Enabled"]
     assert set(seen) == {("GET", secret)}

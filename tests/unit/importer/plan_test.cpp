@@ -88,7 +88,7 @@ TEST_F(Moving, AStoppedJobStartsOnlyByName) {
   EXPECT_FALSE(is_stopped(*request.job));
   EXPECT_TRUE(request.enforce_index);
   options.jobs = {};
-  EXPECT_THAT(outcome(), is("skipped", "`berth import -apply db`"));
+  EXPECT_THAT(outcome(), is("skipped", "an import with `-apply db`"));
   options.jobs = {"bd"};
   EXPECT_THAT(outcome(), HasSubstr(R"(Nomad has no job "bd")"));
 }
@@ -233,6 +233,8 @@ TEST_F(Moving, AVolumeFileGivesWhatNomadWithholds) {
   EXPECT_EQ(sent.mount_options, CsiMountOptions("ext4", {"pass=hush"}));
   EXPECT_EQ(sent.secrets.at("key"), "hush");
   EXPECT_THAT(sent.requested_topologies->required, ElementsAre(west));
+  berth.csi_volumes = nomad.csi_volumes;
+  EXPECT_THAT(outcome("data"), is("present", "berth volume register"));
   options.volume_files[0].namespace_ = "shop";
   EXPECT_THAT(outcome(), HasSubstr("fits no volume"));
 }
@@ -258,6 +260,10 @@ TEST_F(Moving, AHostVolumeHasOneClusterAtATime) {
   EXPECT_THAT(outcome(), is("held", R"(host volume "dir on n1")"));
   berth.node_ids = {{"n1", "id"}};
   EXPECT_THAT(outcome(), is("follows"));
+  berth.host_volumes = nomad.host_volumes;
+  EXPECT_THAT(outcome(), is("import"));
+  berth.host_volumes[0].volume.host_path = "/elsewhere";
+  EXPECT_THAT(outcome(), is("held", R"(host volume "dir on n1")"));
 }
 
 TEST_F(Moving, WorkIsNotDoneTwice) {
@@ -265,6 +271,9 @@ TEST_F(Moving, WorkIsNotDoneTwice) {
   job.type = "batch";
   EXPECT_THAT(outcome(), is("held", "both clusters"));
   job.status = "dead";
+  nomad.stragglers = {{"12345678", "n1", "unknown", "g", share(Job(job))}};
+  EXPECT_THAT(outcome(), is("held", "may be doing its work"));
+  options.nodes_off = {"n1"};
   EXPECT_THAT(outcome(), is("import"));
   options.jobs = {};
   EXPECT_THAT(outcome(), is("skipped", "a second time"));
@@ -328,12 +337,14 @@ TEST(MovingSettings, KeepWhatBerthHasAndShowNoSecret) {
   EXPECT_THAT(outcome_in(plan, "good"), is("held", "ACLs are off"));
   EXPECT_THAT(outcome_in(plan, "bad"), is("refused", "rules:1"));
   EXPECT_THAT(outcome_in(plan, "a"), AllOf(is("differs"), Not(HasSubstr("hush"))));
-  EXPECT_THAT(outcome_in(plan, "b"), is("import", "its lock stays"));
+  EXPECT_THAT(outcome_in(plan, "b"), AllOf(is("held", "-expose-variables"), HasSubstr("its lock stays")));
   EXPECT_THAT(plan.remarks, ElementsAre(HasSubstr("2 ACL tokens"), HasSubstr("Berth has not")));
 
-  const Plan forced = plan_settings(nomad, berth, {.overwrite = true});
+  const Plan forced = plan_settings(nomad, berth, {.overwrite = true, .exposes_variables = true});
   EXPECT_THAT(outcome_in(forced, "a"), is("import"));
   EXPECT_EQ(std::get<Variable>(forced.steps[5].object).modify_index, 9U);
+  const Options for_one_job{.overwrite = true, .exposes_variables = true, .jobs = {"db"}};
+  EXPECT_THAT(outcome_in(plan_settings(nomad, berth, for_one_job), "a"), is("differs"));
 }
 
 }  // namespace
