@@ -61,7 +61,11 @@ void explain_one(server::Server& server, const Call& call) {
 
 void list_troubled(server::Server& server, const Call& call) {
   serve_read(server.context(), call, Explained::topics(), [&server, call](const store::State& state) {
-    return answer_findings(server, why::explain_all(state, asker_of(server, call), namespace_of(call)),
+    const std::string namespace_ = namespace_of(call);
+    if (namespace_ != all_namespaces && !state.find<Namespace>(namespace_) &&
+        call.may("read-job", namespace_))
+      return refuse(Explained::index(state), not_found("there is no namespace {}", quote(namespace_)));
+    return answer_findings(server, why::explain_all(state, asker_of(server, call), namespace_),
                            [](const std::vector<Explanation>& all) { return to_json(all); });
   });
 }

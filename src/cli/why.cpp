@@ -24,8 +24,9 @@ Result<int> explain_everything(Session& session) {
 Result<int> explain_subject(Session& session) {
   if (session.arguments().positional().empty()) return explain_everything(session);
   if (session.operand(0).empty()) return invalid("the ID is empty");
+  const std::string kind = session.arguments().text("kind");
   const auto found = session.api().fetch<Explanation>(
-      (Target("/v1/why") / session.operand(0)).with("kind", session.arguments().text("kind")));
+      (Target("/v1/why") / session.operand(0)).with("kind", kind == "alloc" ? "allocation" : kind));
   if (!found) return found.error();
   session.arguments().on("json") ? session.output().json(found->json)
                                  : session.output().show({explanation_section(found->value)});

@@ -16,7 +16,7 @@ std::string heading_of(const Explanation& explanation) {
   const bool is_elsewhere = !subject.namespace_.empty() && subject.namespace_ != default_namespace;
   return fmt::format(
       "{}{} {}{} {}", to_upper(kind.substr(0, 1)), kind.substr(1),
-      has_name ? quote(subject.name) : short_id(subject.id),
+      has_name ? quote(subject.kind == SubjectKind::job ? subject.id : subject.name) : short_id(subject.id),
       is_elsewhere ? " in namespace " + quote(subject.namespace_) : "",
       explanation.verdict == Outlook::ok ? "needs no attention" : "is " + to_string(explanation.verdict));
 }

@@ -30,6 +30,8 @@ Chain trace_shortage(Inquiry& inquiry, const Unplaced& unplaced);
 Chain trace_port(Inquiry& inquiry, const Unplaced& unplaced);
 Chain trace_constraint(Inquiry& inquiry, const Unplaced& unplaced);
 Chain trace_driver(Inquiry& inquiry, const Unplaced& unplaced);
+// Those to the nodes that take work, whatever room they have. Each with the number of nodes.
+Map<int> objections_to(const store::State& state, const Job& job, const TaskGroup& group);
 // A node that would do if it took work.
 Chain trace_absent_node(Inquiry& inquiry, const Unplaced& unplaced);
 

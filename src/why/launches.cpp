@@ -43,13 +43,25 @@ Chain trace_turn(Inquiry& inquiry, const Job& job, const ChildTurn& turn) {
       is_stuck(ahead) ? std::move(ahead) : Chain());
 }
 
+// Empty unless that is stuck.
+Chain trace_latest_launch(Inquiry& inquiry, const Job& parent) {
+  Ref<Job> latest;
+  for (const Ref<Job>& job : inquiry.state.table<Job>().with_prefix(store::job_key(parent) + "/")) {
+    if (job->parent_id == parent.id && (!latest || job->create_index > latest->create_index)) latest = job;
+  }
+  Chain chain = latest ? trace(inquiry, *latest) : Chain();
+  return is_stuck(chain) ? chain : Chain();
+}
+
 Chain trace_parent(Inquiry& inquiry, const Job& job) {
   const Ref<Timetable> timetable = inquiry.state.find<Timetable>(store::job_key(job));
   if (!timetable || timetable->remark.empty()) {
-    return {{.about = about(job),
-             .cause = "launches_others",
-             .outlook = Outlook::ok,
-             .text = fmt::format("Job {} runs nothing itself: it launches other jobs.", quote(*job.id))}};
+    return because(
+        {.about = about(job),
+         .cause = "launches_others",
+         .outlook = Outlook::ok,
+         .text = fmt::format("Job {} runs nothing itself: it launches other jobs.", quote(*job.id))},
+        job.periodic ? trace_latest_launch(inquiry, job) : Chain());
   }
   const bool is_broken = timetable->remark.starts_with("launches nothing");
   return {{.about = about(job),

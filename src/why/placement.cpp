@@ -141,13 +141,18 @@ Chain trace_unsuited(Inquiry& inquiry, const Job& job) {
       std::ranges::any_of(inquiry.state.allocations_by_job().of(store::job_key(job)), is_wanted)) {
     return {};
   }
-  return because({.about = about(job),
-                  .cause = no_nodes.cause,
-                  .outlook = Outlook::stuck,
-                  .text = fmt::format("Job {} runs nowhere, since no ready node suits it.", quote(*job.id)),
-                  .next = "It is placed on each node that comes to suit it.",
-                  .advice = {{std::string(no_nodes.advice)}}},
-                 trace_absent_node(inquiry, {job, *group}));
+  PlacementMetrics metrics;
+  metrics.constraint_filtered = objections_to(inquiry.state, job, *group);
+  const auto [obstacle, objection] = decisive_obstacle(metrics);
+  Step step{.about = about(job),
+            .cause = obstacle.cause,
+            .outlook = Outlook::stuck,
+            .text = fmt::format("Job {} runs nowhere, since no ready node suits it.", quote(*job.id)),
+            .next = "It is placed on each node that comes to suit it."};
+  if (!objection.empty()) step.detail = {objection};
+  if (!obstacle.advice.empty()) step.advice = {{std::string(obstacle.advice)}};
+  return because(std::move(step),
+                 obstacle.trace != nullptr ? obstacle.trace(inquiry, {job, *group, objection}) : Chain());
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ class PluginCase {
 
   Chain trouble_of_jobs() {
     Chain worst;
-    for (const auto& [key, job] : inquiry_.state.table<Job>().rows()) {
+    for (const Ref<Job>& job : inquiry_.plugin_jobs()) {
       const auto plugins = plugins_in(*job);
       const auto roles = plugins.find(id_);
       if (roles != plugins.end() && roles->second.*role_.is_declared)
@@ -108,6 +108,15 @@ class PluginCase {
 };
 
 }  // namespace
+
+const std::vector<Ref<Job>>& Inquiry::plugin_jobs() {
+  if (plugin_jobs_) return *plugin_jobs_;
+  std::vector<Ref<Job>>& jobs = plugin_jobs_.emplace();
+  for (const auto& [key, job] : state.table<Job>().rows()) {
+    if (!plugins_in(*job).empty()) jobs.push_back(job);
+  }
+  return jobs;
+}
 
 Chain trace_node_plugin(Inquiry& inquiry, const std::string& plugin_id, const std::string& node_id) {
   return PluginCase(inquiry, plugin_id, node_role).absence(node_id);

@@ -90,10 +90,23 @@ Step attribute_values(const std::string& reference, const std::map<std::string_v
 
 }  // namespace
 
+Map<int> objections_to(const store::State& state, const Job& job, const TaskGroup& group) {
+  const scheduler::Feasibility feasibility(job, group);
+  Map<int> objections;
+  for (const Node* node : nodes_in_scope(state, job, true)) {
+    if (const scheduler::Objection objection = feasibility.to_starting_on(*node))
+      ++objections[std::string(*objection)];
+  }
+  return objections;
+}
+
 Chain trace_absent_node(Inquiry& inquiry, const Unplaced& unplaced) {
   const scheduler::CsiNeeds needs(inquiry.state, unplaced.job, unplaced.group, 0);
+  if (needs.to_any_node()) return {};
+  const scheduler::Demand demand(unplaced.job, unplaced.group, server::scheduler_config(inquiry.state));
   for (const Node* node : suitable_nodes(inquiry.state, unplaced, false)) {
-    if (!could_reach_volumes(needs, *node)) continue;
+    const scheduler::NodeRoom emptied(*node, scheduler::NodeRoom::nothing);
+    if (emptied.shortage(demand, nullptr) || !could_reach_volumes(needs, *node)) continue;
     Chain refusal = trace_refusal(inquiry, *node);
     refusal.front().text += " Otherwise it would suit.";
     return refusal;
@@ -149,7 +162,8 @@ Chain trace_constraint(Inquiry& inquiry, const Unplaced& unplaced) {
   const std::string reference = reference_in(unplaced.objection);
   if (reference.empty()) return {};
   const scheduler::Target target(reference, unplaced.job);
-  const std::vector<const Node*> nodes = nodes_in_scope(inquiry.state, unplaced.job, true);
+  std::vector<const Node*> nodes = nodes_in_scope(inquiry.state, unplaced.job, true);
+  if (nodes.empty()) nodes = nodes_in_scope(inquiry.state, unplaced.job, false);
   std::map<std::string_view, int> nodes_by_value;
   for (const Node* node : nodes) {
     if (const auto value = target.on(*node)) ++nodes_by_value[*value];

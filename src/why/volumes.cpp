@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "why/causes.hpp"
 #include "why/words.hpp"
@@ -7,12 +8,25 @@
 namespace berth::why {
 namespace {
 
+// Seen from the volume, the one that waits may just as well be the one too many.
+Chain naming_the_waiter(Chain chain, const CsiClaim& claim) {
+  if (chain.size() != 2 || chain.back().cause != "volume_in_use") return chain;
+  Step waiter{.about = {{SubjectKind::allocation, claim.alloc_id, "", claim.namespace_}, "read-job"},
+              .cause = "volume_wanted",
+              .text = fmt::format("Allocation {} of job {} waits for it.", short_id(claim.alloc_id),
+                                  quote(claim.job_id)),
+              .advice = {{"If the job that waits was not meant to have it, stop that one.",
+                          command("job stop", claim.namespace_, {claim.job_id})}}};
+  chain.insert(chain.end() - 1, std::move(waiter));
+  return chain;
+}
+
 // Those who use the disk, or have yet to let go of it.
 Chain trace_users(Inquiry& inquiry, const CsiVolume& volume) {
   const std::string disk = store::disk_key(volume);
   Chain worst;
   for (const Ref<CsiClaim>& claim : inquiry.state.csi_claims_by_disk().of(disk)) {
-    if (!is_stuck(worst)) keep_worse(worst, trace(inquiry, *claim));
+    if (!is_stuck(worst)) keep_worse(worst, naming_the_waiter(trace(inquiry, *claim), *claim));
   }
   for (const Ref<CsiAttachment>& attachment : inquiry.state.attachments_by_disk().of(disk)) {
     // While a claim holds it, that claim tells why.

@@ -54,6 +54,7 @@ class Search {
     look_by_name<Node>();
     look_by_uuid<Deployment>();
     look_by_uuid<Allocation>();
+    if (exact_.empty() && partial_.empty()) look_by_evaluation();
 
     // A job is often named like its volume, so among exact matches the first kind wins.
     std::vector<Lead>& found = exact_.empty() ? partial_ : exact_;
@@ -79,6 +80,14 @@ class Search {
     for (const Ref<T>& object : state_.table<T>().with_prefix(wanted_.id)) {
       consider(object, object->id == wanted_.id);
     }
+  }
+
+  // `job run` prints an evaluation's ID, which stands for its job.
+  void look_by_evaluation() {
+    const std::vector<Ref<Evaluation>> evals = state_.table<Evaluation>().with_prefix(wanted_.id);
+    if (evals.size() != 1 || wanted_.kind || wanted_.id.size() < short_id(evals.front()->id).size()) return;
+    const Ref<Job> job = state_.find<Job>(store::job_key(evals.front()->namespace_, evals.front()->job_id));
+    if (job && asker_.may(about(*job).capability, *job->namespace_)) exact_.push_back(lead_to(job));
   }
 
   template <class T>
@@ -125,15 +134,17 @@ struct Troubles {
   std::vector<Finding> waiting;
 };
 
-// It stops at the bound, so that an outage of everything costs no more than one of fifty things.
+// It stops once the list is full of stuck things, so that an outage of everything costs no more than one of
+// fifty.
 template <class T>
 void add_troubled(Troubles& all, const store::State& state, const Asker& asker, std::string_view namespace_) {
   std::vector<Finding> stuck;
   std::vector<Finding> waiting;
+  Inquiry inquiry(state, asker.now);
   for (const auto& [key, object] : state.table<T>().rows()) {
     const auto [subject, capability] = about(*object);
     if (!is_in(subject, namespace_) || !asker.may(capability, subject.namespace_)) continue;
-    Inquiry inquiry(state, asker.now);
+    inquiry.forget_trail();
     Chain chain = trace(inquiry, *object);
     if (outlook_of(chain) == Outlook::ok) continue;
     std::vector<Finding>& alike = is_stuck(chain) ? stuck : waiting;

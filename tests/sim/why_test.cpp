@@ -186,6 +186,7 @@ TEST_F(WhyVolume, AnotherJobHasItAndOthersQueue) {
   cluster.run(1s);
   expect_why("second", "stuck: allocations > volume > volume_held > volume_in_use", {"berth job stop db"});
   expect_why("db", "ok: allocations");
+  expect_why("data", "stuck: volume_held > volume_wanted > volume_in_use", {"berth job stop second"});
   lacking = "csi-read-volume";
   expect_why("second", "stuck: allocations > volume > hidden");
 }

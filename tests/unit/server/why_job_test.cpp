@@ -47,6 +47,14 @@ TEST_F(WhyJob, AChildWaitsForItsTurn) {
   expect_why(second, "stuck: queued > allocations > crash_loop");
 }
 
+TEST_F(WhyJob, APeriodicJobLeadsToItsLatestLaunch) {
+  submit(top_with("nightly", R"(periodic { crons = ["@yearly"] })", "batch"));
+  ASSERT_EQ(call("PUT /v1/job/nightly/periodic/force").status, 200);
+  expect_why("nightly", "ok: launches_others");
+  crash(*state().table<Allocation>().with_prefix("").at(0));
+  expect_why("nightly", "stuck: launches_others > allocations > crash_loop");
+}
+
 TEST_F(WhyJob, APeriodicJobSkipsALaunch) {
   submit(top_with("work", R"(periodic {; crons = ["* * * * *"]; prohibit_overlap = true; })", "batch"));
   executor.advance(150s);

@@ -43,6 +43,20 @@ TEST_F(WhyUnplaced, TheOnlyNodeThatSuitsTakesNoWork) {
   expect_why("web", "stuck: constraint > node_down", {R"(Node "c2" has been down)"});
 }
 
+TEST_F(WhyUnplaced, ANodeThatTakesNoWorkIsBlamedOnlyIfItWouldSuit) {
+  ScriptedNode& node = node_with([](Node& own) { own.meta["rack"] = "r1"; });
+  submit(group_with("picky", constraint_on("meta.rack", "r2")));
+  call("PUT /v1/node/" + node.hello.node.id + "/eligibility", R"({"Eligibility":"ineligible"})");
+  submit(task_with("huge", "resources { memory = 900000 }"));
+  submit(job_file("db", 1, volume_block()));
+  submit(job_file("web"));
+  EXPECT_THAT(testing::told(why("web")), HasSubstr("it would suit"));
+  for (const char* job : {"picky", "huge", "db"}) {
+    EXPECT_THAT(testing::told(why(job)), AllOf(Not(HasSubstr("would suit")), Not(HasSubstr("may use has"))))
+        << job;
+  }
+}
+
 TEST_F(WhyUnplaced, AShortageNamesTheNearestNodeThatSuits) {
   node_with([](Node& node) { node.node_resources.memory.memory_mb = 500; });
   node_with();
@@ -107,7 +121,7 @@ TEST_F(WhyUnplaced, ASystemJobThatSuitsNoNode) {
   submit(group_with("agent", constraint_on("meta.rack", "r2"), 1, "system"));
   expect_why("agent", "stuck: no_nodes");
   node_with([](Node& node) { node.meta["rack"] = "r1"; });
-  EXPECT_EQ(why("agent").verdict, Outlook::stuck);
+  expect_why("agent", "stuck: constraint > attribute_differs", {R"(${meta.rack} is "r1")"});
   act(node_with([](Node& node) { node.meta["rack"] = "r2"; }));
   expect_why("agent", "ok: allocations");
 }

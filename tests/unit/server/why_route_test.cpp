@@ -46,6 +46,8 @@ TEST_F(WhyRoute, FindsBySeveralNamesAndSaysWhenItCannot) {
   EXPECT_EQ(call("GET /v1/why/data?kind=node").status, 404);
   EXPECT_EQ(call("GET /v1/why/data?namespace=other").status, 404);
   EXPECT_EQ(call("GET /v1/why/data?kind=frog").status, 400);
+  EXPECT_EQ(call("GET /v1/why?namespace=other").status, 404);
+  EXPECT_EQ(why(live("data").at(0)->eval_id.substr(0, 8)).subject.id, "data");
 }
 
 TEST_F(WhyRoute, TheListHasTheWorstFirstAndIsBounded) {
@@ -58,6 +60,7 @@ TEST_F(WhyRoute, TheListHasTheWorstFirstAndIsBounded) {
   node_with().go_silent();
   executor.advance(1min);
   EXPECT_THAT(listed(), ElementsAre("huge stuck", "c2 stuck", "a-starting waiting"));
+  ASSERT_EQ(call("PUT /v1/namespace", R"({"Name":"other"})").status, 200);
   EXPECT_THAT(listed("?namespace=other"), ElementsAre("c2 stuck"));
   for (int number = 0; number < 55; ++number) {
     call("PUT /v1/jobs", replace_all(huge, "huge", fmt::format("huge-{}", number)));

@@ -46,14 +46,21 @@ function LogView({ target }: { target: string }): VNode {
 
 export function Logs({ alloc }: { alloc: Allocation }): VNode {
   const task = useChosenTask(alloc);
-  const type = useParameter("type")[0] || "stdout";
+  // Decided once, so that a crash does not change what is being read.
+  const [streams] = useState(() => {
+    const state = alloc.TaskStates?.[task];
+    return state?.Failed || (state?.State === "pending" && state.Restarts > 0)
+      ? ["stderr", "stdout"]
+      : ["stdout", "stderr"];
+  });
+  const type = useParameter("type")[0] || streams[0];
   const query = { task, type, follow: true, plain: true, origin: "end", offset: keptCharacters };
   const target = withQuery(v1`client/fs/logs/${alloc.ID}`, query);
   return (
     <>
       <div class="toolbar">
         <TaskChoice alloc={alloc} />
-        <Choice parameter="type" label="Stream" options={["stdout", "stderr"]} />
+        <Choice parameter="type" label="Stream" options={streams} />
       </div>
       <LogView key={target} target={target} />
     </>
