@@ -136,8 +136,10 @@ void AllocRunner::proceed_from(AllocState state) {
 }
 
 void AllocRunner::save() {
-  if (is_saved() || std::exchange(saving_, true)) return;
-  store_.save_state(alloc_->id, state_);
+  if (is_saved()) return;
+  // A stop must not be stored later than a newcomer who was given this one's room.
+  if (!saving_ || state_->stop_cause != saved_->stop_cause) store_.save_state(alloc_->id, state_);
+  if (std::exchange(saving_, true)) return;
   store_.when_durable(lifetime_.guard([this, state = state_] { on_saved(state); }));
 }
 

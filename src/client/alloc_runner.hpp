@@ -54,6 +54,7 @@ class AllocRunner final : private ServiceKeeper::Owner, private SupplyOwner {
   // For set-up that comes before any task's. `then` runs later, when the milestone is durable.
   void reach(const std::string& milestone, std::function<void()> then);
   void note_all(const TaskEvent& event) override;
+  void note_on_runs(const TaskEvent& event);  // For the tasks that have one.
   void note(const std::string& task, TaskEvent event) override;
   // Counts as a failed start of a task that is not running.
   void fail_set_up(const std::string& task, const Error& error, const TaskEvent& event);

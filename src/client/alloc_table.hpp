@@ -61,7 +61,11 @@ class AllocTable final : private AllocRunner::Owner {
     bool forgotten = false;  // By the server.
     std::optional<Instant> leaving_since;
 
-    bool is_leaving() const { return is_terminal(runner->allocation()) || forgotten || runner->has_ended(); }
+    // Of one that was forgotten, a restarted agent knows only that it has begun to stop.
+    bool is_leaving() const {
+      return is_terminal(runner->allocation()) || forgotten || runner->has_ended() ||
+             runner->state().stop_cause != StopCause::none;
+    }
   };
 
   Situation situation_of(const AllocRunner& runner) const override;

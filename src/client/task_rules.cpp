@@ -81,7 +81,8 @@ TaskRecord conclude(TaskRecord record, Verdict verdict, const TaskMoment& moment
   } else if (verdict == Verdict::not_tried) {
     record.step = TaskStep::waiting;
   } else if (halt == Halt::restart) {
-    restart_after(record, 0s, "A restart was requested", now);
+    const bool lacks_lease = moment.situation.lease != LeaseStanding::held;
+    restart_after(record, 0s, lacks_lease ? "It waits for the node's lease" : "A restart was requested", now);
   } else if (verdict == Verdict::interrupted) {
     restart_after(record, 0s, "The node has rebooted", now);
   } else if (verdict == Verdict::hopeless) {

@@ -105,7 +105,9 @@ std::vector<StorageWrite> base_for(const State& state, uint64_t index, const Ref
   std::vector<StorageWrite> writes{index_write("", index)};
   for_each_stored_type([&]<class T>(std::type_identity<T>) {
     const std::string_view table = table_names[table_number<T>];
-    writes.push_back(index_write(table, state.table<T>().index));
+    // A release from before a table can read the base for as long as that was never written.
+    if (const uint64_t changed_at = state.table<T>().index; changed_at > 0)
+      writes.push_back(index_write(table, changed_at));
     for (const auto& [key, object] : state.table<T>().rows()) {
       writes.push_back({std::string(table), key, record_encoder(crypto, keys, object)});
     }

@@ -12,6 +12,7 @@
 #include "api/peer_routes.hpp"
 #include "cli/fake_console.hpp"
 #include "cli/run.hpp"
+#include "cli/shell_aids.hpp"
 #include "jobspec/job_decoder.hpp"
 #include "model/acl.hpp"
 #include "model/support.hpp"
@@ -82,6 +83,8 @@ void expect_same_names(const Names& in_code, const Names& on_page) {
 TEST(CompatibilityPage, ListsTheCommands) {
   std::vector<cli::Command> all = cli::built_in_commands();
   std::ranges::move(commands(), std::back_inserter(all));
+  const cli::CommandTable unused;
+  std::ranges::move(cli::shell_aid_commands(unused), std::back_inserter(all));
   Names in_code;
   for (const cli::Command& command : all) {
     in_code.emplace(command.name);

@@ -258,6 +258,27 @@ TEST_P(Restore, OfALaterSnapshotReplacesWhatAnEarlierOneHasStopped) {
   EXPECT_TRUE(cluster.run_until([&] { return !cluster.users().empty(); }, 3min));
 }
 
+TEST(RestoreOfAnEmptyCluster, LeavesAPortWithItsTaskThroughARestartOfTheAgent) {
+  Cluster cluster(1, {.machines = 1});
+  Machine& machine = cluster.machine(1);
+  machine.host.stubborn = {"db"};
+  const std::string file = cluster.save();
+  cluster.submit({.volumes = {}, .port = 80});
+  cluster.run(1s);
+  cluster.restore(file);
+  cluster.submit({.id = "next", .volumes = {}, .port = 80});
+  cluster.run(1s);
+  machine.kill_agent();
+  cluster.cut_off(machine);
+  machine.start_agent();
+  cluster.run(1s);
+  EXPECT_THAT(machine.host.alive(), ElementsAre("db"));
+  cluster.reconnect(machine);
+  cluster.run(20s);
+  EXPECT_THAT(machine.host.alive(), ElementsAre("next"));
+  EXPECT_THAT(cluster.chronicle.violations, IsEmpty());
+}
+
 class RestoreWithLeases : public VolumeTest {
  protected:
   RestoreWithLeases() : VolumeTest({.machines = 3, .attaches = false, .has_leases = true}) {}

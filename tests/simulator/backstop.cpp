@@ -7,6 +7,7 @@ Duration Backstop::since_boot() const {
 }
 
 Status Backstop::write(const std::string& name, const client::LeaseDeadline& deadline) {
+  if (is_full) return failure("disk full");
   files_[name] = deadline;
   present_.insert(name);
   return {};

@@ -28,6 +28,8 @@ class Backstop final : public client::LeaseFiles {
   // Call it before and after a file is written, as a shim looks at its file all the time.
   bool holds_frozen(const client::testing::FakeProcess& process);
 
+  bool is_full = false;  // No file can be written.
+
  private:
   const Process& agent_;  // For the machine's clock.
   Chronicle& chronicle_;

@@ -19,6 +19,7 @@ Cluster::Cluster(uint64_t seed, const Shape& shape, Chronicle::Reader reader) : 
   chronicle.reader = std::move(reader);
   provider.attaches = shape.attaches;
   provider.stages = shape.stages;
+  provider.lists = shape.lists;
   std::vector<std::string> hosts;
   for (int number = 1; number <= shape.servers; ++number) {
     hosts.push_back(fmt::format("{}{}", shape.shares_agents ? "m" : "s", number));

@@ -15,8 +15,9 @@ namespace berth::sim {
 struct Shape {
   int servers = 1;
   int machines = 2;
-  bool attaches = true;  // These two are about the plugin.
+  bool attaches = true;  // These three are about the plugin.
   bool stages = true;
+  bool lists = true;
   bool has_leases = false;     // With them, clocks also drift.
   bool shares_agents = false;  // Each server's agent is a client too.
 };

@@ -52,7 +52,24 @@ void check_count(Cluster& cluster, const Job& job, Findings& found) {
     found.push_back(fmt::format("{} has {} allocations, not {}", job.id.value_or(""), placed, wanted));
 }
 
-// A queue for volumes may be long, but somebody must be at its head.
+// Those that wait for a disk that is in use, or for one that such an allocation has a claim on.
+std::set<std::string> rightly_queued(Cluster& cluster) {
+  std::set<std::string> busy_disks;
+  for (const User& user : cluster.users()) {
+    busy_disks.insert(user.disk);
+  }
+  std::set<std::string> queued;
+  for (size_t known = 0; known < busy_disks.size() + queued.size();) {
+    known = busy_disks.size() + queued.size();
+    for (const auto& [id, claim] : cluster.state().table<CsiClaim>().rows()) {
+      const std::string& disk = claim->external_id.text;
+      if (claim->step == ClaimStep::waiting && busy_disks.contains(disk)) queued.insert(claim->alloc_id);
+      if (queued.contains(claim->alloc_id)) busy_disks.insert(disk);
+    }
+  }
+  return queued;
+}
+
 void check_processes(Cluster& cluster, Findings& found) {
   std::set<std::string> running;
   for (Machine& machine : cluster.machines) {
@@ -60,14 +77,11 @@ void check_processes(Cluster& cluster, Findings& found) {
       if (!machine.backstop.holds_frozen(*task)) running.insert(task->launch.origin.alloc_id);
     }
   }
-  const bool is_any_volume_used = !cluster.users().empty();
+  const std::set<std::string> queued = rightly_queued(cluster);
   for (const auto& [id, alloc] : cluster.state().table<Allocation>().rows()) {
     if (is_terminal(*alloc)) continue;
     const bool runs = running.erase(id) > 0 && alloc->client_status == ClientStatus::running;
-    const auto waits = [](const Ref<CsiClaim>& claim) { return claim->step == ClaimStep::waiting; };
-    const bool is_queued =
-        is_any_volume_used && std::ranges::any_of(cluster.state().csi_claims_by_alloc().of(id), waits);
-    if (!runs && !is_queued)
+    if (!runs && !queued.contains(id))
       found.push_back(fmt::format("{} of {} does not run", short_id(id), alloc->job_id));
   }
   for (const std::string& id : running) {

@@ -22,7 +22,10 @@ constexpr std::string_view usage = R"(usage: berth-sim [OPTION...]
 
   --seeds N      how many to run (default 100, or 1 with --first)
   --first SEED   the first of them (default 1)
-  --course NAME  cluster (3 servers, 5 clients; the default), single, unleased or restoring
+  --course NAME  cluster    3 servers and 5 clients (the default)
+                 single     1 server and 2 to 4 clients
+                 unleased   the same, with clients that keep no leases
+                 restoring  1 server, which is restored from old snapshots
   --jobs N       how many at a time (default: one for each core)
   --keep-going   go on after a failure, and show no traces
   --trace        print all that happens in the first seed
@@ -59,8 +62,8 @@ Result<Options> parse_options(std::span<char*> words) {
       continue;
     }
     const int64_t number = parse_integer(value).value_or(0);
-    if (number < 1 || number > INT64_MAX / 2)
-      return invalid("{} takes a positive number, not {}", flag, quote(value));
+    if (number < 1 || number > 1'000'000'000'000'000'000)
+      return invalid("{} takes a number from 1 to 10^18, not {}", flag, quote(value));
     if (flag == "--jobs") options.jobs = number;
     if (flag == "--seeds") seeds = number;
     if (flag == "--first") {
@@ -168,7 +171,7 @@ class Campaign {
 
   void sum_up(Duration took) const {
     for (const auto& [path, times] : tally_) {
-      fmt::print("{:9} times {}\n", times, path);
+      fmt::print("{:9}  {}\n", times, path);
     }
     if (passed_ > 0)
       fmt::print("The shortest run lasted {} s. The longest wait after healing was {} s.\n", shortest_ / 1s,
@@ -190,7 +193,7 @@ class Campaign {
 };
 
 int run(std::span<char*> words) {
-  if (std::ranges::count(words, std::string_view("--help")) > 0) {
+  if (std::ranges::any_of(words, [](std::string_view word) { return word == "--help" || word == "-h"; })) {
     fmt::print("{}", usage);
     return 0;
   }
@@ -199,8 +202,10 @@ int run(std::span<char*> words) {
     fmt::print(stderr, "berth-sim: {}\n{}", options.error().message, usage);
     return 2;
   }
-  if (options->traces) return trace(options->course, options->first, stdout).violations.empty() ? 0 : 1;
-  return Campaign(*options).run() ? 0 : 1;
+  if (!options->traces) return Campaign(*options).run() ? 0 : 1;
+  const Outcome outcome = trace(options->course, options->first, stdout);
+  fmt::print("{}\n", outcome.violations.empty() ? "passed" : "FAIL: " + outcome.violations.front());
+  return outcome.violations.empty() ? 0 : 1;
 }
 
 }  // namespace

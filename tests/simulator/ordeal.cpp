@@ -17,6 +17,7 @@ constexpr Duration look_interval = 1s;
 Shape shape_of(Course course, uint64_t seed) {
   Shape shape{
       .machines = static_cast<int>(2 + (seed % 3)), .attaches = seed % 4 != 0, .stages = seed % 5 != 0};
+  shape.lists = course == Course::restoring || seed % 11 > 3;
   shape.has_leases = course == Course::restoring ? seed % 7 < 3 : course != Course::unleased;
   if (course == Course::cluster) {
     shape.servers = 3;
@@ -132,8 +133,7 @@ class Ordeal {
   void converge() {
     await("the cluster does not come back", [this] { return absentees(cluster_); });
     if (!is_sound()) return;
-    users_.check_jobs();
-    users_.read_notes();
+    users_.check_promises();
     for (const Machine& machine : cluster_.machines) {
       users_.insist(fmt::format("PUT /v1/node/{}/drain", machine.node_id()), R"({"MarkEligible":true})");
     }

@@ -271,6 +271,7 @@ Answer Provider::unmount(const CallRecord& record, const std::string& path) {
 }
 
 void Provider::detach(const CallRecord& record) {
+  falsely_detached.erase({record.disk, record.machine});
   const auto is_of_disk = [&](const auto& entry) { return entry.second.disk == record.disk; };
   if (attached[record.disk].erase(record.machine) > 0 && !is_fenced(record) &&
       std::ranges::any_of(machines.at(record.machine)->table, is_of_disk)) {

@@ -89,9 +89,18 @@ void Referee::note_fences(const store::State* state) {
     if (!state->find<Node>(attachment->node_id))
       fenced_.emplace(attachment->external_id.text, attachment->node_name);
   }
-  for (const auto& [id, claim] : state->table<CsiClaim>().rows()) {
-    if (claim->step == ClaimStep::granted) fenced_.erase({claim->external_id.text, claim->node_name});
-    if (claim->step == ClaimStep::revoked) fenced_.emplace(claim->external_id.text, claim->node_name);
+  const auto& claims = state->table<CsiClaim>().rows();
+  const auto was_revoked = [this](const CsiClaim& claim) {
+    const auto revoked = revoked_generations_.find(claim.id);
+    return revoked != revoked_generations_.end() && claim.generation <= revoked->second;
+  };
+  for (const auto& [id, claim] : claims) {
+    if (claim->step == ClaimStep::revoked) revoked_generations_[id] = claim->generation;
+    if (was_revoked(*claim)) fenced_.emplace(claim->external_id.text, claim->node_name);
+  }
+  for (const auto& [id, claim] : claims) {
+    if (holds_disk(*claim) && claim->generation > 0 && !was_revoked(*claim))
+      fenced_.erase({claim->external_id.text, claim->node_name});
   }
 }
 

@@ -37,6 +37,8 @@ class Referee {
   std::map<std::string, std::string> mode_of_job_;
   // Disks that were taken from a machine, which has yet to unmount them.
   std::set<std::pair<std::string, std::string>> fenced_;
+  // By claim. A restore takes back the record of a fence, and not the detach that followed it.
+  std::map<std::string, uint64_t> revoked_generations_;
   bool allows_amnesia_ = false;
   uint64_t provider_changes_ = 0;
 };

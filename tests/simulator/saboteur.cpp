@@ -75,7 +75,9 @@ void Saboteur::silence_holder() {
                                          {"isolate", false, &Saboteur::isolate},
                                          {"cut the servers off from", false, &Saboteur::cut_from_servers},
                                          {"cut the servers off from", false, &Saboteur::cut_from_servers}};
-  apply(cluster_.pick(ways), choose_client(true), 25s + (1ms * cluster_.dice.below(60'000)));
+  const Kind& way = cluster_.pick(ways);
+  const Target target = choose_client(true);
+  apply(way, target, 25s + (1ms * cluster_.dice.below(60'000)));
 }
 
 void Saboteur::apply(const Kind& kind, Target target, Duration length) {
@@ -219,11 +221,13 @@ void Saboteur::fail_disk(Target target, Duration length) {
   for (testing::FakeStorage* disk : disks_of(target)) {
     disk->fault = failure("disk full");
   }
+  if (target.client != nullptr) target.client->backstop.is_full = cluster_.one_in(2);
   if (target.server != nullptr) cluster_.etcd.store.is_nearly_full = true;
   later(length, [this, target] {
     for (testing::FakeStorage* disk : disks_of(target)) {
       disk->fault.reset();
     }
+    if (target.client != nullptr) target.client->backstop.is_full = false;
     if (target.server != nullptr) cluster_.etcd.store.is_nearly_full = cluster_.etcd.store.is_full = false;
   });
 }
@@ -299,7 +303,8 @@ void Saboteur::lose_etcd_data(Target target, Duration length) {
     return own != members.end() && !own->is_learner;
   };
   kill(target, length);
-  if (std::ranges::all_of(cluster_.servers, votes)) target.server->lose_etcd_data(cluster_.one_in(2));
+  if (members.size() == cluster_.servers.size() && std::ranges::all_of(cluster_.servers, votes))
+    target.server->lose_etcd_data(cluster_.one_in(2));
 }
 
 // The other servers keep theirs until they are restarted too.
@@ -316,6 +321,7 @@ void Saboteur::heal() {
   cluster_.etcd.store.is_nearly_full = cluster_.etcd.store.is_full = false;
   for (const Target& target : all_targets()) {
     start(target);
+    if (target.client != nullptr) target.client->backstop.is_full = false;
     cluster_.network.unblock(target.host());
     for (testing::FakeStorage* disk : disks_of(target)) {
       disk->fault.reset();

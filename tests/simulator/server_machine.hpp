@@ -30,6 +30,7 @@ class ServerMachine final : private peers::Site {
   const std::string& host() const { return endpoint_.host; }
   const std::string& server_id() const { return record_.id; }
   uint64_t member_id() const { return member_data_.id; }
+  replication::EtcdMember& etcd() { return *member_; }  // While its agent runs.
   // What its HTTP port does, without the way there.
   void handle(Request request, std::shared_ptr<Responder> responder);
 

@@ -40,6 +40,10 @@ const std::vector<std::string> disconnect_blocks = {
     "disconnect { replace = false }",
 };
 
+bool is_success(const Response& answer) {
+  return answer.status == 200;
+}
+
 }  // namespace
 
 Users::Users(Cluster& cluster, bool expect_losses) : cluster_(cluster), expect_losses_(expect_losses) {
@@ -62,23 +66,27 @@ Users::Users(Cluster& cluster, bool expect_losses) : cluster_(cluster), expect_l
   }
 }
 
-void Users::send(const std::string& line, std::string body, std::function<void(const Response&)> succeeded) {
+void Users::send(const std::string& line, std::string body, OnAnswer answered) {
   const ServerMachine& server = cluster_.pick(cluster_.servers);
   cluster_.chronicle.note("user", "{} at {}", line, server.agent.name());
-  const auto take = [this, line, succeeded = std::move(succeeded)](const Result<Response>& answer) {
-    if (!answer || answer->status != 200)
-      return cluster_.chronicle.note("user", "{} failed: {}", line, answer ? answer->body : "no answer");
-    if (succeeded) succeeded(*answer);
+  const auto take = [this, line, answered = std::move(answered)](const Result<Response>& answer) {
+    if (!answer || !is_success(*answer))
+      cluster_.chronicle.note("user", "{} failed: {}", line, answer ? answer->body : "no answer");
+    if (answer && answered) answered(*answer);
   };
   requests_.push_back(cluster_.network.ask({"user", cluster_.executor}, server.host() + ":4646",
                                            request_for(line, std::move(body)), user_patience, take));
 }
 
-void Users::insist(const std::string& line, const std::string& body) {
+void Users::insist(const std::string& line, const std::string& body, const OnAnswer& succeeded) {
   constexpr int most_tries = 30;
   const auto is_done = std::make_shared<bool>();
   for (int tries = 0; tries < most_tries && !*is_done; ++tries) {
-    send(line, body, [is_done](const Response&) { *is_done = true; });
+    send(line, body, [is_done, succeeded](const Response& answer) {
+      if (!is_success(answer)) return;
+      *is_done = true;
+      if (succeeded) succeeded(answer);
+    });
     cluster_.run_until([&] { return *is_done; }, user_patience);
   }
   if (!*is_done) cluster_.chronicle.violation("{} keeps failing", line);
@@ -88,13 +96,16 @@ void Users::act() {
   const uint64_t choice = cluster_.dice.below(20);
   if (choice < 13) return change_job();
   if (choice < 15) return write_note();
-  if (choice < 17) return read_notes();
+  if (choice < 17) return send("GET /v1/vars", "", note_checker());
   choice < 19 ? change_drain() : send("PUT /v1/system/gc", "");
 }
 
 void Users::run(const JobPlan& plan) {
   cluster_.referee.learn_of(plan);
-  send_about(plan, "PUT /v1/job/" + plan.id, registration_of(plan), true);
+  send_about(plan, "PUT /v1/job/" + plan.id, registration_of(plan), [version = plan.version](const Job* job) {
+    return job != nullptr && job->stop != true &&
+           job->task_groups.front().tasks.front().env.at("VERSION") == std::to_string(version);
+  });
 }
 
 void Users::change_job() {
@@ -104,31 +115,37 @@ void Users::change_job() {
   if (choice < 3) ++plan.version;
   if (choice < 6) return run(plan);
   if (choice < 8) {
-    const uint64_t count = cluster_.dice.below(plan.type == "system" ? 2 : 4);
-    return send_about(plan, "PUT " + path + "/scale",
-                      fmt::format(R"({{"Count":{},"Target":{{"Group":"main"}}}})", count), false);
+    const auto count = static_cast<int>(cluster_.dice.below(plan.type == "system" ? 2 : 4));
+    // One that is stopped, or has nothing to run, may be collected.
+    return send_about(
+        plan, "PUT " + path + "/scale", fmt::format(R"({{"Count":{},"Target":{{"Group":"main"}}}})", count),
+        [count](const Job* job) { return job == nullptr || job->task_groups.front().count == count; });
   }
-  send_about(plan, fmt::format("DELETE {}?purge={}", path, choice == 9), "", false);
+  const bool purges = choice == 9;
+  send_about(plan, fmt::format("DELETE {}?purge={}", path, purges), "",
+             [purges](const Job* job) { return job == nullptr || (!purges && job->stop == true); });
 }
 
-void Users::send_about(const JobPlan& plan, const std::string& line, std::string body, bool is_run) {
+void Users::send_about(const JobPlan& plan, const std::string& line, std::string body,
+                       const Promise& promise) {
   JobHistory& history = histories_[plan.id];
   const bool is_alone = history.unanswered++ == 0;
-  history.promised.reset();
-  send(line, std::move(body), [=, &history, number = ++history.requests](const Response&) {
+  history.promise = nullptr;
+  send(line, std::move(body), [=, &history, number = ++history.requests](const Response& answer) {
+    if (answer.status >= 500) return;
     --history.unanswered;
-    if (is_run && is_alone && history.requests == number) history.promised = plan;
+    if (is_success(answer) && is_alone && history.requests == number) history.promise = promise;
   });
 }
 
-void Users::check_jobs() {
+void Users::check_promises() {
   for (const auto& [id, history] : histories_) {
-    if (!history.promised || expect_losses_) continue;
-    const Ref<Job> job = cluster_.state().find<Job>(store::job_key("default", id));
-    const std::string version = std::to_string(history.promised->version);
-    if (!job || job->stop == true || job->task_groups.front().tasks.front().env.at("VERSION") != version)
-      cluster_.chronicle.violation("version {} of job {} was acknowledged and is lost", version, id);
+    if (!history.promise || expect_losses_) continue;
+    cluster_.chronicle.count("an acknowledged change to a job was found");
+    if (!history.promise(cluster_.state().find<Job>(store::job_key("default", id)).get()))
+      cluster_.chronicle.violation("the last change to job {} was acknowledged and is lost", id);
   }
+  insist("GET /v1/vars", "", note_checker());
 }
 
 void Users::change_drain() {
@@ -140,22 +157,23 @@ void Users::change_drain() {
 
 void Users::write_note() {
   const std::string path = fmt::format("notes/{}", ++notes_written_);
-  send("PUT /v1/var/" + path, R"({"Items":{"text":"kept"}})", [this, path](const Response&) {
-    if (expect_losses_) return;
+  send("PUT /v1/var/" + path, R"({"Items":{"text":"kept"}})", [this, path](const Response& answer) {
+    if (expect_losses_ || !is_success(answer)) return;
     acknowledged_notes_.push_back(path);
-    read_notes();
+    send("GET /v1/vars", "", note_checker());
   });
 }
 
-// Whichever server answers, and whoever it takes for the leader.
-void Users::read_notes() {
-  send("GET /v1/vars", "", [this, expected = acknowledged_notes_](const Response& listing) {
+// For a listing that is asked for now, whichever server answers and whoever that takes for the leader.
+Users::OnAnswer Users::note_checker() const {
+  return [this, expected = acknowledged_notes_](const Response& listing) {
+    if (!is_success(listing)) return;
     for (const std::string& path : expected) {
       if (listing.body.find('"' + path + '"') == std::string::npos)
         cluster_.chronicle.violation("{} was acknowledged and is lost", path);
     }
     cluster_.chronicle.count("an acknowledged write was read back", expected.size());
-  });
+  };
 }
 
 }  // namespace berth::sim

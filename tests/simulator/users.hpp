@@ -13,35 +13,39 @@ namespace berth::sim {
 // People who use the API of any server, and remember what it has acknowledged.
 class Users {
  public:
+  using OnAnswer = std::function<void(const Response&)>;
+
   // With `expect_losses`, as restores bring, they trust no acknowledgement.
   Users(Cluster& cluster, bool expect_losses);
 
   // Runs, updates, scales, stops or purges a job, drains a node, or stores or reads a note. It does not wait.
   void act();
   void run(const JobPlan& plan);
-  void read_notes();
-  // For when no request is under way any more.
-  void check_jobs();
+  // For when the cluster has a leader again, and no request is under way.
+  void check_promises();
 
   // Repeats the request until it succeeds.
-  void insist(const std::string& line, const std::string& body = "");
+  void insist(const std::string& line, const std::string& body = "", const OnAnswer& succeeded = nullptr);
 
   const std::vector<JobPlan>& plans() const { return plans_; }
 
  private:
+  // Whether a job, which may be null, is as a request has left it.
+  using Promise = std::function<bool(const Job*)>;
+
   // All that was asked about one job.
   struct JobHistory {
     int unanswered = 0;  // With those that failed, which may yet take effect.
     uint64_t requests = 0;
-    std::optional<JobPlan> promised;  // Known only if the last request was a run, and overlapped no other.
+    Promise promise;  // Known only if the last request succeeded, and overlapped no other.
   };
 
-  void send(const std::string& line, std::string body,
-            std::function<void(const Response&)> succeeded = nullptr);
-  void send_about(const JobPlan& plan, const std::string& line, std::string body, bool is_run);
+  void send(const std::string& line, std::string body, OnAnswer answered = nullptr);
+  void send_about(const JobPlan& plan, const std::string& line, std::string body, const Promise& promise);
   void change_job();
   void change_drain();
   void write_note();
+  OnAnswer note_checker() const;
 
   Cluster& cluster_;
   bool expect_losses_;

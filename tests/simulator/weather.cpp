@@ -21,13 +21,19 @@ Weather::Weather(World& world)
   };
   world_.etcd.fate = std::bind_front(&Weather::draw_fate, this);
   world_.provider.fault_for = [this](const CallRecord& call) {
-    return call.rpc == failing_rpc_ ? failure_ : draw_fault(plugin_rarity_);
+    Fault fault = call.rpc == failing_rpc_ ? failure_ : draw_fault(plugin_rarity_);
+    // Without a list of attachments, nobody could ever find out.
+    const bool is_unverifiable = !world_.provider.lists && call.rpc.starts_with("Controller");
+    if (is_unverifiable && fault.kind == Fault::Kind::pretended) fault.kind = Fault::Kind::refused;
+    return fault;
   };
 }
 
 // The agents close their connections as they are destroyed.
 Weather::~Weather() {
   world_.network.delay = Network().delay;
+  world_.etcd.fate = nullptr;
+  world_.provider.fault_for = nullptr;
 }
 
 Duration Weather::delay_between(const std::string& from, const std::string& to) {

@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t lease_look_ms = 500;
 // To thaw soon, and to catch a container that its engine starts late.
 constexpr int64_t overdue_look_ms = 100;
+// By then the kernel has written what a task left, with its default settings.
+constexpr int64_t writeback_nanos = 40'000'000'000;
 
 }  // namespace
 
@@ -52,7 +54,13 @@ int Backstop::patience_ms(int other_ms) const {
 
 void Backstop::halt() {
   // Again each time, since an engine that pauses and resumes a container thaws it.
-  if (!frozen_.empty() && set_frozen(frozen_, true)) return;
+  if (!frozen_.empty() && set_frozen(frozen_, true)) {
+    if (is_synced_ || !is_wholly_frozen(frozen_)) return;
+    is_synced_ = true;
+    sync_volumes();
+    return;
+  }
+  is_synced_ = false;
   frozen_ = is_killed_ ? "" : find_freezer(spec_);
   if (frozen_.empty() || !set_frozen(frozen_, true)) {
     frozen_.clear();
@@ -82,14 +90,22 @@ void Backstop::sync_volumes() const {
   }
 }
 
-// The agent removes the record once it has the result.
+bool Backstop::is_lease_file_removed() const {
+  struct stat status{};
+  return fstat(file_.get(), &status) != 0 || status.st_nlink == 0;
+}
+
+// The agent removes the record once it has the result, and the lease file once it is about to unmount. In
+// between, as during a restart's delay, the volume stays mounted and no other shim may be there to sync it.
 void Backstop::see_out() {
+  const int64_t written_back_at = boot_clock_nanos() + writeback_nanos;
   while (file_ && note_.freeze_at != 0) {
-    if (boot_clock_nanos() >= note_.ends_at) return sync_volumes();
-    if (access(spec_.record_path.c_str(), F_OK) != 0) {
+    const int64_t now = boot_clock_nanos();
+    if (now >= note_.ends_at) return sync_volumes();
+    if (access(spec_.record_path.c_str(), F_OK) != 0 && (now >= written_back_at || is_lease_file_removed())) {
       // With renewals overdue, the node may be fenced before anyone else syncs.
       const int64_t allowance = note_.freeze_at - note_.ends_at;
-      if (note_.ends_at - boot_clock_nanos() < 3 * allowance) sync_volumes();
+      if (note_.ends_at - now < 3 * allowance) sync_volumes();
       return;
     }
     poll(nullptr, 0, overdue_look_ms);

@@ -34,12 +34,14 @@ class Backstop {
   void read_note();
   void halt();
   void sync_volumes() const;
+  bool is_lease_file_removed() const;
 
   const Spec& spec_;
   Descriptor file_;
   LeaseNote note_{.freeze_at = 1};  // Until it has been read, it is over.
   std::string frozen_;              // The cgroup.
   bool is_killed_ = false;
+  bool is_synced_ = false;  // Since the last of its processes froze.
 };
 
 }  // namespace berth::shim

@@ -50,6 +50,11 @@ std::string find_freezer(const Spec& spec) {
   return "";
 }
 
+bool is_wholly_frozen(const std::string& cgroup) {
+  return read_file(cgroup + "/freezer.state").starts_with("FROZEN") ||
+         read_file(cgroup + "/cgroup.events").find("frozen 1") != std::string::npos;
+}
+
 bool set_frozen(const std::string& cgroup, bool is_frozen) {
   return write_setting(cgroup + "/freezer.state", is_frozen ? "FROZEN" : "THAWED") ||
          write_setting(cgroup + "/cgroup.freeze", is_frozen ? "1" : "0");

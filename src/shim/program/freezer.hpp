@@ -13,6 +13,8 @@ namespace berth::shim {
 std::string find_freezer(const Spec& spec);
 
 bool set_frozen(const std::string& cgroup, bool is_frozen);
+// A process that is inside a write may take a while to follow.
+bool is_wholly_frozen(const std::string& cgroup);
 
 // Sends SIGKILL to all that is in the cgroup and below it.
 void kill_members(const std::string& cgroup);

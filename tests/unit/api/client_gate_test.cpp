@@ -72,16 +72,20 @@ class ClientGate : public ::testing::Test, protected client::testing::World {
 TEST_F(ClientGate, EveryRouteRefusesWhoeverLacksItsCapability) {
   grant("", "");
   grant("elsewhere", R"(namespace "other" { policy = "write" capabilities = ["alloc-node-exec"] })");
+  std::set<std::string> left_to_servers;
+  router.set_fallback([&](const Request& request, const auto&) { left_to_servers.insert(request.target); });
   for (const Route& route : router.routes()) {
     if (route.pattern == "/v1/agent/health") continue;
     for (const char* token : {"", "elsewhere", "unknown"}) {
       const Response response =
           ask(route.verb == Verb::get ? "GET" : "PUT", replace_all(route.pattern, "{id}", "a1"), token)
               ->response;
+      if (left_to_servers.contains(std::string(route.pattern))) continue;
       EXPECT_EQ(response.status, 403) << route.pattern << " with " << token;
       EXPECT_THAT(response.body, ::testing::StartsWith("Permission denied")) << route.pattern;
     }
   }
+  EXPECT_THAT(left_to_servers, ::testing::ElementsAre("/v1/operator/autopilot/configuration"));
 }
 
 TEST_F(ClientGate, AServersWordIsKeptForAWhile) {

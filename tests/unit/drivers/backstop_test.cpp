@@ -91,6 +91,19 @@ TEST_P(Leashed, DiesWithoutRunningAgain) {
   EXPECT_EQ(lines(), written);
 }
 
+// As during a restart's delay, when nobody else would sync the volume in time.
+TEST_P(Leashed, LeavesItsShimOnWatchUntilTheAllocationEnds) {
+  lease_for(1h);
+  start("printf $PPID");
+  ASSERT_EQ(end().exit_code, 0);
+  const auto is_on_watch = [path = "/proc/" + output() + "/exe"] { return access(path.c_str(), F_OK) == 0; };
+  std::filesystem::remove(record_path());
+  pause(400ms);
+  EXPECT_TRUE(is_on_watch());
+  files_->remove("alloc");
+  wait_until([&] { return !is_on_watch(); });
+}
+
 TEST_P(Leashed, DoesNotStartWithoutALease) {
   for (const bool has_file : {false, true}) {
     if (has_file) lease_for(0s);

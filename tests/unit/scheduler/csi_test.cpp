@@ -76,11 +76,13 @@ class Csi : public testing::Test, public World {
 
   void grant_to_all(const std::string& id) {
     for (const Ref<Allocation>& user : live()) {
+      const std::string& mode = user->job->task_groups[0].volumes.begin()->second.access_mode;
       state.put(share(CsiClaim{.id = user->id,
                                .plugin_id = "ebs",
                                .external_id = {"disk-" + id},
                                .alloc_id = user->id,
                                .node_id = user->node_id,
+                               .capability = {.access_mode = mode},
                                .step = ClaimStep::granted}));
     }
   }
