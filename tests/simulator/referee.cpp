@@ -99,7 +99,8 @@ void Referee::note_fences(const store::State* state) {
     if (was_revoked(*claim)) fenced_.emplace(claim->external_id.text, claim->node_name);
   }
   for (const auto& [id, claim] : claims) {
-    if (holds_disk(*claim) && claim->generation > 0 && !was_revoked(*claim))
+    // Until the node acts on a new grant, the only mount that it can have is the one that was fenced.
+    if (holds_disk(*claim) && claim->mount.step != MountStep::none && !was_revoked(*claim))
       fenced_.erase({claim->external_id.text, claim->node_name});
   }
 }
