@@ -122,3 +122,12 @@ pageTest("the overview explains what is stuck, for as long as it is", async (pag
   berth(["job", "stop", "-detach", "greedy"]);
   await page.locator(".why").waitFor({ state: "detached" });
 });
+
+pageTest("the list of jobs marks one that is stuck", async (page) => {
+  await page.goto("/ui/jobs?q=hungry");
+  submit(source("hungry", { task: "resources { memory = 900000 }" }));
+  const mark = page.getByRole("row").filter({ hasText: "hungry" }).getByText("stuck");
+  await mark.waitFor();
+  berth(["job", "stop", "-detach", "hungry"]);
+  await mark.waitFor({ state: "detached" });
+});

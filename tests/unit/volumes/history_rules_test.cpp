@@ -55,8 +55,10 @@ TEST(VolumeHistory, AMoveNeedsAnEarlierMountElsewhere) {
 }
 
 TEST(VolumeHistory, TwoNodesThatKeepFailingTakeOneEntryEach) {
-  const VolumeEvent on_a{.serial = 1, .kind = Kind::failed, .node_id = "a", .step = "detach", .detail = "busy"};
-  const VolumeEvent on_b{.serial = 2, .kind = Kind::failed, .node_id = "b", .step = "attach", .detail = "busy"};
+  const VolumeEvent on_a{
+      .serial = 1, .kind = Kind::failed, .node_id = "a", .step = "detach", .detail = "busy"};
+  const VolumeEvent on_b{
+      .serial = 2, .kind = Kind::failed, .node_id = "b", .step = "attach", .detail = "busy"};
   const std::vector history = {share(on_a), share(on_b)};
   const VolumeEvent again = entry_for(history, on_a).value_or(VolumeEvent());
   EXPECT_EQ(again.serial, 1);
