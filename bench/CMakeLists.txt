@@ -1,0 +1,5 @@
+berth_find_sources(sources)
+add_executable(berth-fleet ${sources})
+berth_compile_as(berth-fleet product_pch ${BERTH_OPTIMIZE})
+set_target_properties(berth-fleet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+target_link_libraries(berth-fleet PRIVATE net protocol)
