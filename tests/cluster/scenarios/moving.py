@@ -181,6 +181,7 @@ def scenario_a_volume_never_has_two_writers(c: Cluster) -> None:
 
     storage.faults.lift()
     wait_for("Nomad's release", lambda: not storage.held() and not storage.volume()["AccessMode"], 120)
+    wait_for("Nomad's record of the end", lambda: not nomad.allocs("writer", "running"))  # It may follow the release.
     assert verdicts(run_import(c, source, "-apply", "writer"), "writer") == ["imported"]
     assert storage.wait_writing(disk, [first]).node == "c1"
     storage.check_safe()
