@@ -4,6 +4,7 @@
 
 #include "made_up_node.hpp"
 #include "protocol/codec.hpp"
+#include "protocol/pacing.hpp"
 
 namespace berth::bench {
 
@@ -33,9 +34,6 @@ BOOST_DESCRIBE_STRUCT(Assigned, (), (complete, allocations))
 
 namespace {
 
-constexpr Duration least_patience = 3s;
-constexpr Duration most_patience = 24s;
-
 TaskState made_up_state(Timestamp started_at, bool is_stopped) {
   TaskState task{.state = is_stopped ? TaskPhase::dead : TaskPhase::running, .started_at = started_at};
   task.events = {{.type = "Received", .time = started_at, .display_message = "Task received by client"},
@@ -48,7 +46,10 @@ TaskState made_up_state(Timestamp started_at, bool is_stopped) {
 }  // namespace
 
 LightClient::LightClient(Fleet& fleet, int number)
-    : fleet_(fleet), number_(number), dials_(static_cast<size_t>(number)), patience_(least_patience) {
+    : fleet_(fleet),
+      number_(number),
+      dials_(static_cast<size_t>(number)),
+      patience_(protocol::least_patience) {
   dial();
 }
 
@@ -81,14 +82,13 @@ void LightClient::drop() {
   link_.reset();
   heartbeat_timer_ = {};
   silence_timer_ = {};
-  const Duration ceiling = std::min<Duration>(20ms * (1 << std::min(++failures_, 16)), 1s);
-  const Duration pause = ceiling - Duration(fleet_.random.below(static_cast<uint64_t>(ceiling.count() / 2)));
+  const Duration pause = protocol::redial_pause(++failures_, fleet_.random);
   dialing_ = fleet_.executor.after(pause, [this] { dial(); });
 }
 
 void LightClient::expect_answer() {
   silence_timer_ = fleet_.executor.after(patience_, [this] {
-    patience_ = std::min(patience_ * 2, most_patience);
+    patience_ = protocol::patience_after_silence(patience_);
     drop();
   });
 }
@@ -115,7 +115,7 @@ Status LightClient::take(const protocol::Welcome& welcome) {
 }
 
 Status LightClient::take(const protocol::HeartbeatAck& ack) {
-  patience_ = least_patience;
+  patience_ = protocol::least_patience;
   Duration& slowest = fleet_.counts.slowest_heartbeat;
   slowest = std::max<Duration>(slowest, fleet_.executor.now() - heartbeat_sent_);
   schedule_heartbeat(ack.heartbeat_ttl);
@@ -160,7 +160,7 @@ Status LightClient::take(const Assigned& assigned) {
 
 void LightClient::schedule_heartbeat(Duration ttl) {
   silence_timer_ = {};
-  heartbeat_timer_ = fleet_.executor.after(std::min<Duration>(ttl / 4, 30s), [this] {
+  heartbeat_timer_ = fleet_.executor.after(protocol::heartbeat_interval(ttl), [this] {
     expect_answer();
     heartbeat_sent_ = fleet_.executor.now();
     link_->send(protocol::encode(protocol::Heartbeat{++sequence_}));

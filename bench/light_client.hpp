@@ -63,7 +63,7 @@ class LightClient {
   Fleet& fleet_;
   int number_;
   size_t dials_ = 0;
-  int failures_ = 0;
+  size_t failures_ = 0;
   Duration patience_;
   std::unique_ptr<Link> link_;
   bool is_connected_ = false;

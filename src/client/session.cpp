@@ -6,32 +6,15 @@
 
 #include "base/log.hpp"
 #include "client/lease/lease_keeper.hpp"
+#include "protocol/pacing.hpp"
 #include "protocol/plugin_calls.hpp"
 
 namespace berth::client {
 namespace {
 
-constexpr Duration first_redial_pause = 20ms;
-constexpr Duration max_redial_pause = 1s;
-
-// How long an answer may take. It doubles after each silence, so that a slow link gets its chance.
-constexpr Duration least_patience = 3s;
-constexpr Duration most_patience = 24s;
-
-constexpr int heartbeats_per_ttl = 4;
-constexpr Duration min_heartbeat_interval = 10ms;
-constexpr Duration max_heartbeat_interval = 30s;
-
 // "Pending" is mostly followed by "running" within this time, and one report then does for both.
 constexpr Duration pending_report_delay = 100ms;
 constexpr Duration refused_report_pause = 1s;
-
-Duration redial_pause(size_t rounds, Random& random) {
-  constexpr size_t most_doublings = 16;
-  const Duration ceiling =
-      std::min(first_redial_pause * (1 << std::min(rounds, most_doublings)), max_redial_pause);
-  return ceiling - Duration(random.below(static_cast<uint64_t>(ceiling.count() / 2)));
-}
 
 }  // namespace
 
@@ -40,7 +23,7 @@ Session::Session(Surroundings surroundings, LocalStore& store, Callbacks callbac
       store_(store),
       callbacks_(std::move(callbacks)),
       servers_(surroundings.settings.servers),
-      patience_(least_patience) {}
+      patience_(protocol::least_patience) {}
 
 void Session::start() {
   list_servers();
@@ -148,7 +131,7 @@ void Session::drop(const std::string& why) {
   server_index_ = (server_index_ + 1) % count;
   const bool round_is_over = failures_ % count == 0;
   const Duration pause =
-      round_is_over ? redial_pause(failures_ / count, surroundings_.dependencies.random) : 0s;
+      round_is_over ? protocol::redial_pause(failures_ / count, surroundings_.dependencies.random) : 0s;
   dialing_ = surroundings_.executor().after(pause, [this] { dial(); });
 }
 
@@ -159,7 +142,7 @@ void Session::serve(Request request, std::shared_ptr<Responder> responder) const
   const Duration silence =
       std::max<Duration>(now.at - last_heard_.at, now.since_boot - last_heard_.since_boot);
   if (request.target.starts_with(protocol::controller_call_path) &&
-      silence > (welcomed_ ? ttl_ : least_patience)) {
+      silence > (welcomed_ ? ttl_ : protocol::least_patience)) {
     return responder->send(error_response(make_error(
         ErrorKind::conflict, "the controller's node has had no heartbeat answered for {} s", silence / 1s)));
   }
@@ -218,7 +201,7 @@ void Session::handle(const protocol::Refusal& refusal) {
 
 void Session::handle(const protocol::HeartbeatAck& ack) {
   if (!welcomed_ || ack.sequence != heartbeat_sequence_) return;
-  patience_ = least_patience;
+  patience_ = protocol::least_patience;
   ttl_ = ack.heartbeat_ttl;
   last_heard_ = heartbeat_sent_;
   schedule_heartbeat(ack.heartbeat_ttl);
@@ -286,9 +269,7 @@ void Session::handle(const protocol::ReportsAck& ack) {
 
 void Session::schedule_heartbeat(Duration ttl) {
   silence_timer_ = {};
-  const Duration interval =
-      std::clamp(ttl / heartbeats_per_ttl, min_heartbeat_interval, max_heartbeat_interval);
-  heartbeat_timer_ = surroundings_.executor().after(interval, [this] {
+  heartbeat_timer_ = surroundings_.executor().after(protocol::heartbeat_interval(ttl), [this] {
     expect_answer();
     heartbeat_sent_ = asking_now();
     channel_->send(protocol::Heartbeat{++heartbeat_sequence_});
@@ -297,7 +278,7 @@ void Session::schedule_heartbeat(Duration ttl) {
 
 void Session::expect_answer() {
   silence_timer_ = surroundings_.executor().after(patience_, [this] {
-    const Duration waited = std::exchange(patience_, std::min(patience_ * 2, most_patience));
+    const Duration waited = std::exchange(patience_, protocol::patience_after_silence(patience_));
     drop("no answer for " + format_duration(waited));
   });
 }
