@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/shell.hpp"
 
 namespace berth::importer {
@@ -81,7 +82,7 @@ bool is_vouched_for(const Straggler& alloc, const std::vector<std::string>& node
 }
 
 std::string mention_of(const Straggler& alloc) {
-  return fmt::format("Nomad's allocation {} on node {} is {}", alloc.id.substr(0, 8), quote(alloc.node_name),
+  return fmt::format("Nomad's allocation {} on node {} is {}", short_id(alloc.id), quote(alloc.node_name),
                      alloc.client_status);
 }
 
@@ -122,7 +123,7 @@ void NomadHolds::add_claims(const StoredCsiVolume& stored) {
     for (const std::string& alloc : writes ? stored.writers : stored.readers) {
       add(stored,
           {stored.access_mode, writes,
-           fmt::format("Nomad's allocation {} has a claim on {}", alloc.substr(0, 8), mention), nullptr});
+           fmt::format("Nomad's allocation {} has a claim on {}", short_id(alloc), mention), nullptr});
     }
   }
   if (stored.writers.empty() && stored.readers.empty() && !stored.access_mode.empty())

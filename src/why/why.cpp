@@ -86,7 +86,7 @@ class Search {
   void look_by_evaluation() {
     const std::vector<Ref<Evaluation>> evals = state_.table<Evaluation>().with_prefix(wanted_.id);
     if (evals.size() != 1 || wanted_.kind || wanted_.id.size() < short_id(evals.front()->id).size()) return;
-    const Ref<Job> job = state_.find<Job>(store::job_key(evals.front()->namespace_, evals.front()->job_id));
+    const Ref<Job> job = state_.find<Job>(store::owner_key(*evals.front()));
     if (job && asker_.may(about(*job).capability, *job->namespace_)) exact_.push_back(lead_to(job));
   }
 
