@@ -15,9 +15,13 @@ function(berth_find_library name)
   target_link_libraries(deps::${name} INTERFACE ${BERTH_LIB_${name}} Threads::Threads)
 endfunction()
 
-foreach(name absl_time_zone crypt protobuf-lite rapidcheck re2 seccomp spdlog sqlite3 utf8proc yaml-cpp z)
+foreach(name absl_time_zone crypt jemalloc protobuf-lite rapidcheck re2 seccomp spdlog sqlite3 utf8proc yaml-cpp z)
   berth_find_library(${name})
 endforeach()
+
+# Abseil's B-trees are in its headers, but for their assertions.
+berth_find_library(absl_raw_logging_internal)
+add_library(deps::absl_btree ALIAS deps::absl_raw_logging_internal)
 
 find_program(BERTH_PROTOC protoc REQUIRED)
 

@@ -14,6 +14,8 @@ function(berth_precompiled name header optimize)
 endfunction()
 
 berth_precompiled(product_pch ${CMAKE_SOURCE_DIR}/cmake/product_pch.hpp ${BERTH_OPTIMIZE})
+string(REPLACE -Os -O2 BERTH_OPTIMIZE_HOT ${BERTH_OPTIMIZE})
+berth_precompiled(hot_pch ${CMAKE_SOURCE_DIR}/cmake/product_pch.hpp ${BERTH_OPTIMIZE_HOT})
 berth_precompiled(test_pch ${CMAKE_SOURCE_DIR}/cmake/test_pch.hpp -O0)
 target_link_libraries(test_pch PRIVATE GTest::gmock)
 
@@ -40,17 +42,30 @@ function(berth_find_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-# berth_library(NAME [EXCEPT sources] [USES libraries its headers need] [PRIVATE_USES others])
+# berth_library(NAME [HOT] [EXCEPT sources] [USES libraries its headers need] [PRIVATE_USES others])
+# HOT is for those that every allocation passes through, which are built for speed and not for size.
 function(berth_library name)
-  cmake_parse_arguments(ARG "" "" "EXCEPT;USES;PRIVATE_USES" ${ARGN})
+  cmake_parse_arguments(ARG "HOT" "" "EXCEPT;USES;PRIVATE_USES" ${ARGN})
   berth_find_sources(sources ${ARG_EXCEPT})
   add_library(${name} STATIC ${sources})
   berth_export_headers(${name} ${name})
-  berth_compile_as(${name} product_pch ${BERTH_OPTIMIZE})
+  if(ARG_HOT)
+    berth_compile_as(${name} hot_pch ${BERTH_OPTIMIZE_HOT})
+  else()
+    berth_compile_as(${name} product_pch ${BERTH_OPTIMIZE})
+  endif()
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
 endfunction()
 
-# For the few sources where a profile shows that -O2 pays. The precompiled header is not built for it.
+# The sanitizers bring their own.
+function(berth_use_allocator program)
+  if(NOT BERTH_SANITIZE)
+    target_link_libraries(${program} PRIVATE deps::jemalloc m)
+    target_link_options(${program} PRIVATE -Wl,--undefined=malloc)
+  endif()
+endfunction()
+
+# For single sources of other libraries, where a profile shows that -O2 pays.
 function(berth_optimize_for_speed)
   if(BERTH_OPTIMIZE STREQUAL "-Os")
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

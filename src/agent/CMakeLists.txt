@@ -11,6 +11,7 @@ add_dependencies(generated_headers ui_files)
 
 add_executable(berth main.cpp static_fmt.cpp)
 berth_compile_as(berth product_pch ${BERTH_OPTIMIZE})
+berth_use_allocator(berth)
 target_link_libraries(berth PRIVATE agent)
 target_link_options(berth PRIVATE -static-libstdc++ -static-libgcc)
 # gRPC has hundreds of static initialisers. Kept together, they page in little of its code at each start.

@@ -80,7 +80,7 @@ Status ClientRole::open_parts(const Surroundings& around) {
   }
 
   auto storage =
-      open_storage(around, config.state_dir, client::format_version, sqlite::OnDamage::start_empty);
+      open_storage(around, config.state_dir, {client::format_version, sqlite::OnDamage::start_empty});
   if (!storage) return storage.error();
   storage_ = std::move(*storage);
   if (around.keeps_state) identity_backup_ = host::make_identity_links(config.state_dir + "/identity");

@@ -84,7 +84,9 @@ bool ServerSite::has_database() const {
 Result<Storage*> ServerSite::open_database(bool is_kept) {
   if (const Status made = make_directory(config_.data_dir, 0700); !made) return made.error();
   Result<std::unique_ptr<Storage>> opened =
-      is_kept ? open_storage(around_, config_.data_dir, store::format_version, sqlite::OnDamage::refuse)
+      is_kept ? open_storage(
+                    around_, config_.data_dir,
+                    {.format_version = store::file_format_version, .large_tables = store::large_tables()})
               : sqlite::forgetful_storage(around_.loop);
   if (!opened) return opened.error();
   database_ = *std::move(opened);

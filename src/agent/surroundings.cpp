@@ -5,10 +5,10 @@
 namespace berth::agent {
 
 Result<std::unique_ptr<Storage>> open_storage(const Surroundings& around, const std::string& directory,
-                                              int format_version, sqlite::OnDamage on_damage) {
+                                              const sqlite::Options& options) {
   if (const Status made = make_directory(directory, 0700); !made) return made.error();
   if (!around.keeps_state) return sqlite::forgetful_storage(around.loop);
-  return sqlite::open(fmt::format("{}/{}", directory, database_file), around.loop, format_version, on_damage);
+  return sqlite::open(fmt::format("{}/{}", directory, database_file), around.loop, options);
 }
 
 }  // namespace berth::agent

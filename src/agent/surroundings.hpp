@@ -31,6 +31,6 @@ inline constexpr std::string_view database_file = "berth.db";
 
 // The database in `directory`, which is made for the agent's user alone.
 Result<std::unique_ptr<Storage>> open_storage(const Surroundings& around, const std::string& directory,
-                                              int format_version, sqlite::OnDamage on_damage);
+                                              const sqlite::Options& options);
 
 }  // namespace berth::agent

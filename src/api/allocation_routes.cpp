@@ -20,8 +20,7 @@ void read_allocation(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>(call.id())}, [call](const State& state) {
     const auto alloc = find_by_id<Allocation>(state, call.id(), "alloc");
     if (!alloc) return refuse(index_of_table<Allocation>(state), alloc.error());
-    return answer_json((*alloc)->modify_index,
-                       [alloc = *alloc](JsonWriter& out) { write_allocation(out, alloc); });
+    return answer_object(*alloc, write_allocation);
   });
 }
 

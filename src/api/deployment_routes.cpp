@@ -33,7 +33,7 @@ void read_deployment(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Deployment>(call.id())}, [call](const State& state) {
     const auto deployment = find_by_id<Deployment>(state, call.id(), "deployment");
     if (!deployment) return refuse(index_of_table<Deployment>(state), deployment.error());
-    return answer_with((*deployment)->modify_index, *deployment);
+    return answer_object(*deployment);
   });
 }
 

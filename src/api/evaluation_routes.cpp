@@ -43,7 +43,7 @@ void read_evaluation(const Context& context, const Call& call) {
     const auto found = find_by_id<Evaluation>(state, call.id(), "eval");
     if (!found) return refuse(index_of_table<Evaluation>(state), found.error());
     const Ref<Evaluation>& eval = *found;
-    if (!related) return answer_with(eval->modify_index, eval);
+    if (!related) return answer_object(eval);
     return answer_json(eval->modify_index, [eval, others = related_to(state, eval)](JsonWriter& out) {
       out.begin_object();
       write_json_fields(out, *eval);

@@ -25,6 +25,15 @@ Result<Duration> wait_of(const Call& call) {
   return *wait <= 0s ? default_wait : std::min(*wait, max_wait);
 }
 
+// The caller's right to it is part of what an answer depends on.
+bool is_stored_already(const store::Store& store, const Answer& answer) {
+  const store::State& state = store.state();
+  const uint64_t latest =
+      std::max({answer.index, state.cluster().restore_index, index_of_table<AclToken>(state),
+                index_of_table<AclRole>(state), index_of_table<AclPolicy>(state)});
+  return answer.shows_one_object && latest <= store.durable_index();
+}
+
 struct Source {
   Watcher watch;
   std::function<Answer()> read;
@@ -59,7 +68,7 @@ class Query : public std::enable_shared_from_this<Query> {
     }
     watch_ = {};
     timeout_ = {};
-    if (source_.is_durable && !context_.store.is_shared()) {
+    if (!context_.store.is_shared() && (source_.is_durable || is_stored_already(context_.store, answer))) {
       const auto self = shared_from_this();  // The responder lets go of it while it answers.
       return answer.deliver(call_, index_headers(answer.index));
     }

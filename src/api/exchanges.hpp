@@ -18,6 +18,7 @@ inline constexpr Duration max_wait = 10min;
 struct Answer {
   uint64_t index = 0;
   std::function<void(const Call&, Headers)> deliver;
+  bool shows_one_object = false;  // It tells of nothing but the object that was stored at `index`.
 };
 
 Answer answer_json(uint64_t index, std::function<void(JsonWriter&)> write);
@@ -26,6 +27,16 @@ Answer refuse(uint64_t index, Error error);
 template <class T>
 Answer answer_with(uint64_t index, T value) {
   return answer_json(index, [value = std::move(value)](JsonWriter& out) { write_json(out, value); });
+}
+
+// A lone server gives this answer without waiting for later changes to other objects.
+template <class T, class Write = void (*)(JsonWriter&, const Ref<T>&)>
+Answer answer_object(Ref<T> object, Write write = write_json<Ref<T>>) {
+  const uint64_t index = std::optional<uint64_t>(object->modify_index).value();
+  Answer answer =
+      answer_json(index, [object = std::move(object), write](JsonWriter& out) { write(out, object); });
+  answer.shows_one_object = true;
+  return answer;
 }
 
 template <class T>

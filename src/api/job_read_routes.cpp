@@ -74,8 +74,7 @@ void read_job(const Context& context, const Call& call,
 }
 
 void read_whole_job(const Context& context, const Call& call) {
-  read_job(context, call,
-           [](const State&, const Ref<Job>& job) { return answer_with(*job->modify_index, job); });
+  read_job(context, call, [](const State&, const Ref<Job>& job) { return answer_object(job); });
 }
 
 void write_submission(JsonWriter& out, const JobVersion& version) {
@@ -106,7 +105,7 @@ void summary(const Context& context, const Call& call) {
   serve_read(context, call, {topic<JobSummary>(job_key_of(call))}, [call](const State& state) {
     const Ref<JobSummary> found = state.find<JobSummary>(job_key_of(call));
     if (!found) return refuse(index_of_table<JobSummary>(state), job_not_found(call));
-    return answer_with(found->modify_index, found);
+    return answer_object(found);
   });
 }
 

@@ -24,7 +24,7 @@ void read_namespace(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Namespace>(call.id())}, [call](const State& state) {
     const auto space = find_by_id<Namespace>(state, call.id(), "namespace");
     if (!space) return refuse(index_of_table<Namespace>(state), space.error());
-    return answer_with((*space)->modify_index, *space);
+    return answer_object(*space);
   });
 }
 

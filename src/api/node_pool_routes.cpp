@@ -25,7 +25,7 @@ void read_pool(const Context& context, const Call& call) {
   serve_read(context, call, {topic<NodePool>(call.id())}, [call](const State& state) {
     const auto pool = find_by_id<NodePool>(state, call.id(), "node pool");
     if (!pool) return refuse(index_of_table<NodePool>(state), pool.error());
-    return answer_with((*pool)->modify_index, *pool);
+    return answer_object(*pool);
   });
 }
 

@@ -77,7 +77,7 @@ void read_node(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Node>(call.id())}, [call](const State& state) {
     const auto node = find_by_id<Node>(state, call.id(), "node");
     if (!node) return refuse(index_of_table<Node>(state), node.error());
-    return answer_json((*node)->modify_index, [node = *node](JsonWriter& out) { write_node(out, node); });
+    return answer_object(*node, write_node);
   });
 }
 

@@ -54,8 +54,7 @@ void read_variable(const Context& context, const Call& call) {
   serve_read(context, call, {store::topic<Variable>(key)}, [call, key](const State& state) {
     const Ref<Variable> variable = state.find<Variable>(key);
     if (!variable) return refuse(index_of_table<Variable>(state), not_found("variable not found"));
-    return answer_with(variable->modify_index,
-                       variable->lock ? share(without_foreign_lock(call, *variable)) : variable);
+    return answer_object(variable->lock ? share(without_foreign_lock(call, *variable)) : variable);
   });
 }
 

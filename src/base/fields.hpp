@@ -5,6 +5,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <boost/describe/class.hpp>
 #include <boost/describe/enum.hpp>
@@ -82,21 +83,30 @@ template <class Enum>
 concept DescribedEnum = boost::describe::has_describe_enumerators<Enum>::value;
 
 template <DescribedEnum Enum>
+const std::vector<std::pair<Enum, std::string>>& wire_values() {
+  static const auto values = [] {
+    std::vector<std::pair<Enum, std::string>> list;
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>(
+        [&](auto enumerator) { list.emplace_back(enumerator.value, wire_value(enumerator.name)); });
+    return list;
+  }();
+  return values;
+}
+
+template <DescribedEnum Enum>
 std::string to_string(Enum value) {
-  const char* name = "";
-  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto enumerator) {
-    if (enumerator.value == value) name = enumerator.name;
-  });
-  return wire_value(name);
+  for (const auto& [known, text] : wire_values<Enum>()) {
+    if (known == value) return text;
+  }
+  return "";
 }
 
 template <DescribedEnum Enum>
 std::optional<Enum> parse_enum(std::string_view text) {
-  std::optional<Enum> found;
-  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto enumerator) {
-    if (!found && wire_value(enumerator.name) == text) found = enumerator.value;
-  });
-  return found;
+  for (const auto& [value, known] : wire_values<Enum>()) {
+    if (known == text) return value;
+  }
+  return std::nullopt;
 }
 
 }  // namespace berth

@@ -7,7 +7,7 @@ namespace berth::detail {
 void read_members(JsonNode node, const std::vector<FieldReader>& readers, void* object) {
   // Our own documents keep the order of declaration, so the search starts after the last match.
   auto resume = readers.begin();
-  node.for_each_member([&](std::string_view key, JsonNode value) {
+  const auto read_member = [&](std::string_view key, JsonNode value) {
     auto reader = std::find_if(resume, readers.end(), [key](const FieldReader& r) { return r.name == key; });
     if (reader == readers.end()) {
       reader = std::ranges::find_if(readers,
@@ -16,7 +16,8 @@ void read_members(JsonNode node, const std::vector<FieldReader>& readers, void* 
     if (reader == readers.end()) return;
     reader->read(value, object);
     resume = reader + 1;
-  });
+  };
+  node.for_each_member(std::ref(read_member));  // By value, each object would cost an allocation.
 }
 
 Duration read_duration(JsonNode node) {

@@ -97,6 +97,7 @@ void read_container(JsonNode node, T& container) {
     node.for_each_member(
         [&](std::string_view key, JsonNode item) { read_json(item, container[std::string(key)]); });
   } else {
+    if constexpr (requires { container.reserve(1); }) container.reserve(node.size());
     node.for_each_item([&](JsonNode item) { read_json(item, container.emplace_back()); });
   }
 }

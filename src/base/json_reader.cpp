@@ -1,6 +1,7 @@
 #include "base/json_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -169,8 +170,9 @@ RawJson JsonNode::to_raw() const {
 Result<JsonDocument> JsonDocument::parse(std::string_view text, size_t* error_offset) {
   json::parse_options options;
   options.max_depth = max_json_depth;
-  json::parser parser({}, options);
-  parser.reset(json::make_shared_resource<json::monotonic_resource>(text.size() * 2));
+  std::array<unsigned char, 4096> scratch;  // Enough for most records, which then need no other.
+  json::parser parser({}, options, scratch.data(), scratch.size());
+  parser.reset(json::make_shared_resource<json::monotonic_resource>(text.size() * 3));
   json::error_code error;
   const size_t stopped_at = parser.write(text.data(), text.size(), error);
   if (!error) return JsonDocument(std::make_shared<const json::value>(parser.release()));

@@ -337,6 +337,10 @@ void AllocTable::kill_all() {
   }
 }
 
+void AllocTable::note_delivery() {
+  if (awaits_delivery_) tidy_soon();
+}
+
 void AllocTable::tidy_soon() {
   if (!std::exchange(tidy_is_due_, true)) surroundings_.executor().post(lifetime_.guard([this] { tidy(); }));
 }
@@ -344,17 +348,7 @@ void AllocTable::tidy_soon() {
 void AllocTable::tidy() {
   tidy_is_due_ = false;
   divide_cores();
-  // A record outlives its directory until the server knows of the end; without it the task could run again.
-  std::erase_if(entries_, [this](const auto& item) {
-    const auto& [id, entry] = item;
-    const bool is_known = entry.forgotten || session_.is_delivered(id);
-    if (!collector_.is_collected(id) || !entry.runner->is_saved() || !is_known) return false;
-    store_.erase(id);
-    session_.forget(id);
-    releases_.forget(id);
-    collector_.forget(id);
-    return true;
-  });
+  erase_spent_records();
   advance_handovers();
 
   bool all_ended = !leftovers_.any();
@@ -379,6 +373,24 @@ void AllocTable::tidy() {
     const auto finish = [this, done = std::move(done)] { surroundings_.executor().post(done); };
     store_.condition() ? store_.when_durable(finish) : finish();
   }
+}
+
+// A record outlives its directory until the server knows of the end; without it the task could run again.
+void AllocTable::erase_spent_records() {
+  awaits_delivery_ = false;
+  std::erase_if(entries_, [this](const auto& item) {
+    const auto& [id, entry] = item;
+    if (!entry.runner->has_ended() || !collector_.is_collected(id)) return false;
+    if (!entry.runner->is_saved() || !(entry.forgotten || session_.is_delivered(id))) {
+      awaits_delivery_ = true;
+      return false;
+    }
+    store_.erase(id);
+    session_.forget(id);
+    releases_.forget(id);
+    collector_.forget(id);
+    return true;
+  });
 }
 
 void AllocTable::advance_handovers() {

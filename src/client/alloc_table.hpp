@@ -49,8 +49,8 @@ class AllocTable final : private AllocRunner::Owner {
   void stop_all(std::function<void()> done);
   void kill_all();
 
-  // Soon does what the ends of allocations and the delivery of their reports make possible.
-  void tidy_soon();
+  // A server has stored the reports that were sent.
+  void note_delivery();
 
  private:
   struct Entry {
@@ -85,7 +85,10 @@ class AllocTable final : private AllocRunner::Owner {
   void advance_all();
   void divide_cores();
 
+  // Soon does what the ends of allocations and the delivery of their reports make possible.
+  void tidy_soon();
   void tidy();
+  void erase_spent_records();
   void advance_handovers();
   bool is_in_handover(const std::string& alloc_id) const;
   void release_strays();
@@ -111,6 +114,7 @@ class AllocTable final : private AllocRunner::Owner {
   std::optional<Subscription> unmount_deadline_;  // While a stop of all waits for the volumes to be released.
   std::vector<std::function<void()>> awaiting_stop_;
   bool tidy_is_due_ = false;
+  bool awaits_delivery_ = false;  // A record is kept until its end has been reported.
   Lifetime lifetime_;
 };
 

@@ -88,7 +88,7 @@ Client::Client(Settings settings, Node node, Dependencies dependencies)
             mounts_->assign(assignments);
             lease_->assign(assignments);
           },
-      .delivered = [this] { allocations_->tidy_soon(); },
+      .delivered = [this] { allocations_->note_delivery(); },
       .answered = [this](Instant asked_at, Duration ttl) { allocations_->note_contact(asked_at, ttl); },
       .renewed = [this](Duration asked_at) { lease_->renew(asked_at); },
       .proposed = [this](const protocol::Candidates& candidates) { lease_->try_candidates(candidates); },

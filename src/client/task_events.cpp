@@ -18,10 +18,10 @@ TaskEvent plain(std::string type, std::string display_message) {
 }
 
 // An event that carries one text, under `key` in its details and in a field of its own.
-TaskEvent with_text(std::string type, const char* key, std::string TaskEvent::* field,
-                    const std::string& text) {
+template <class Text>
+TaskEvent with_text(std::string type, const char* key, Text TaskEvent::* field, const std::string& text) {
   TaskEvent event = plain(std::move(type), bounded(text));
-  event.details[key] = event.*field = event.display_message;
+  event.*field = event.details[key] = event.display_message;
   return event;
 }
 
@@ -183,8 +183,8 @@ TaskEvent signaling(const std::string& signal_name, const std::string& reason) {
   TaskEvent event = with_text("Signaling", "signal", &TaskEvent::task_signal, signal_name);
   event.display_message = "Sending " + signal_name;
   if (reason.empty()) return event;
-  event.details["task_signal_reason"] = event.task_signal_reason = bounded(reason);
-  event.display_message = fmt::format("{}; sending {}", event.task_signal_reason, signal_name);
+  event.task_signal_reason = event.details["task_signal_reason"] = bounded(reason);
+  event.display_message = fmt::format("{}; sending {}", event.task_signal_reason.view(), signal_name);
   return event;
 }
 

@@ -1,1 +1,1 @@
-berth_library(model USES base PRIVATE_USES tmpl deps::re2)
+berth_library(model HOT USES base PRIVATE_USES tmpl deps::re2)

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/json.hpp"
+#include "base/rare_text.hpp"
 
 namespace berth {
 
@@ -18,19 +19,19 @@ struct TaskEvent {
   bool fails_task = false;
   int exit_code = 0;
   int signal = 0;
-  std::string restart_reason;
+  RareText restart_reason;
   Duration start_delay{};
-  std::string setup_error;
-  std::string driver_error;
-  std::string driver_message;
-  std::string download_error;
-  std::string validation_error;
-  std::string kill_reason;
+  RareText setup_error;
+  RareText driver_error;
+  RareText driver_message;
+  RareText download_error;
+  RareText validation_error;
+  RareText kill_reason;
   Duration kill_timeout{};
-  std::string kill_error;
-  std::string failed_sibling;
-  std::string task_signal;
-  std::string task_signal_reason;
+  RareText kill_error;
+  RareText failed_sibling;
+  RareText task_signal;
+  RareText task_signal_reason;
   bool operator==(const TaskEvent&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TaskEvent, (),

@@ -1,1 +1,1 @@
-berth_library(net USES runtime PRIVATE_USES Boost::headers OpenSSL::SSL Threads::Threads)
+berth_library(net HOT USES runtime PRIVATE_USES Boost::headers OpenSSL::SSL Threads::Threads)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <deque>
 #include <exception>
 #include <map>
 #include <span>
@@ -27,6 +28,8 @@ namespace asio = boost::asio;
 using Callback = std::function<void()>;
 
 constexpr Duration watch_retry_delay = 100ms;
+// So that a flood of requests cannot stop long work.
+constexpr Duration longest_turn_of_input = 25ms;
 
 // What is thrown ends one callback and drops what that held, such as the responder of one request.
 void run_contained(const Callback& callback) {
@@ -156,6 +159,7 @@ struct EventLoop::Parts {
   std::shared_ptr<Timers> timers = std::make_shared<Timers>(context);
   // Its endless wait is also what keeps run() from returning when there is nothing to do.
   std::shared_ptr<Watches> watches = std::make_shared<Watches>(context);
+  std::deque<Callback> behind_input;
   WorkerPool workers;
   std::atomic<bool> closing = false;
 };
@@ -168,6 +172,7 @@ EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {
 EventLoop::~EventLoop() {
   parts_->workers.stop();
   parts_->closing = true;
+  parts_->behind_input.clear();
   parts_->timers->clear();
   parts_->watches->clear();
   parts_->context.shutdown();
@@ -175,9 +180,23 @@ EventLoop::~EventLoop() {
 
 void EventLoop::run() {
   while (!parts_->context.stopped()) {
-    run_contained([this] { parts_->context.run(); });
+    run_contained([this] { take_turn(); });
   }
   parts_->context.restart();
+}
+
+void EventLoop::take_turn() {
+  if (parts_->behind_input.empty()) {
+    parts_->context.run_one();
+    return;
+  }
+  const Instant end = now() + longest_turn_of_input;
+  while (parts_->context.poll_one() > 0 && now() < end) {
+  }
+  if (parts_->context.stopped()) return;
+  const Callback slice = std::move(parts_->behind_input.front());
+  parts_->behind_input.pop_front();
+  slice();
 }
 
 void EventLoop::stop() {
@@ -198,6 +217,10 @@ Timestamp EventLoop::wall_time() const {
 
 void EventLoop::post(Callback callback) {
   if (!parts_->closing) asio::post(parts_->context, std::move(callback));
+}
+
+void EventLoop::post_behind_input(Callback callback) {
+  if (!parts_->closing) parts_->behind_input.push_back(std::move(callback));
 }
 
 Subscription EventLoop::after(Duration delay, Callback callback) {

@@ -32,6 +32,7 @@ class EventLoop final : public Executor, public Poller {
   Instant now() const override;
   Timestamp wall_time() const override;
   void post(std::function<void()> callback) override;
+  void post_behind_input(std::function<void()> callback) override;
   Subscription after(Duration delay, std::function<void()> callback) override;
   void offload(std::function<void()> work, std::function<void()> done) override;
   Subscription when_readable(int fd, std::function<void()> callback) override;
@@ -41,6 +42,7 @@ class EventLoop final : public Executor, public Poller {
   boost::asio::io_context& context();
 
  private:
+  void take_turn();
   Subscription when_ready(int fd, unsigned events, std::function<void()> callback);
 
   struct Parts;

@@ -19,8 +19,10 @@ namespace beast = boost::beast;
 namespace websocket = beast::websocket;
 using Code = beast::error_code;
 
-// What an idle link holds for its next message. It doubles as bytes arrive, whatever size is claimed.
+// What an idle link holds for its next message, and what it goes on with. From there it doubles as bytes
+// arrive, whatever size is claimed.
 constexpr size_t first_read_bytes = 256;
+constexpr size_t second_read_bytes = 8192;
 // For the last messages of a link that its owner has let go, such as the reason for a refusal.
 constexpr Duration farewell_time = 2s;
 
@@ -154,7 +156,8 @@ class Session : public std::enable_shared_from_this<Session> {
   static size_t cost_of(const std::string& message) { return message.size() + sizeof(std::string); }
 
   void read() {
-    if (filled_ == incoming_.size()) incoming_.resize(std::max(first_read_bytes, filled_ * 2));
+    if (filled_ == incoming_.size())
+      incoming_.resize(filled_ == 0 ? first_read_bytes : std::max(second_read_bytes, filled_ * 2));
     socket_.async_read_some(asio::mutable_buffer(incoming_.data(), incoming_.size()) + filled_,
                             beast::bind_front_handler(&Session::on_read, shared_from_this()));
   }

@@ -1,1 +1,1 @@
-berth_library(protocol USES model runtime PRIVATE_USES OpenSSL::Crypto)
+berth_library(protocol HOT USES model runtime PRIVATE_USES OpenSSL::Crypto)

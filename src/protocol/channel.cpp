@@ -22,6 +22,10 @@ void Channel::send(const Message& message) {
   if (!closed_) link_->send(encode(message));
 }
 
+void Channel::send(const Assignments& message, JobTexts& jobs) {
+  if (!closed_) link_->send(encode(message, jobs));
+}
+
 void Channel::forward(Request request, std::shared_ptr<Responder> responder) {
   tunnel_->forward(std::move(request), std::move(responder));
 }

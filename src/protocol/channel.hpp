@@ -10,6 +10,7 @@
 
 namespace berth::protocol {
 
+class JobTexts;
 class Tunnel;
 
 // Either end of the one connection between a client and a server. It carries typed messages, and
@@ -28,6 +29,7 @@ class Channel {
   ~Channel();
 
   void send(const Message& message);
+  void send(const Assignments& message, JobTexts& jobs);
 
   // Has the peer answer `request`. A streamed answer moves only as fast as `responder` takes it.
   void forward(Request request, std::shared_ptr<Responder> responder);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <tuple>
+#include <unordered_set>
 
 namespace berth::protocol {
 namespace {
@@ -13,18 +14,13 @@ JobsByVersion::key_type version_of(const Allocation& alloc) {
 }
 
 template <class T>
-std::string payload_of(const T& /*message*/) {
-  return "";
+std::string frame_of(const T& message) {
+  return make_frame(message);
 }
 
-// Each job version once, however many allocations run it.
-std::string payload_of(const Assignments& message) {
-  JobsByVersion seen;
-  std::vector<Ref<Job>> jobs;
-  for (const Ref<Allocation>& alloc : message.allocations) {
-    if (seen.emplace(version_of(*alloc), alloc->job).second) jobs.push_back(alloc->job);
-  }
-  return to_json(jobs, JsonStyle::stored);
+std::string frame_of(const Assignments& message) {
+  JobTexts jobs;
+  return encode(message, jobs);
 }
 
 template <class T>
@@ -63,8 +59,26 @@ Result<std::optional<Message>> decode_as(const Frame& frame) {
 
 }  // namespace
 
+const std::string& JobTexts::of(const Ref<Job>& job) {
+  const auto [entry, is_new] = texts_.try_emplace(job);
+  if (is_new) entry->second = to_json(job, JsonStyle::stored);
+  return entry->second;
+}
+
 std::string encode(const Message& message) {
-  return std::visit([](const auto& content) { return make_frame(content, payload_of(content)); }, message);
+  return std::visit([](const auto& content) { return frame_of(content); }, message);
+}
+
+// The payload has each job version once, however many allocations run it.
+std::string encode(const Assignments& message, JobTexts& jobs) {
+  std::unordered_set<const Job*> listed;
+  JsonWriter payload;
+  payload.begin_array();
+  for (const Ref<Allocation>& alloc : message.allocations) {
+    if (listed.insert(alloc->job.get()).second) payload.raw(jobs.of(alloc->job));
+  }
+  payload.end_array();
+  return make_frame(message, payload.take());
 }
 
 Result<std::optional<Message>> decode(const Frame& frame) {

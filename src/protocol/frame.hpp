@@ -24,7 +24,11 @@ inline Result<Frame> split_frame(std::string_view text) {
 
 template <class Header>
 std::string make_frame(const Header& header, std::string_view payload = "") {
-  return fmt::format("{}\n{}\n{}", Header::name, to_json(header, JsonStyle::stored), payload);
+  const std::string json = to_json(header, JsonStyle::stored);
+  std::string frame;
+  frame.reserve(Header::name.size() + json.size() + payload.size() + 2);
+  frame.append(Header::name).append("\n").append(json).append("\n").append(payload);
+  return frame;
 }
 
 }  // namespace berth::protocol

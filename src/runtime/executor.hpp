@@ -21,6 +21,9 @@ class Executor {
   // Runs after what is already due, in the order posted. The only method that other threads may call.
   virtual void post(std::function<void()> callback) = 0;
 
+  // For the next slice of long work. It runs once no input waits, or after a bounded time all the same.
+  virtual void post_behind_input(std::function<void()> callback) { post(std::move(callback)); }
+
   virtual Subscription after(Duration delay, std::function<void()> callback) = 0;
 
   // Runs `work` on another thread, then `done` on this one. For what would stall the loop.

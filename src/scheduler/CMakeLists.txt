@@ -1,1 +1,1 @@
-berth_library(scheduler USES store PRIVATE_USES deps::re2)
+berth_library(scheduler HOT USES store PRIVATE_USES deps::re2)

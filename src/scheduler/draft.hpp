@@ -54,6 +54,9 @@ class Draft {
 
   void expect_group(std::string_view group) { plan_.queued.emplace(group, 0); }
 
+  // An allocation is dear to move.
+  void expect_placements(size_t count) { plan_.allocations.reserve(plan_.allocations.size() + count); }
+
   void note_intent(std::string_view group, const DesiredUpdates& intent) {
     plan_.intents.emplace(group, intent);
   }

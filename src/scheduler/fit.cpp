@@ -122,7 +122,7 @@ void NodeRoom::book(const AllocatedResources& resources, const AllocatedResource
 }
 
 NodeRoom& ClusterRoom::on(const Node& node) {
-  return rooms_.try_emplace(&node, node, state_.usage_of(node.id)).first->second;
+  return rooms_.try_emplace(&node, node, state_.usage_of(node)).first->second;
 }
 
 const AllocatedResources* inheritance(const Allocation* previous, const Node& node) {

@@ -1,7 +1,7 @@
 #include "scheduler/placer.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "model/disk_claim.hpp"
@@ -34,10 +34,14 @@ bool failed_on(const Allocation* previous, const Node& node) {
 }
 
 std::vector<size_t> best_first(const std::vector<Contender>& contenders) {
-  std::vector<size_t> order(contenders.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t at) { return std::pair(-contenders[at].score.total(), at); });
-  return order;
+  std::vector<std::pair<double, size_t>> ranks;
+  ranks.reserve(contenders.size());
+  for (const Contender& contender : contenders) {
+    ranks.emplace_back(-contender.score.total(), ranks.size());
+  }
+  std::ranges::sort(ranks);
+  const auto order = std::views::values(ranks);
+  return {order.begin(), order.end()};
 }
 
 }  // namespace

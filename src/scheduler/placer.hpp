@@ -97,7 +97,7 @@ class Placer {
   size_t sample_size_;
   size_t rotation_size_;
 
-  store::Table<Node>::Rows::const_iterator next_node_;
+  store::Table<Node>::Rows::Iterator next_node_;
   size_t unseen_nodes_;
   std::deque<Candidate> feasible_;
   std::deque<Candidate*> rotation_;  // Those that may have room, least recently tried first.

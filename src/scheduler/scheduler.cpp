@@ -214,6 +214,11 @@ class Pass {
   void place() {
     ClusterRoom room(state_, is_stopping());
     std::optional<Census> census;
+    size_t placements = 0;
+    for (const auto& [name, group] : groups_) {
+      placements += group.changes.placements.size();
+    }
+    draft_.expect_placements(placements);
     for (const TaskGroup& group : job_->task_groups) {
       if (!groups_.contains(*group.name)) continue;
       const GroupChanges& changes = groups_.at(*group.name).changes;

@@ -1,1 +1,1 @@
-berth_library(server USES acl csi protocol snapshot store volumes PRIVATE_USES scheduler)
+berth_library(server HOT USES acl csi protocol snapshot store volumes PRIVATE_USES scheduler)

@@ -37,19 +37,33 @@ void collect_plugins(Edit& edit, const RetentionSettings& keep) {
   }
 }
 
-// Purged jobs are among them, for as long as anything of theirs is left.
-std::set<std::string> all_job_keys(const store::State& state) {
-  std::set<std::string> keys;
-  for (const auto& [key, version] : state.table<store::JobVersion>().rows()) {
-    keys.insert(store::job_key(*version->job));
-  }
-  for (const auto& [id, eval] : state.table<Evaluation>().rows()) {
-    keys.insert(store::owner_key(*eval));
-  }
-  for (const auto& [id, deployment] : state.table<Deployment>().rows()) {
-    keys.insert(store::owner_key(*deployment));
-  }
-  return keys;
+// Null at the table's end, where `cursor` becomes nothing.
+template <class T>
+Ref<T> take_next(const store::State& state, std::optional<std::string>& cursor) {
+  if (!cursor) return nullptr;
+  const auto& rows = state.table<T>().rows();
+  const auto row = rows.lower_bound(*cursor);
+  cursor = row == rows.end() ? std::nullopt : std::optional(row->first + '\0');
+  return cursor ? row->second : nullptr;
+}
+
+// A purged job may have left evaluations or deployments and no version.
+template <class T>
+bool collect_next_orphan(Edit& edit, std::optional<std::string>& cursor, const RetentionSettings& keep) {
+  const Ref<T> object = take_next<T>(edit.state(), cursor);
+  if (!object) return false;
+  const std::string key = store::owner_key(*object);
+  if (!edit.state().find<Job>(key)) collect_job(edit, key, keep);
+  return true;
+}
+
+bool collect_next_job(Edit& edit, std::optional<std::string>& cursor, const RetentionSettings& keep) {
+  const Ref<store::JobVersion> version = take_next<store::JobVersion>(edit.state(), cursor);
+  if (!version) return false;
+  const std::string key = store::job_key(*version->job);
+  cursor = key + static_cast<char>(store::key_separator + 1);  // Past its other versions.
+  collect_job(edit, key, keep);
+  return true;
 }
 
 }  // namespace
@@ -85,7 +99,7 @@ void Collector::fail_sweeps(const Error& why) {
 }
 
 void Collector::begin_sweep(const RetentionSettings& keep, std::function<void(Status)> done) {
-  sweeps_.push_back({keep, all_job_keys(context_.state()), std::move(done)});
+  sweeps_.push_back({keep, std::move(done)});
   work_.wake();
 }
 
@@ -93,8 +107,9 @@ bool Collector::step() {
   if (sweeps_.empty()) return false;
   Sweep& sweep = sweeps_.front();
   Edit edit(context_);
-  if (!sweep.job_keys.empty()) {
-    collect_job(edit, sweep.job_keys.extract(sweep.job_keys.begin()).value(), sweep.keep);
+  if (collect_next_job(edit, sweep.next_version, sweep.keep) ||
+      collect_next_orphan<Evaluation>(edit, sweep.next_evaluation, sweep.keep) ||
+      collect_next_orphan<Deployment>(edit, sweep.next_deployment, sweep.keep)) {
     edit.commit();
     return true;
   }

@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <functional>
-#include <set>
+#include <optional>
 #include <string>
 
 #include "server/context.hpp"
@@ -24,8 +24,11 @@ class Collector {
  private:
   struct Sweep {
     RetentionSettings keep;
-    std::set<std::string> job_keys;
     std::function<void(Status)> done;
+    // The key from which it goes on in each table, or nothing once it is through.
+    std::optional<std::string> next_version = "";
+    std::optional<std::string> next_evaluation = "";
+    std::optional<std::string> next_deployment = "";
   };
 
   void schedule_next();

@@ -168,6 +168,15 @@ bool Evaluator::step() {
   if (scheduler_config(context_.state()).pause_eval_broker) return false;
   if (woken_.empty()) begin_round();
   if (due_.empty() && woken_.empty()) return false;
+  // Each group takes at least one evaluation, however many other writers there are.
+  if (context_.store.is_backed_up() && !has_waited_for_storage_) {
+    context_.store.when_relieved(lifetime_.guard([this] {
+      has_waited_for_storage_ = true;
+      work_.wake();
+    }));
+    return false;
+  }
+  has_waited_for_storage_ = false;
 
   // Freed room goes to whoever has waited at a higher priority, or longer, but new work is never
   // stuck behind a long round.

@@ -37,8 +37,10 @@ class Evaluator {
   bool csi_changed_ = false;
   std::optional<Instant> round_began_;
   std::optional<Subscription> rest_;
+  bool has_waited_for_storage_ = false;
   bool last_was_due_ = false;
   SlicedWork work_;
+  Lifetime lifetime_;
 };
 
 }  // namespace berth::server

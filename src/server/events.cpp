@@ -1,7 +1,8 @@
 #include "server/events.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace berth::server {
 namespace {
@@ -93,7 +94,7 @@ std::string_view type_of(const CsiPlugin* /*before*/, const CsiPlugin* after) {
 template <class T>
 std::vector<Net<T>> net_changes(const store::Changes<T>& changes) {
   std::vector<Net<T>> net;
-  std::unordered_map<std::string_view, size_t> places;
+  boost::unordered_flat_map<std::string_view, size_t, store::KeyHash> places(changes.size());
   for (const store::Change<T>& change : changes) {
     const auto [place, is_first] = places.try_emplace(change.key, net.size());
     if (is_first) net.push_back({&change.before, nullptr});

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "server/context.hpp"
 
@@ -35,9 +35,9 @@ class Heartbeats {
 
   const Context& context_;
   std::function<void(const std::string&)> on_silence_;
-  std::map<std::string, Subscription> timers_;
-  std::map<std::string, Instant> renewals_;
-  std::map<std::string, Subscription> absences_;  // Of the nodes that are disconnected.
+  std::unordered_map<std::string, Subscription> timers_;
+  std::unordered_map<std::string, Instant> renewals_;
+  std::unordered_map<std::string, Subscription> absences_;  // Of the nodes that are disconnected.
 };
 
 }  // namespace berth::server

@@ -1,6 +1,7 @@
 #include "server/sessions.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/log.hpp"
 #include "server/allocations.hpp"
@@ -19,6 +20,15 @@ constexpr Duration hello_timeout = 10s;
 std::string cluster_id(const store::State& state, const std::string& known_to_client) {
   const store::Cluster& cluster = state.cluster();
   return std::ranges::count(cluster.former_ids, known_to_client) > 0 ? known_to_client : cluster.id;
+}
+
+void add_news(AssignmentDraft& draft, GrantNews news) {
+  for (const std::string& claim_id : news.removed) {
+    draft.remove_grant(claim_id);
+  }
+  for (CsiGrant& grant : news.changed) {
+    draft.put(std::move(grant));
+  }
 }
 
 }  // namespace
@@ -55,14 +65,19 @@ void Sessions::accept(std::unique_ptr<Link> link) {
 
 void Sessions::announce_servers(const std::vector<std::string>& addresses) {
   servers_.addresses = addresses;
-  for (const auto& [node_id, session] : by_node_) {
-    if (session->synced) session->channel->send(servers_);
+  for (auto& [id, session] : sessions_) {
+    if (session.synced) tell(session, servers_);
   }
 }
 
 void Sessions::send(const std::string& node_id, const protocol::Message& message) {
   const auto found = by_node_.find(node_id);
-  if (found != by_node_.end() && found->second->synced) found->second->channel->send(message);
+  if (found != by_node_.end() && found->second->synced) tell(*found->second, message);
+}
+
+void Sessions::tell(Session& session, const protocol::Message& message) {
+  outbox_.flush(session.id);
+  session.channel->send(message);
 }
 
 void Sessions::disconnect(const std::string& node_id) {
@@ -70,6 +85,7 @@ void Sessions::disconnect(const std::string& node_id) {
 }
 
 void Sessions::close(uint64_t session_id) {
+  outbox_.drop(session_id);
   const auto session = sessions_.extract(session_id);
   if (session && by_node_.erase(session.mapped().node_id) > 0) connection_changed_(session.mapped().node_id);
 }
@@ -79,6 +95,7 @@ void Sessions::forward(const std::string& node_id, Request request, std::shared_
     // The server has judged the request, and a node must not learn its callers' tokens.
     request.headers.erase("x-nomad-token");
     request.headers.erase("authorization");
+    outbox_.flush(found->second->id);
     return found->second->channel->forward(std::move(request), std::move(responder));
   }
   const Ref<Node> node = context_.state().find<Node>(node_id);
@@ -134,8 +151,8 @@ void Sessions::greet(Session& session, protocol::Hello hello) {
   if (const Status admitted = admit(session, std::move(hello)); !admitted) {
     log::warn("refused node {} at {}: {}", name, session.channel->peer_address(), admitted.error().message);
     context_.store.when_durable(
-        session.lifetime.guard([&session, reason = admitted.error().message](const Status&) {
-          session.channel->send(protocol::Refusal{reason});
+        session.lifetime.guard([this, &session, reason = admitted.error().message](const Status&) {
+          tell(session, protocol::Refusal{reason});
         }));
     return;
   }
@@ -162,10 +179,11 @@ void Sessions::welcome(Session& session, const std::string& known_as) {
   auto send = [this, &session, greeting = std::move(greeting),
                all = std::move(all)](const Status& durable) mutable {
     if (!durable) return close(session.id);
-    session.channel->send(std::move(greeting));
-    if (std::exchange(session.synced, true)) return;
-    session.channel->send(std::move(all));
-    if (!servers_.addresses.empty()) session.channel->send(servers_);
+    if (std::exchange(session.synced, true)) return tell(session, std::move(greeting));
+    // It answers the Welcome with reports on all that it has. After a restart, so does every other node.
+    std::vector<protocol::Message> greetings{std::move(greeting)};
+    if (!servers_.addresses.empty()) greetings.emplace_back(servers_);
+    outbox_.welcome(session.id, *session.channel, std::move(greetings), std::move(all));
   };
   context_.store.when_durable(session.lifetime.guard(std::move(send)));
 }
@@ -192,8 +210,8 @@ void Sessions::record(Session& session, protocol::Reports reports) {
   }
   edit.commit();
   context_.store.when_durable(
-      session.lifetime.guard([&session, sequence = reports.sequence](const Status& durable) {
-        session.channel->send(protocol::ReportsAck{sequence, durable ? "" : durable.error().message});
+      session.lifetime.guard([this, &session, sequence = reports.sequence](const Status& durable) {
+        tell(session, protocol::ReportsAck{sequence, durable ? "" : durable.error().message});
       }));
 }
 
@@ -209,39 +227,45 @@ void Sessions::publish(const store::ChangeSet& changes) {
   for (const auto& [id, before, after] : changes.of<Node>()) {
     if (!after) disconnect(id);
   }
-  // Node -> allocation -> its last value in the change set.
-  std::map<std::string_view, std::map<std::string_view, Ref<Allocation>>> news;
+  // A node must see which terms, if any, came before the new ones.
+  for (const store::Change<NodeLease>& change : changes.of<NodeLease>()) {
+    flush(change.key);
+  }
   for (const store::Change<Allocation>& change : changes.of<Allocation>()) {
     const bool for_client = !change.after || change.after->alloc_modify_index == changes.index();
-    if (for_client) news[change.latest().node_id][change.key] = change.after;
+    AssignmentDraft* draft = for_client ? draft_for(change.latest().node_id, changes.index()) : nullptr;
+    if (draft != nullptr) change.after ? draft->put(change.after) : draft->remove_allocation(change.key);
   }
-  std::map<std::string, protocol::Assignments> messages;
-  for (const auto& [node_id, allocations] : news) {
-    protocol::Assignments& message = messages[std::string(node_id)];
-    for (const auto& [id, alloc] : allocations) {
-      if (alloc) {
-        message.allocations.push_back(alloc);
-      } else {
-        message.removed.emplace_back(id);
-      }
-    }
-  }
+  // News of volumes and leases does not wait its turn, since a heartbeat's answer must not overtake it.
+  std::set<std::string> urgent;
   if (const auto prepared = grant_news_.extract(changes.index())) {
-    for (auto& [node_id, grants] : prepared.mapped()) {
-      messages[node_id].grants = std::move(grants.changed);
-      messages[node_id].removed_grants = std::move(grants.removed);
+    for (auto& [node_id, news] : prepared.mapped()) {
+      if (AssignmentDraft* draft = draft_for(node_id, changes.index())) add_news(*draft, std::move(news));
+      urgent.insert(node_id);
     }
   }
   for (const auto& [id, before, after] : changes.of<NodeLease>()) {
     const std::optional<LeaseOffer> offer = offer_in(after);
-    if (offer && offer != offer_in(before)) messages[id].lease = offer;
+    if (!offer || offer == offer_in(before)) continue;
+    if (AssignmentDraft* draft = draft_for(id, changes.index())) draft->put(*offer);
+    urgent.insert(id);
   }
-  for (auto& [node_id, message] : messages) {
-    const auto found = by_node_.find(node_id);
-    if (found == by_node_.end() || !found->second->synced) continue;
-    message.index = changes.index();
-    found->second->channel->send(std::move(message));
+  for (const std::string& node_id : urgent) {
+    flush(node_id);
   }
+}
+
+void Sessions::flush(const std::string& node_id) {
+  if (const auto found = by_node_.find(node_id); found != by_node_.end()) outbox_.flush(found->second->id);
+}
+
+// Null for a node that will be sent everything when it connects.
+AssignmentDraft* Sessions::draft_for(const std::string& node_id, uint64_t index) {
+  const auto found = by_node_.find(node_id);
+  if (found == by_node_.end() || !found->second->synced) return nullptr;
+  AssignmentDraft& draft = outbox_.draft_for(found->second->id, *found->second->channel);
+  draft.advance_to(index);
+  return &draft;
 }
 
 }  // namespace berth::server

@@ -5,11 +5,13 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 
 #include "protocol/channel.hpp"
 #include "server/context.hpp"
 #include "server/csi_grants.hpp"
 #include "server/heartbeats.hpp"
+#include "server/outbox.hpp"
 
 namespace berth::server {
 
@@ -66,6 +68,9 @@ class Sessions {
   void welcome(Session& session, const std::string& known_as);
   void renew(Session& session, const protocol::Heartbeat& heartbeat);
   void record(Session& session, protocol::Reports reports);
+  void tell(Session& session, const protocol::Message& message);
+  void flush(const std::string& node_id);
+  AssignmentDraft* draft_for(const std::string& node_id, uint64_t index);
   void close(uint64_t session_id);
 
   const Context& context_;
@@ -78,7 +83,8 @@ class Sessions {
   protocol::Servers servers_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Session> sessions_;
-  std::map<std::string, Session*> by_node_;
+  std::unordered_map<std::string, Session*> by_node_;
+  Outbox outbox_{context_.executor};
 };
 
 }  // namespace berth::server

@@ -52,6 +52,10 @@ Status Statement::bind_blob(int parameter, std::string_view bytes) {
   return {};
 }
 
+void Statement::bind_integer(int parameter, int64_t value) {
+  sqlite3_bind_int64(statement_.get(), parameter, value);
+}
+
 Result<bool> Statement::step() {
   errno = 0;
   const int code = sqlite3_step(statement_.get());
@@ -64,9 +68,32 @@ void Statement::reset() {
   sqlite3_clear_bindings(statement_.get());
 }
 
+Status Statement::run() {
+  return for_each_row([] { return Status(); });
+}
+
+Status Statement::for_each_row(const std::function<Status()>& visit) {
+  Status status;
+  while (status) {
+    const Result<bool> has_row = step();
+    if (has_row && !*has_row) break;
+    status = has_row ? visit() : has_row.error();
+  }
+  reset();
+  return status;
+}
+
 std::string_view Statement::bytes(int column) const {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
   return {data, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+int64_t Statement::integer(int column) const {
+  return sqlite3_column_int64(statement_.get(), column);
+}
+
+bool Statement::is_null(int column) const {
+  return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
 }
 
 void Connection::Close::operator()(sqlite3* handle) const {

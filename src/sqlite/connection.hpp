@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,11 +21,18 @@ class Statement {
  public:
   // The bytes must last until the next reset(). Parameters count from 1, columns from 0.
   Status bind_blob(int parameter, std::string_view bytes);
+  void bind_integer(int parameter, int64_t value);
   // True if there is a row.
   Result<bool> step();
   void reset();
 
+  // Both reset it afterwards. The second stops at the first error of `visit`.
+  Status run();
+  Status for_each_row(const std::function<Status()>& visit);
+
   std::string_view bytes(int column) const;
+  int64_t integer(int column) const;
+  bool is_null(int column) const;
 
  private:
   friend class Connection;

@@ -19,6 +19,10 @@ namespace {
 constexpr mode_t private_mode = 0600;
 constexpr int64_t application_id = 0x42727468;  // "Brth", in the file's header.
 
+// Two running allocations fill a small page by two thirds, and every page costs system calls.
+constexpr int page_bytes = 4096;
+constexpr int large_page_bytes = 8192;
+
 // An agent that has just been killed holds its lock until the kernel has cleared it away.
 constexpr int lock_attempts = 50;
 constexpr Duration lock_retry_delay = 10ms;
@@ -48,26 +52,28 @@ Status sync_directory_of(const std::string& path) {
   return {};
 }
 
-Status write_header(const std::string& path, int format_version) {
+Status write_header(const std::string& path, const Options& options) {
   Result<Connection> connection = Connection::open(path);
   if (!connection) return connection.error();
   return connection->execute(fmt::format(R"(
     PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA page_size = {};
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
     PRAGMA application_id = {};
     PRAGMA user_version = {};
     PRAGMA journal_mode = WAL;
   )",
-                                         application_id, format_version));
+                                         options.large_tables.empty() ? page_bytes : large_page_bytes,
+                                         application_id, options.format_version));
 }
 
 // The file gets its name only once it is whole. So an empty one is always damage, never a first start.
-Status create(const std::string& path, int format_version) {
+Status create(const std::string& path, const Options& options) {
   const std::string draft = path + ".new";
   const Descriptor file(::open(draft.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, private_mode));
   if (!file) return os_failure("create", draft);
-  if (const Status written = write_header(draft, format_version); !written) return written;
+  if (const Status written = write_header(draft, options); !written) return written;
   if (fdatasync(file.get()) != 0) return os_failure("sync", draft);
   if (std::rename(draft.c_str(), path.c_str()) != 0) return os_failure("rename", draft);
   return sync_directory_of(path);
@@ -81,7 +87,7 @@ Result<std::optional<int64_t>> size_of(const std::string& path) {
   return os_failure("examine", path);
 }
 
-Status create_if_absent(const std::string& path, int format_version) {
+Status create_if_absent(const std::string& path, const Options& options) {
   const auto size = size_of(path);
   if (!size) return size.error();
   if (*size == 0) return Error{damage_kind, "the file is damaged: it is empty"};
@@ -89,7 +95,7 @@ Status create_if_absent(const std::string& path, int format_version) {
   if (const auto log_size = size_of(path + "-wal"); log_size && *log_size > 0) {
     return make_error(damage_kind, "the file is missing, but its log {}-wal is there", path);
   }
-  return create(path, format_version);
+  return create(path, options);
 }
 
 Result<int64_t> read_number(Connection& connection, std::string_view pragma) {
@@ -125,12 +131,12 @@ Status check_content(Connection& connection) {
   return {};
 }
 
-Result<Connection> open_checked(const std::string& path, int format_version, bool thoroughly) {
-  if (const Status present = create_if_absent(path, format_version); !present) return present.error();
+Result<Connection> open_checked(const std::string& path, const Options& options, bool thoroughly) {
+  if (const Status present = create_if_absent(path, options); !present) return present.error();
   Result<Connection> connection = Connection::open(path);
   if (!connection) return connection;
   Status status = connection->execute(settings);
-  if (status) status = check_format(*connection, format_version);
+  if (status) status = check_format(*connection, options.format_version);
   if (status && thoroughly) status = check_content(*connection);
   if (!status) return status.error();
   return connection;
@@ -159,15 +165,15 @@ Result<Descriptor> lock_database(const std::string& path) {
   return Error{ErrorKind::conflict, "it is in use by another agent; each agent needs its own data_dir"};
 }
 
-Result<Connection> open_database(const std::string& path, int format_version, OnDamage on_damage) {
-  const bool may_discard = on_damage == OnDamage::start_empty;
-  Result<Connection> connection = open_checked(path, format_version, may_discard);
+Result<Connection> open_database(const std::string& path, const Options& options) {
+  const bool may_discard = options.on_damage == OnDamage::start_empty;
+  Result<Connection> connection = open_checked(path, options, may_discard);
   if (connection || !may_discard || !is_damage(connection.error())) return connection;
 
   const std::string aside = path + ".damaged";
   if (const Status moved = move_aside(path, aside); !moved) return moved.error();
   log::warn("{}: {}; it is now {}, and the state starts empty", path, connection.error().message, aside);
-  return open_checked(path, format_version, false);
+  return open_checked(path, options, false);
 }
 
 bool is_damage(const Error& error) {

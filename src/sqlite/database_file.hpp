@@ -15,6 +15,6 @@ namespace berth::sqlite {
 Result<Descriptor> lock_database(const std::string& path);
 
 // The caller holds the lock.
-Result<Connection> open_database(const std::string& path, int format_version, OnDamage on_damage);
+Result<Connection> open_database(const std::string& path, const Options& options);
 
 }  // namespace berth::sqlite

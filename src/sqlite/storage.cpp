@@ -15,10 +15,11 @@ namespace {
 
 class SqliteStorage final : public Storage {
  public:
-  SqliteStorage(Executor& executor, Descriptor lock, Connection connection, const std::string& path)
+  SqliteStorage(Executor& executor, Descriptor lock, Connection connection, const std::string& path,
+                const Options& options)
       : executor_(executor),
         lock_(std::move(lock)),
-        tables_(std::move(connection), path),
+        tables_(std::move(connection), path, options.large_tables),
         thread_([this] { work(); }) {}
 
   ~SqliteStorage() override {
@@ -117,15 +118,14 @@ class ForgetfulStorage final : public Storage {
 
 }  // namespace
 
-Result<std::unique_ptr<Storage>> open(const std::string& path, Executor& executor, int format_version,
-                                      OnDamage on_damage) {
+Result<std::unique_ptr<Storage>> open(const std::string& path, Executor& executor, const Options& options) {
   const std::string context = "cannot open " + path;
   Result<Descriptor> lock = lock_database(path);
   if (!lock) return lock.error().within(context);
-  Result<Connection> connection = open_database(path, format_version, on_damage);
+  Result<Connection> connection = open_database(path, options);
   if (!connection) return connection.error().within(context);
   try {
-    return std::make_unique<SqliteStorage>(executor, std::move(*lock), std::move(*connection), path);
+    return std::make_unique<SqliteStorage>(executor, std::move(*lock), std::move(*connection), path, options);
   } catch (const std::system_error& problem) {
     return failure("{}: cannot start a thread: {}", context, problem.what());
   }

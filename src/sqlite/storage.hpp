@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "base/result.hpp"
@@ -15,11 +17,17 @@ enum class OnDamage {
   start_empty,
 };
 
+struct Options {
+  int format_version = 0;
+  OnDamage on_damage = OnDamage::refuse;
+  // Those that may have millions of rows. If they are new, they are made for that, and so is a new file.
+  std::set<std::string, std::less<>> large_tables;
+};
+
 // Opens or creates the database at `path`, whose directory must exist, for this process alone.
 // A file with a later `format_version` is refused. `executor` must outlive the storage, and
 // destroying the storage waits for a commit that has begun but does not report it.
-Result<std::unique_ptr<Storage>> open(const std::string& path, Executor& executor, int format_version,
-                                      OnDamage on_damage = OnDamage::refuse);
+Result<std::unique_ptr<Storage>> open(const std::string& path, Executor& executor, const Options& options);
 
 // Whether an error of the database's own, from open() or load(), means that the file is damaged.
 bool is_damage(const Error& error);

@@ -12,17 +12,14 @@
 namespace berth::sqlite {
 namespace {
 
-constexpr int checkpoint_after_pages = 1000;
+constexpr int64_t checkpoint_after_bytes = 4'096'000;
 
-std::string sql_name(std::string_view table) {
-  return "\"t_" + replace_all(table, "\"", "\"\"") + '"';
-}
+// A table's name in SQL begins with one of these, which tells how its rows are kept.
+constexpr std::string_view indexed_prefix = "t_";
+constexpr std::string_view appended_prefix = "a_";
 
-Result<bool> table_exists(Connection& connection, std::string_view table) {
-  const Result<std::string> found = connection.query(
-      fmt::format("SELECT name FROM sqlite_schema WHERE name = 't_{}'", replace_all(table, "'", "''")));
-  if (!found) return found.error();
-  return !found->empty();
+std::string in_quotes(const std::string& text, const std::string& mark) {
+  return mark + replace_all(text, mark, mark + mark) + mark;
 }
 
 // After these, the log does not hold the commit's last frame whole, so recovery will ignore it.
@@ -43,8 +40,10 @@ bool empty_log_durably(sqlite3* handle) {
 
 }  // namespace
 
-Tables::Tables(Connection connection, std::string path)
-    : connection_(std::move(connection)), path_(std::move(path)) {
+Tables::Tables(Connection connection, std::string path, std::set<std::string, std::less<>> large_tables)
+    : connection_(std::move(connection)), path_(std::move(path)), large_tables_(std::move(large_tables)) {
+  if (const Result<std::string> page_bytes = connection_.query("PRAGMA page_size"))
+    checkpoint_after_pages_ = checkpoint_after_bytes / parse_integer(*page_bytes).value_or(1);
   const auto note_length = [](void* self, sqlite3*, const char*, int pages) {
     static_cast<Tables*>(self)->log_pages_ = pages;
     return SQLITE_OK;
@@ -54,40 +53,57 @@ Tables::Tables(Connection connection, std::string path)
 
 Status Tables::load(std::string_view table, const Storage::Visitor& visit) {
   const std::string context = "cannot read " + path_;
-  const Result<bool> exists = table_exists(connection_, table);
-  if (!exists) return exists.error().within(context);
-  if (!*exists) return {};
-
-  Result<Statement> rows = connection_.prepare("SELECT key, value FROM " + sql_name(table));
+  const Result<std::string> name = existing_name(table);
+  if (!name) return name.error().within(context);
+  if (name->empty()) return {};
+  const Result<Rows*> rows = rows_of(std::string(table));
   if (!rows) return rows.error().within(context);
-  while (true) {
-    const Result<bool> has_row = rows->step();
-    if (!has_row) return has_row.error().within(context);
-    if (!*has_row) return {};
-    if (Status visited = visit(rows->bytes(0), rows->bytes(1)); !visited) return visited;
-  }
+
+  Status visited;
+  const Status read = (*rows)->read(
+      [&](std::string_view key, std::string_view value) { return visited = visit(key, value); });
+  return read || !visited ? visited : read.error().within(context);
 }
 
 Status Tables::commit(const std::vector<StorageWrite>& writes) {
-  Status status = apply_all(writes);
+  return transact([&] { return apply_all(writes); });
+}
+
+Status Tables::transact(const std::function<Status()>& change) {
+  Status status = connection_.execute("BEGIN IMMEDIATE");
+  if (status) status = change();
   bool in_doubt = false;
   if (status) {
     status = connection_.execute("COMMIT");
-    if (status) return status;
-    in_doubt = !stopped_while_writing(sqlite3_extended_errcode(connection_.get()));
+    in_doubt = !status && !stopped_while_writing(sqlite3_extended_errcode(connection_.get()));
+  }
+  if (status) {
+    new_tables_.clear();
+    for (const auto& [name, rows] : open_tables_) {
+      rows->note_commit();
+    }
+    return status;
   }
 
   roll_back();
   Error error = status.error().within("cannot write " + path_);
   if (in_doubt) disown_failed_commit(error);
   // A log that has been copied out is written again from its start, which needs no new space.
-  log_pages_ = checkpoint_after_pages;
+  log_pages_ = checkpoint_after_pages_;
   // Whatever the cause, it is not the fault of the request that is told of it.
   if (error.kind == damage_kind) error.kind = ErrorKind::internal;
   return error;
 }
 
 Status Tables::scrub() {
+  const Status swept = transact([this]() -> Status {
+    for (const std::string& table : large_tables_) {
+      const Result<Rows*> rows = rows_of(table);
+      if (Status status = rows ? (*rows)->sweep_all() : rows.error(); !status) return status;
+    }
+    return {};
+  });
+  if (!swept) return swept;
   const Status rewritten = connection_.execute("VACUUM");
   // Also after a failure, which may have left the log as large as the disk allows.
   const bool emptied = empty_log_durably(connection_.get());
@@ -97,58 +113,64 @@ Status Tables::scrub() {
 }
 
 void Tables::tidy() {
-  if (log_pages_ < checkpoint_after_pages) return;
+  if (log_pages_ < checkpoint_after_pages_) return;
   // If this fails, the log stays whole and the next commit leads here again.
   sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
   log_pages_ = 0;
 }
 
-Result<Tables::Writer*> Tables::writer_for(const std::string& table) {
-  if (const auto known = writers_.find(table); known != writers_.end()) return &known->second;
+// Empty if there is no such table.
+Result<std::string> Tables::existing_name(std::string_view table) {
+  const auto literal = [&](std::string_view prefix) {
+    return in_quotes(std::string(prefix).append(table), "'");
+  };
+  return connection_.query(fmt::format("SELECT name FROM sqlite_schema WHERE name IN ({}, {})",
+                                       literal(indexed_prefix), literal(appended_prefix)));
+}
 
-  const std::string name = sql_name(table);
-  const Status created = connection_.execute(
-      fmt::format("CREATE TABLE IF NOT EXISTS {} (key BLOB NOT NULL UNIQUE, value BLOB NOT NULL)", name));
-  if (!created) return created.error();
-  // OR FAIL spares each statement a journal of its own; any failure ends the whole transaction anyway.
-  Result<Statement> put = connection_.prepare(
-      fmt::format("INSERT OR FAIL INTO {} VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2", name));
-  if (!put) return put.error();
-  Result<Statement> erase = connection_.prepare(fmt::format("DELETE FROM {} WHERE key = ?1", name));
-  if (!erase) return erase.error();
-  return &writers_.emplace(table, Writer{std::move(*put), std::move(*erase)}).first->second;
+// A table stays of the kind that it was created as.
+Result<Rows*> Tables::rows_of(const std::string& table) {
+  if (const auto open = open_tables_.find(table); open != open_tables_.end()) return open->second.get();
+
+  Result<std::string> name = existing_name(table);
+  if (!name) return name.error();
+  if (name->empty()) {
+    name = std::string(large_tables_.contains(table) ? appended_prefix : indexed_prefix) + table;
+    new_tables_.push_back(table);
+  }
+  const auto open = name->starts_with(appended_prefix) ? appended_rows : indexed_rows;
+  Result<std::unique_ptr<Rows>> rows = open(connection_, in_quotes(*name, "\""));
+  if (!rows) return rows.error();
+  return open_tables_.emplace(table, *std::move(rows)).first->second.get();
 }
 
 Status Tables::apply(const StorageWrite& write) {
-  const Result<Writer*> writer = writer_for(write.table);
-  if (!writer) return writer.error();
-
-  const std::string value = write.value ? write.value() : "";
-  Statement& statement = write.value ? (*writer)->put : (*writer)->erase;
-  Status status = statement.bind_blob(1, write.key);
-  if (status && write.value) status = statement.bind_blob(2, value);
-  if (status) {
-    if (const Result<bool> stepped = statement.step(); !stepped) status = stepped.error();
-  }
-  statement.reset();
-  return status;
+  const Result<Rows*> rows = rows_of(write.table);
+  if (!rows) return rows.error();
+  return write.value ? (*rows)->put(write.key, write.value()) : (*rows)->erase(write.key);
 }
 
 Status Tables::apply_all(const std::vector<StorageWrite>& writes) {
   try {
-    Status status = connection_.execute("BEGIN IMMEDIATE");
-    for (auto write = writes.begin(); status && write != writes.end(); ++write) {
-      status = apply(*write);
+    for (const StorageWrite& write : writes) {
+      if (Status applied = apply(write); !applied) return applied;
     }
-    return status;
   } catch (const std::exception& problem) {
     return failure("cannot encode a record: {}", problem.what());
   }
+  for (const auto& [name, rows] : open_tables_) {
+    if (Status swept = rows->sweep_some(); !swept) return swept;
+  }
+  return {};
 }
 
 void Tables::roll_back() {
-  // Tables that the transaction created go with it.
-  writers_.clear();
+  for (const std::string& name : std::exchange(new_tables_, {})) {
+    open_tables_.erase(name);
+  }
+  for (const auto& [name, rows] : open_tables_) {
+    rows->note_rollback();
+  }
   if (sqlite3_get_autocommit(connection_.get()) != 0) return;
   if (const Status undone = connection_.execute("ROLLBACK"); !undone) {
     log::error("cannot roll back a write to {}: {}", path_, undone.error().message);

@@ -2,22 +2,22 @@
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runtime/storage.hpp"
 #include "sqlite/connection.hpp"
+#include "sqlite/rows.hpp"
 
 namespace berth::sqlite {
 
 // Storage's tables in one database. Every call blocks.
-//
-// Each is an SQL table in order of arrival with an index on its key. Random keys then scatter only the
-// small index entries, and loading reads the file from front to back.
 class Tables {
  public:
-  Tables(Connection connection, std::string path);
+  Tables(Connection connection, std::string path, std::set<std::string, std::less<>> large_tables);
   Tables(const Tables&) = delete;
   Tables& operator=(const Tables&) = delete;
 
@@ -33,12 +33,9 @@ class Tables {
   void tidy();
 
  private:
-  struct Writer {
-    Statement put;
-    Statement erase;
-  };
-
-  Result<Writer*> writer_for(const std::string& table);
+  Result<std::string> existing_name(std::string_view table);
+  Result<Rows*> rows_of(const std::string& table);
+  Status transact(const std::function<Status()>& change);
   Status apply(const StorageWrite& write);
   Status apply_all(const std::vector<StorageWrite>& writes);
   void roll_back();
@@ -46,8 +43,11 @@ class Tables {
 
   Connection connection_;
   std::string path_;
-  std::map<std::string, Writer, std::less<>> writers_;
-  int log_pages_ = 0;
+  std::set<std::string, std::less<>> large_tables_;
+  std::map<std::string, std::unique_ptr<Rows>> open_tables_;
+  std::vector<std::string> new_tables_;  // Those that the present transaction has created.
+  int64_t log_pages_ = 0;
+  int64_t checkpoint_after_pages_ = 0;
 };
 
 }  // namespace berth::sqlite

@@ -1,1 +1,1 @@
-berth_library(store USES model runtime)
+berth_library(store HOT USES model runtime deps::absl_btree)

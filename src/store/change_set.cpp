@@ -2,8 +2,8 @@
 
 namespace berth::store {
 
-bool ChangeSet::empty() const {
-  return std::apply([](const auto&... changes) { return (changes.empty() && ...); }, changes_);
+size_t ChangeSet::size() const {
+  return std::apply([](const auto&... changes) { return (changes.size() + ...); }, changes_);
 }
 
 void ChangeSet::replace_all(State& state, const State& other) {

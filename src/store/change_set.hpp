@@ -28,7 +28,8 @@ class ChangeSet {
   explicit ChangeSet(uint64_t index) : index_(index) {}
 
   uint64_t index() const { return index_; }
-  bool empty() const;
+  size_t size() const;
+  bool empty() const { return size() == 0; }
 
   // In the order in which they were made; a key may appear more than once.
   template <class T>

@@ -1,7 +1,8 @@
 #include "store/persistence.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "store/records.hpp"
 
@@ -24,7 +25,7 @@ void add_writes(const std::deque<ChangeSet>& change_sets, const State& state, co
                 std::vector<StorageWrite>& writes) {
   const std::string table(table_names[table_number<T>]);
   const KeyFinder keys = keys_in(state);
-  std::unordered_set<std::string_view> written;
+  boost::unordered_flat_set<std::string_view, KeyHash> written;
   uint64_t table_index = 0;
   for (auto set = change_sets.rbegin(); set != change_sets.rend(); ++set) {
     const Changes<T>& changes = set->template of<T>();
@@ -40,6 +41,11 @@ void add_writes(const std::deque<ChangeSet>& change_sets, const State& state, co
 }
 
 }  // namespace
+
+std::set<std::string, std::less<>> large_tables() {
+  return {std::string(table_names[table_number<Allocation>]),
+          std::string(table_names[table_number<Evaluation>])};
+}
 
 Result<uint64_t> load_state(Storage& storage, const Crypto& crypto, State& state) {
   std::map<std::string, uint64_t, std::less<>> indexes;
@@ -62,7 +68,12 @@ Result<uint64_t> load_state(Storage& storage, const Crypto& crypto, State& state
 
 std::vector<StorageWrite> writes_for(const std::deque<ChangeSet>& change_sets, const State& state,
                                      const Ref<Crypto>& crypto) {
+  size_t changes = 0;
+  for (const ChangeSet& set : change_sets) {
+    changes += set.size();
+  }
   std::vector<StorageWrite> writes;
+  writes.reserve(changes + table_names.size());
   for_each_stored_type(
       [&]<class T>(std::type_identity<T>) { add_writes<T>(change_sets, state, crypto, writes); });
   return writes;

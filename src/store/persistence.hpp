@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <deque>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "runtime/crypto.hpp"
@@ -14,6 +16,11 @@ namespace berth::store {
 
 // Raise it, and migrate, when an earlier release could misread what this one writes.
 inline constexpr int format_version = 2;
+// Of a lone server's database, which goes up with that, and for changes to the file alone.
+inline constexpr int file_format_version = format_version + 1;
+
+// Those that grow the most, under random keys.
+std::set<std::string, std::less<>> large_tables();
 
 // Fills an empty state, and returns the index of the last change set.
 Result<uint64_t> load_state(Storage& storage, const Crypto& crypto, State& state);

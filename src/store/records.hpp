@@ -57,11 +57,28 @@ inline Status link(const State& /*state*/, JobVersion& version) {
                                                                     : failure("it has no whole job");
 }
 
+// The scheduler gives siblings one copy of what is equal, and a server that reads them should need no more
+// room.
+inline void share_with_siblings(const Grouping<Allocation>::Members& siblings, Allocation& alloc) {
+  constexpr int most_compared = 4;
+  const auto adopt = [](auto& own, const auto& theirs) {
+    if (own && theirs && own != theirs && *own == *theirs) own = theirs;
+  };
+  int compared = 0;
+  for (const Ref<Allocation>& sibling : siblings) {
+    adopt(alloc.allocated_resources, sibling->allocated_resources);
+    adopt(alloc.metrics, sibling->metrics);
+    if (++compared == most_compared) return;
+  }
+}
+
 inline Status link(const State& state, Allocation& alloc) {
-  const Ref<JobVersion> version = state.find<JobVersion>(version_key(owner_key(alloc), alloc.job_spec_index));
+  const std::string job = owner_key(alloc);
+  const Ref<JobVersion> version = state.find<JobVersion>(version_key(job, alloc.job_spec_index));
   if (!version || find_group(*version->job, alloc.task_group) == nullptr || !alloc.allocated_resources)
     return failure("its job, its group or its resources are missing");
   link_job(alloc, version->job);
+  share_with_siblings(state.allocations_by_job().of(job), alloc);
   return {};
 }
 

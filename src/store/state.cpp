@@ -1,14 +1,24 @@
 #include "store/state.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace berth::store {
 namespace {
 
 template <class T>
 void regroup_by_job(Grouping<T>& grouping, const Ref<T>& before, const Ref<T>& after) {
-  if (before) grouping.remove(owner_key(*before), before);
-  if (after) grouping.add(owner_key(*after), after);
+  grouping.update(before, after, owner_key<T>);
+}
+
+template <class T>
+void regroup_by_node(Grouping<T>& grouping, const Ref<T>& before, const Ref<T>& after) {
+  grouping.update(before, after, std::mem_fn(&T::node_id));
+}
+
+bool holds_the_same(const Allocation& before, const Allocation& after) {
+  return holds_resources(before) == holds_resources(after) &&
+         before.allocated_resources == after.allocated_resources && before.node_id == after.node_id;
 }
 
 // A launch that has finished does not come back to life for a node that joins later.
@@ -18,6 +28,17 @@ bool wants_new_nodes(const Job& job) {
 }
 
 }  // namespace
+
+std::set<std::string> vouchers_of(const NodeLease& lease) {
+  std::set<std::string> ids;
+  for (const std::optional<LeaseTerms>* terms : {&lease.accepted, &lease.offered}) {
+    if (!*terms) continue;
+    for (const Peer& voucher : (*terms)->vouchers) {
+      ids.insert(voucher.node_id);
+    }
+  }
+  return ids;
+}
 
 std::string key_of(const Cluster& /*cluster*/) {
   return "cluster";
@@ -161,6 +182,17 @@ const NodeUsage& State::usage_of(const std::string& node_id) const {
   return found == usage_.end() ? idle : found->second;
 }
 
+const NodeUsage& State::usage_of(const Node& node) const {
+  const auto found = usage_by_object_.find(&node);
+  return found == usage_by_object_.end() ? usage_of(node.id) : *found->second;
+}
+
+const std::set<std::string>& State::wards_of(const std::string& voucher_id) const {
+  static const std::set<std::string> none;
+  const auto found = wards_.find(voucher_id);
+  return found == wards_.end() ? none : found->second;
+}
+
 Ref<Deployment> State::latest_deployment(const Job& job) const {
   Ref<Deployment> latest;
   for (const Ref<Deployment>& deployment : deployments_by_job_.of(job_key(job))) {
@@ -195,15 +227,18 @@ void State::reindex(const Ref<DependencyWait>& before, const Ref<DependencyWait>
 
 void State::reindex(const Ref<Allocation>& before, const Ref<Allocation>& after) {
   regroup_by_job(allocations_by_job_, before, after);
-  if (before) allocations_by_node_.remove(before->node_id, before);
-  if (after) allocations_by_node_.add(after->node_id, after);
+  regroup_by_node(allocations_by_node_, before, after);
 
+  if (before && after && holds_the_same(*before, *after)) return;
   if (after && holds_resources(*after)) usage_[after->node_id].add(*after->allocated_resources);
   if (before && holds_resources(*before)) {
-    NodeUsage& usage = usage_[before->node_id];
-    usage.remove(*before->allocated_resources);
-    if (usage.allocations == 0) usage_.erase(before->node_id);
+    usage_[before->node_id].remove(*before->allocated_resources);
+    drop_idle_usage(before->node_id);
   }
+}
+
+void State::drop_idle_usage(const std::string& node_id) {
+  if (usage_of(node_id).allocations == 0 && !find<Node>(node_id)) usage_.erase(node_id);
 }
 
 void State::reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after) {
@@ -219,12 +254,23 @@ void State::reindex(const Ref<Deployment>& before, const Ref<Deployment>& after)
 }
 
 void State::reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after) {
-  if (before) volumes_by_node_.remove(before->node_id, before);
-  if (after) volumes_by_node_.add(after->node_id, after);
+  regroup_by_node(volumes_by_node_, before, after);
 }
 
 void State::reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after) {
   regroup_by_job(claims_by_job_, before, after);
+}
+
+void State::reindex(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
+  const std::set<std::string> present = after ? vouchers_of(*after) : std::set<std::string>();
+  for (const std::string& voucher : before ? vouchers_of(*before) : std::set<std::string>()) {
+    if (present.contains(voucher)) continue;
+    wards_[voucher].erase(before->node_id);
+    if (wards_[voucher].empty()) wards_.erase(voucher);
+  }
+  for (const std::string& voucher : present) {
+    wards_[voucher].insert(after->node_id);
+  }
 }
 
 void State::reindex(const Ref<AclToken>& before, const Ref<AclToken>& after) {
@@ -233,6 +279,10 @@ void State::reindex(const Ref<AclToken>& before, const Ref<AclToken>& after) {
 }
 
 void State::reindex(const Ref<Node>& before, const Ref<Node>& after) {
+  usage_by_object_.erase(before.get());
+  if (after) usage_by_object_.emplace(after.get(), &usage_[after->id]);
+  if (before && !after) drop_idle_usage(before->id);
+
   for (const auto& [grouping, plugins] : {std::pair(&nodes_by_controller_, &Node::csi_controller_plugins),
                                           std::pair(&nodes_by_node_plugin_, &Node::csi_node_plugins)}) {
     if (before) {
@@ -249,16 +299,9 @@ void State::reindex(const Ref<Node>& before, const Ref<Node>& after) {
 }
 
 void State::reindex(const Ref<CsiClaim>& before, const Ref<CsiClaim>& after) {
-  if (before) {
-    csi_claims_by_disk_.remove(disk_key(*before), before);
-    csi_claims_by_node_.remove(before->node_id, before);
-    csi_claims_by_alloc_.remove(before->alloc_id, before);
-  }
-  if (after) {
-    csi_claims_by_disk_.add(disk_key(*after), after);
-    csi_claims_by_node_.add(after->node_id, after);
-    csi_claims_by_alloc_.add(after->alloc_id, after);
-  }
+  csi_claims_by_disk_.update(before, after, disk_key<CsiClaim>);
+  regroup_by_node(csi_claims_by_node_, before, after);
+  csi_claims_by_alloc_.update(before, after, std::mem_fn(&CsiClaim::alloc_id));
 }
 
 void State::reindex(const Ref<CsiAttachment>& before, const Ref<CsiAttachment>& after) {

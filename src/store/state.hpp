@@ -8,6 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_map.hpp>
+
 #include "model/acl.hpp"
 #include "model/allocation.hpp"
 #include "model/csi_claim.hpp"
@@ -27,6 +30,7 @@
 #include "model/scheduler_config.hpp"
 #include "model/variable.hpp"
 #include "model/volume_event.hpp"
+#include "store/grouping.hpp"
 #include "store/keys.hpp"
 #include "store/launch_index.hpp"
 #include "store/node_usage.hpp"
@@ -85,6 +89,9 @@ std::string key_of(const AclPolicy& policy);
 std::string key_of(const AclRole& role);
 std::string key_of(const AclToken& token);
 std::string key_of(const VolumeEvent& event);
+
+// Those of the terms that are accepted or offered.
+std::set<std::string> vouchers_of(const NodeLease& lease);
 
 // Every stored type, each before those that refer to it.
 using StoredTypes =
@@ -167,6 +174,11 @@ class State {
   // Null if there is none.
   Ref<AclToken> token_with_secret(const std::string& secret) const;
   const NodeUsage& usage_of(const std::string& node_id) const;
+  // The same, without reading an ID if `node` is the stored object. The scheduler asks of thousands.
+  const NodeUsage& usage_of(const Node& node) const;
+
+  // The nodes whose leases name this one among their vouchers.
+  const std::set<std::string>& wards_of(const std::string& voucher_id) const;
 
   // The job's newest deployment, ended or not. Those of a purged namesake do not count.
   Ref<Deployment> latest_deployment(const Job& job) const;
@@ -205,9 +217,11 @@ class State {
   void reindex(const Ref<Node>& before, const Ref<Node>& after);
   void reindex(const Ref<CsiClaim>& before, const Ref<CsiClaim>& after);
   void reindex(const Ref<CsiAttachment>& before, const Ref<CsiAttachment>& after);
+  void reindex(const Ref<NodeLease>& before, const Ref<NodeLease>& after);
   void reindex(const Ref<AclToken>& before, const Ref<AclToken>& after);
   template <class T>
   void reindex(const Ref<T>& /*before*/, const Ref<T>& /*after*/) {}
+  void drop_idle_usage(const std::string& node_id);
 
   PerType<Table> tables_;
   Grouping<Allocation> allocations_by_job_;
@@ -226,7 +240,9 @@ class State {
   Grouping<Node> nodes_by_node_plugin_;
   std::set<std::string> jobs_for_every_node_;
   LaunchIndex launches_;
-  std::unordered_map<std::string, NodeUsage> usage_;
+  boost::unordered_map<std::string, NodeUsage, KeyHash> usage_;  // Of every node, and of unknown ones in use.
+  boost::unordered_flat_map<const Node*, const NodeUsage*> usage_by_object_;
+  std::unordered_map<std::string, std::set<std::string>> wards_;
   std::unordered_map<std::string, Ref<AclToken>> tokens_by_secret_;
 };
 

@@ -11,6 +11,9 @@ namespace {
 constexpr size_t busy_group = 12;
 constexpr Duration pause_when_busy = 5ms;
 
+// In changed objects. So many take some 10 ms to store.
+constexpr size_t large_group = 1000;
+
 }  // namespace
 
 Store::Store(Executor& executor, Storage& storage, Ref<Crypto> crypto, Observers observers)
@@ -29,6 +32,10 @@ void Store::when_durable(std::function<void(Status)> callback) {
   // A flush that is under way may have been committed before this call, and so proves nothing.
   waiters_.push_back({index_, log_ != nullptr ? round_ + 1 : 0, std::move(callback)});
   flush_soon();
+}
+
+bool Store::is_backed_up() const {
+  return changes_in_next_group_ >= large_group;
 }
 
 void Store::stand_down(const Error& why) {
@@ -71,6 +78,7 @@ std::vector<StorageWrite> Store::base() const {
 
 void Store::accept(ChangeSet changes) {
   index_ = changes.index();
+  changes_in_next_group_ += changes.size();
   observers_.changed(unsaved_.emplace_back(std::move(changes)));
   flush_soon();
 }
@@ -86,6 +94,7 @@ void Store::flush_soon(Duration pause) {
 
 void Store::flush() {
   ++round_;
+  open_next_group();
   auto done = term_->guard([this, count = unsaved_.size()](const Status& saved) {
     if (saved) {
       release(count);
@@ -97,6 +106,11 @@ void Store::flush() {
   });
   if (log_ != nullptr) return log_->append(entry_for(unsaved_, state_, crypto_), std::move(done));
   storage_->commit(writes_for(unsaved_, state_, crypto_), std::move(done));
+}
+
+void Store::open_next_group() {
+  changes_in_next_group_ = 0;
+  if (relieved_) executor_.post(std::exchange(relieved_, nullptr));
 }
 
 void Store::release(size_t count) {
@@ -121,6 +135,7 @@ void Store::release_waiters(uint64_t index) {
 
 std::deque<Store::Waiter> Store::undo_unsaved() {
   index_ = durable_index_;
+  open_next_group();
   for (; !unsaved_.empty(); unsaved_.pop_back()) {
     unsaved_.back().undo(state_);
   }

@@ -39,12 +39,18 @@ class Store {
 
   const State& state() const { return state_; }
   uint64_t index() const { return index_; }
+  uint64_t durable_index() const { return durable_index_; }
   Watches& watches() { return watches_; }
 
   // Runs `callback` once all that state() shows now is durable, which may be at once, or with the
   // reason why it was undone. Callbacks and Observers::durable run in the order of their indexes.
   // A leader also waits for proof that it still led after this call, so what it tells is current.
   void when_durable(std::function<void(Status)> callback);
+
+  // Whether the next group is large already. Work that can wait should, or all output would wait longer.
+  bool is_backed_up() const;
+  // `callback` is posted when that group is handed over, or undone. It takes the place of an earlier one.
+  void when_relieved(std::function<void()> callback) { relieved_ = std::move(callback); }
 
   bool is_shared() const { return storage_ == nullptr; }
   bool is_following() const { return storage_ == nullptr && log_ == nullptr; }
@@ -73,6 +79,7 @@ class Store {
   void accept(ChangeSet changes);
   void flush_soon(Duration pause = 0s);
   void flush();
+  void open_next_group();
   void release(size_t count);
   void release_waiters(uint64_t index);
   std::deque<Waiter> undo_unsaved();
@@ -89,6 +96,8 @@ class Store {
   uint64_t durable_index_ = 0;
   uint64_t round_ = 0;  // Of the latest flush that has begun.
   std::deque<ChangeSet> unsaved_;
+  size_t changes_in_next_group_ = 0;
+  std::function<void()> relieved_;
   std::deque<Waiter> waiters_;
   bool flushing_ = false;
   bool in_transaction_ = false;

@@ -1,26 +1,28 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "base/values.hpp"
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "store/ordered_rows.hpp"
 
 namespace berth::store {
 
-// Immutable objects in key order.
+// Immutable objects in key order, of which one is found in a few steps however many there are.
 template <class T>
 class Table {
  public:
-  using Rows = std::map<std::string, Ref<T>, std::less<>>;
+  using Rows = OrderedRows<T>;
 
   // Null if absent.
   Ref<T> find(std::string_view key) const {
-    const auto row = rows_.find(key);
-    return row == rows_.end() ? nullptr : row->second;
+    const auto place = places_.find(key);
+    return place == places_.end() ? nullptr : place->row->second;
   }
 
   std::vector<Ref<T>> with_prefix(std::string_view prefix) const {
@@ -36,9 +38,16 @@ class Table {
 
   // Puts `value` under `key`, or removes the key if `value` is null. Returns what was there.
   Ref<T> exchange(const std::string& key, Ref<T> value) {
-    const auto row = rows_.try_emplace(key).first;
-    row->second.swap(value);
-    if (!row->second) rows_.erase(row);
+    const auto place = places_.find(std::string_view(key));
+    if (place == places_.end()) {
+      if (value) places_.insert({KeyHash()(key), &rows_.add(key, std::move(value))});
+      return nullptr;
+    }
+    place->row->second.swap(value);
+    if (!place->row->second) {
+      places_.erase(place);
+      rows_.remove(key);
+    }
     return value;
   }
 
@@ -46,41 +55,22 @@ class Table {
   uint64_t index = 0;
 
  private:
-  Rows rows_;
-};
+  // It keeps the hash, or growing would stop the server to fetch every key.
+  struct Place {
+    size_t hash;
+    Rows::Row* row;
 
-// The objects of a table that belong to each owner, in the order of their IDs.
-template <class T>
-class Grouping {
-  struct ById {
-    bool operator()(const Ref<T>& left, const Ref<T>& right) const { return left->id < right->id; }
+    bool operator==(const Place& other) const { return row == other.row; }
+    bool operator==(std::string_view key) const { return row->first == key; }
   };
 
- public:
-  using Members = std::set<Ref<T>, ById>;
+  struct PlaceHash : KeyHash {
+    using KeyHash::operator();
+    size_t operator()(const Place& place) const { return place.hash; }
+  };
 
-  // Valid until the next change to the state.
-  const Members& of(std::string_view owner) const {
-    static const Members none;
-    const auto group = groups_.find(owner);
-    return group == groups_.end() ? none : group->second;
-  }
-
-  std::vector<Ref<T>> list(std::string_view owner) const {
-    const Members& members = of(owner);
-    return {members.begin(), members.end()};
-  }
-
-  void add(const std::string& owner, const Ref<T>& member) { groups_[owner].insert(member); }
-
-  void remove(const std::string& owner, const Ref<T>& member) {
-    const auto group = groups_.find(owner);
-    group->second.erase(member);
-    if (group->second.empty()) groups_.erase(group);
-  }
-
- private:
-  std::map<std::string, Members, std::less<>> groups_;
+  Rows rows_;
+  boost::unordered_flat_set<Place, PlaceHash, std::equal_to<>> places_;
 };
 
 }  // namespace berth::store

@@ -20,13 +20,14 @@ bool is_fault(const TaskEvent& event) {
 }
 
 bool is_by_policy(const TaskEvent& event) {
-  return event.type == "Restarting" && event.restart_reason.find("restart policy") != std::string::npos;
+  return event.type == "Restarting" &&
+         event.restart_reason.view().find("restart policy") != std::string::npos;
 }
 
 }  // namespace
 
 bool is_check_restart(const TaskEvent& event) {
-  return event.type == "Restart Signaled" && event.restart_reason.starts_with("The check ");
+  return event.type == "Restart Signaled" && event.restart_reason.view().starts_with("The check ");
 }
 
 TaskFailure latest_failure(const TaskState& task) {

@@ -173,7 +173,7 @@ class TaskCase {
     } else if (state_.state == TaskPhase::pending && !is_terminal(alloc_)) {
       told.next = fmt::format("The node tries again {} ({}).",
                               due(saturating_add(outcome->time, outcome->start_delay), now_),
-                              to_lower(outcome->restart_reason));
+                              to_lower(outcome->restart_reason.view()));
     }
     return {std::move(told)};
   }

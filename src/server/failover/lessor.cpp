@@ -21,16 +21,6 @@ bool has_movable_storage(const Node& node) {
                              [](const auto& plugin) { return plugin.first != built_in_csi_plugin; });
 }
 
-std::set<std::string> vouchers_of(const NodeLease& lease) {
-  std::set<std::string> ids;
-  for (const LeaseTerms* terms : volumes::terms_that_count(lease)) {
-    for (const Peer& voucher : terms->vouchers) {
-      ids.insert(voucher.node_id);
-    }
-  }
-  return ids;
-}
-
 bool concerns_other_leases(const store::Change<Node>& change) {
   const auto facts = [](const Node& node) {
     return std::tie(node.status, node.name, node.datacenter, node.node_pool, node.node_class, node.http_addr,
@@ -42,7 +32,7 @@ bool concerns_other_leases(const store::Change<Node>& change) {
 
 bool changes_duties(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
   return !before || !after || before->epoch != after->epoch || before->revoked_at != after->revoked_at ||
-         vouchers_of(*before) != vouchers_of(*after);
+         store::vouchers_of(*before) != store::vouchers_of(*after);
 }
 
 }  // namespace
@@ -61,8 +51,12 @@ void Lessor::observe(const store::ChangeSet& changes) {
   for (const auto& [id, before, after] : changes.of<NodeLease>()) {
     to_review_.insert(id);
     if (!changes_duties(before, after)) continue;
-    if (before) to_instruct_.merge(vouchers_of(*before));
-    if (after) to_instruct_.merge(vouchers_of(*after));
+    for (const Ref<NodeLease>& lease : {before, after}) {
+      if (!lease) continue;
+      for (const std::string& voucher : store::vouchers_of(*lease)) {
+        to_instruct_.insert(voucher);
+      }
+    }
   }
   for (const store::Change<CsiClaim>& change : changes.of<CsiClaim>()) {
     if (!change.before || !change.after) to_review_.insert(change.latest().node_id);
@@ -96,15 +90,15 @@ void Lessor::note_connection(const std::string& node_id) {
 }
 
 void Lessor::work_soon() {
-  if ((to_review_.empty() && to_instruct_.empty()) || std::exchange(is_work_due_, true)) return;
-  context_.executor.post(lifetime_.guard([this] {
-    is_work_due_ = false;
-    if (is_paused_) return;
-    for (const std::string& id : std::exchange(to_review_, {})) {
-      review(id);
-    }
-    send_duties(std::exchange(to_instruct_, {}));
-  }));
+  if (!to_review_.empty() || !to_instruct_.empty()) work_.wake();
+}
+
+// One of each, so that neither kind of work keeps the other waiting.
+bool Lessor::step() {
+  if (is_paused_ || (to_review_.empty() && to_instruct_.empty())) return false;
+  if (!to_review_.empty()) review(to_review_.take());
+  if (!to_instruct_.empty()) send_duties(to_instruct_.take());
+  return true;
 }
 
 void Lessor::review_all_later() {
@@ -195,7 +189,7 @@ LeaseTerms Lessor::wanted_terms(const Node& node, const NodeLease& lease, Contac
   }
   if (std::exchange(contact.candidates, peers) != peers) sessions_.send(node.id, protocol::Candidates{peers});
 
-  const std::set<std::string> present = vouchers_of(lease);
+  const std::set<std::string> present = store::vouchers_of(lease);
   std::erase_if(candidates, [&](const volumes::Candidate& candidate) {
     const std::string& id = candidate.peer.node_id;
     return present.contains(id) ? std::ranges::count(contact.report.unreachable, id) > 0
@@ -213,31 +207,23 @@ LeaseTerms Lessor::wanted_terms(const Node& node, const NodeLease& lease, Contac
   return terms;
 }
 
-void Lessor::send_duties(const std::set<std::string>& vouchers) {
-  std::map<std::string, protocol::Duties> all;
-  for (const std::string& id : vouchers) {
-    if (contacts_.contains(id)) all[id].index = context_.store.index();
-  }
-  if (all.empty()) return;
-  for (const auto& [ward_id, lease] : context_.state().table<NodeLease>().rows()) {
-    const Ref<Node> ward = context_.state().find<Node>(ward_id);
-    for (const std::string& id : vouchers_of(*lease)) {
-      const auto duties = all.find(id);
-      if (duties == all.end()) continue;
-      if (lease->revoked_at != 0) {
-        duties->second.revoked.push_back(ward_id);
-      } else if (ward) {
-        duties->second.wards.push_back(
-            {ward_id, lease->epoch, protocol::ward_key(ward->secret_id, id, lease->epoch)});
-      }
+void Lessor::send_duties(const std::string& voucher_id) {
+  if (!contacts_.contains(voucher_id)) return;
+  const store::State& state = context_.state();
+  protocol::Duties duties{.index = context_.store.index()};
+  for (const std::string& ward_id : state.wards_of(voucher_id)) {
+    const NodeLease& lease = *state.find<NodeLease>(ward_id);
+    if (lease.revoked_at != 0) {
+      duties.revoked.push_back(ward_id);
+    } else if (const Ref<Node> ward = state.find<Node>(ward_id)) {
+      duties.wards.push_back(
+          {ward_id, lease.epoch, protocol::ward_key(ward->secret_id, voucher_id, lease.epoch)});
     }
   }
-  context_.store.when_durable(lifetime_.guard([this, all = std::move(all)](const Status& durable) {
-    if (!durable) return;  // They are sent again on resuming.
-    for (const auto& [id, duties] : all) {
-      sessions_.send(id, duties);
-    }
-  }));
+  context_.store.when_durable(
+      lifetime_.guard([this, voucher_id, duties = std::move(duties)](const Status& durable) {
+        if (durable) sessions_.send(voucher_id, duties);  // Or else they are sent again on resuming.
+      }));
 }
 
 }  // namespace berth::server

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "server/agenda.hpp"
 #include "server/sessions.hpp"
+#include "server/slices.hpp"
 #include "volumes/fence_rules.hpp"
 
 namespace berth::server {
@@ -34,22 +36,23 @@ class Lessor {
   };
 
   void work_soon();
+  bool step();
   void review_all_later();
   void review(const std::string& node_id);
   bool is_the_only_server(const std::string& node_id) const;
   std::vector<volumes::Candidate> candidates_for(const Node& node, const NodeLease& lease) const;
   LeaseTerms wanted_terms(const Node& node, const NodeLease& lease, Contact& contact);
-  void send_duties(const std::set<std::string>& vouchers);
+  void send_duties(const std::string& voucher_id);
 
   const Context& context_;
   const Heartbeats& heartbeats_;
   Sessions& sessions_;
-  std::map<std::string, Contact> contacts_;
+  std::unordered_map<std::string, Contact> contacts_;
   std::set<std::pair<std::string, std::string>> line_;  // Of the contacts, by datacenter and ID.
-  std::set<std::string> to_review_;
-  std::set<std::string> to_instruct_;
+  Agenda to_review_;
+  Agenda to_instruct_;
   bool is_paused_ = false;
-  bool is_work_due_ = false;
+  SlicedWork work_{context_.executor, [this] { return step(); }};
   std::optional<Subscription> sweep_;
   Lifetime lifetime_;
 };

@@ -170,7 +170,9 @@ void restore(Server& server, SavedState saved, std::function<void(Status)> done)
 }
 
 void reincarnate(Server& server, std::function<void(Status)> done) {
-  restore(server, {server.context().state(), server.context().store.index()}, std::move(done));
+  SavedState present{.index = server.context().store.index()};
+  store::ChangeSet(present.index).replace_all(present.state, server.context().state());
+  restore(server, std::move(present), std::move(done));
 }
 
 }  // namespace berth::server

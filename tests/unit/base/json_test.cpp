@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/rare_text.hpp"
+
 namespace berth {
 namespace {
 
@@ -32,6 +34,18 @@ BERTH_FIELD(Sample, secret, .internal = true)
 BERTH_FIELD(Sample, derived, .api_only = true)
 BERTH_FIELD(Sample, create_time, .unix_nanos = true)
 BERTH_FIELD(Sample, payload, .wire = "Data", .omit_empty = true)
+
+struct Note {
+  RareText said;
+  RareText unsaid;
+};
+BOOST_DESCRIBE_STRUCT(Note, (), (said, unsaid))
+
+TEST(Json, ARareTextIsAStringLikeAnyOther) {
+  const Note note = *from_json<Note>(R"({"Said":"hello","Unsaid":""})");
+  EXPECT_EQ(to_json(Note(note)), R"({"Said":"hello","Unsaid":""})");
+  EXPECT_EQ(to_json(note, JsonStyle::stored), R"({"Said":"hello"})");
+}
 
 TEST(Json, ApiStyleShowsEveryFieldButInternalOnes) {
   const Sample sample{.id = "a", .secret = "s", .derived = "d", .create_time = Timestamp(7ns)};

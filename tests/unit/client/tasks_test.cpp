@@ -100,7 +100,8 @@ TEST_F(Tasks, UndefinedVariableNeverReachesTheDriver) {
   main.config.text = R"({"args":["${NOPE}"]})";
   place("service", {main});
   EXPECT_EQ(status(), ClientStatus::failed);
-  EXPECT_TRUE(task().events.at(2).validation_error.starts_with("config.args[0]: ${NOPE} is not defined"));
+  EXPECT_TRUE(
+      task().events.at(2).validation_error.view().starts_with("config.args[0]: ${NOPE} is not defined"));
   EXPECT_TRUE(host.starts().empty());
 }
 
@@ -158,7 +159,7 @@ TEST_F(Tasks, FailureIsReportedOnlyOnceTheSiblingsAreGone) {
   run(6s);
   EXPECT_EQ(status(), ClientStatus::failed);
   EXPECT_EQ(host.starts(), (Names{"init", "proxy"}));
-  EXPECT_EQ(task().events.at(1).failed_sibling, "init");
+  EXPECT_EQ(task().events.at(1).failed_sibling.view(), "init");
 }
 
 TEST_F(Tasks, LeaderStopsFirstAndSidecarsLast) {

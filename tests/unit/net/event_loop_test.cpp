@@ -31,6 +31,24 @@ TEST(EventLoop, RunsPostsAndTimersInOrderAndSurvivesAThrow) {
   EXPECT_EQ(order, "abd");
 }
 
+TEST(EventLoop, LongWorkYieldsToInputButIsNotStarvedByIt) {
+  std::string order;
+  std::function<void()> flood;
+  EventLoop loop;
+  flood = [&] { loop.post(flood); };
+  loop.post_behind_input([&] {
+    order += 'b';
+    loop.post(flood);
+    loop.post_behind_input([&] {
+      order += 'c';
+      loop.stop();
+    });
+  });
+  loop.post([&] { order += 'a'; });
+  loop.run();
+  EXPECT_EQ(order, "abc");
+}
+
 TEST(EventLoop, ASubscriptionMayEndItselfOrOutliveTheLoop) {
   Subscription outliving;
   EventLoop loop;

@@ -20,6 +20,22 @@ TEST_F(Durability, NothingLeavesBeforeItIsStored) {
   EXPECT_THAT(node.assigned, SizeIs(1));
 }
 
+TEST_F(Durability, AnObjectThatIsStoredIsReadWithoutWaitingForOthers) {
+  submit(job_file("old"));
+  submit(job_file("changed"));
+  const std::string request = request_for(job_file("changed", 2));
+  storage->latency = 1s;
+  const Exchange write = begin("PUT /v1/jobs", request);
+  executor.settle();
+  const Exchange stored = begin("GET /v1/job/old");
+  const Exchange changed = begin("GET /v1/job/changed");
+  const Exchange list = begin("GET /v1/jobs");
+  executor.advance(999ms);
+  EXPECT_EQ(stored->response.status, 200);
+  EXPECT_TRUE(stored->ended);
+  EXPECT_FALSE(changed->ended || list->ended);
+}
+
 TEST_F(Durability, AFullDiskFailsWritesWhileReadsShowWhatIsStored) {
   const ScriptedNode& node = add_node();
   const std::string request = request_for(job_file("web"));

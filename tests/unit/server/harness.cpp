@@ -76,6 +76,7 @@ void ScriptedNode::receive(const protocol::Message& message) {
   if (const auto* refused = std::get_if<protocol::Refusal>(&message)) refusal = refused->reason;
   if (const auto* ack = std::get_if<protocol::ReportsAck>(&message)) acks.push_back(ack->error);
   if (const auto* news = std::get_if<protocol::Assignments>(&message)) {
+    ++assignment_messages;
     if (news->complete) assigned.clear();
     for (const Ref<Allocation>& alloc : news->allocations) {
       assigned[alloc->id] = alloc;

@@ -42,6 +42,7 @@ class ScriptedNode {
   std::map<std::string, ServiceInstances> services;  // By allocation: what its reports carry.
   std::string refusal;
   std::vector<std::string> acks;  // The error of each, or "".
+  int assignment_messages = 0;
   bool connected = false;
 
  private:

@@ -93,7 +93,7 @@ class Sqlite : public ::testing::Test {
  protected:
   Status reopen(int format = 1, OnDamage on_damage = OnDamage::refuse) {
     storage.reset();
-    auto opened = open(path, mailbox, format, on_damage);
+    auto opened = open(path, mailbox, {format, on_damage, large_tables});
     if (!opened) return opened.error();
     storage = std::move(*opened);
     return {};
@@ -111,19 +111,29 @@ class Sqlite : public ::testing::Test {
 
   // What the agent would find if it were killed now.
   Rows rows_after_crash() {
-    rows_of(*storage);  // Waits for the storage's thread.
+    rows_of(*storage, "none");  // Waits for the storage's thread.
     const testing::ScratchDirectory copy;
     fs::copy(directory.path(), copy.path());
-    return rows_of(**open(copy / "state.db", mailbox, 1));
+    return rows_of(**open(copy / "state.db", mailbox, {1}));
   }
 
   testing::ScratchDirectory directory;
   std::string path = directory / "state.db";
+  std::set<std::string, std::less<>> large_tables;
   Mailbox mailbox;
   std::unique_ptr<Storage> storage;
 };
 
-TEST_F(Sqlite, AScrubLeavesNoTraceOfWhatWasReplaced) {
+// What must hold however a table's rows are kept.
+class EitherKind : public Sqlite, public ::testing::WithParamInterface<bool> {
+ protected:
+  EitherKind() {
+    if (GetParam()) large_tables = {"jobs", "allocs"};
+  }
+};
+INSTANTIATE_TEST_SUITE_P(IsLarge, EitherKind, ::testing::Bool());
+
+TEST_P(EitherKind, AScrubLeavesNoTraceOfWhatWasReplaced) {
   const auto traces = [&] {
     return std::ranges::count_if(fs::directory_iterator(directory.path()), [](const auto& file) {
       std::ifstream stream(file.path());
@@ -142,7 +152,7 @@ TEST_F(Sqlite, AScrubLeavesNoTraceOfWhatWasReplaced) {
   EXPECT_EQ(rows_after_crash(), (Rows{{"b", "2"}, {"c", "3"}}));
 }
 
-TEST_F(Sqlite, KeepsWritesInOrderAcrossACrash) {
+TEST_P(EitherKind, KeepsWritesInOrderAcrossACrash) {
   ASSERT_TRUE(reopen().ok());
   EXPECT_EQ(rows_of(*storage), Rows());
   const std::string odd("a\0\xff", 3);
@@ -163,7 +173,7 @@ TEST_F(Sqlite, KeepsWritesInOrderAcrossACrash) {
             "stop");
 }
 
-TEST_F(Sqlite, SyncsOnceForACommitAndTwiceForCreation) {
+TEST_P(EitherKind, SyncsOnceForACommitAndTwiceForCreation) {
   syncs = 0;
   ASSERT_TRUE(reopen().ok());
   EXPECT_EQ(syncs, 2);
@@ -173,7 +183,7 @@ TEST_F(Sqlite, SyncsOnceForACommitAndTwiceForCreation) {
   EXPECT_EQ(syncs, 1);
 }
 
-TEST_F(Sqlite, AppliesAllOrNothing) {
+TEST_P(EitherKind, AppliesAllOrNothing) {
   ASSERT_TRUE(reopen().ok());
   const StorageWrite broken{"jobs", "b", []() -> std::string { throw std::runtime_error("bug"); }};
   EXPECT_THAT(commit({put("a", "1"), broken}), HasSubstr("cannot encode"));
@@ -192,15 +202,72 @@ TEST_F(Sqlite, FilesStayBoundedUnderRewrites) {
   EXPECT_LT(fs::file_size(path) + fs::file_size(path + "-wal"), size_t{20} << 20);
 }
 
+TEST_P(EitherKind, AgreesWithAMapThroughFailuresAndRestarts) {
+  const StorageWrite broken{"jobs", "b", []() -> std::string { throw std::runtime_error("bug"); }};
+  SeededRandom random(7);
+  Rows stored;
+  ASSERT_TRUE(reopen().ok());
+  for (int round = 0; round < 300; ++round) {
+    SCOPED_TRACE(round);
+    Rows next = stored;
+    std::vector<StorageWrite> writes;
+    for (uint64_t left = random.below(200); left > 0; --left) {
+      const std::string key = std::to_string(random.below(300));
+      if (random.below(3) == 0) {
+        next.erase(key);
+        writes.push_back({"jobs", key});
+      } else {
+        writes.push_back(put(key, next[key] = random.uuid()));
+      }
+    }
+    const uint64_t fate = random.below(10);
+    if (fate == 0) writes.push_back(broken);
+    if (fate == 1 && !writes.empty()) {
+      rows_of(*storage, "none");  // Waits for a checkpoint, whose sync would otherwise be the one to fail.
+      syncs_to_fail = 1;
+    }
+    if (commit(std::move(writes)).empty()) stored = next;
+    syncs_to_fail = 0;
+    ASSERT_EQ(rows_after_crash(), stored);
+    if (random.below(50) == 0) ASSERT_TRUE(reopen().ok());
+  }
+}
+
+TEST_F(Sqlite, ALargeTableStaysBoundedWhileKeysComeAndGo) {
+  large_tables = {"allocs"};
+  ASSERT_TRUE(reopen().ok());
+  for (int round = 0; round < 200; ++round) {
+    std::vector<StorageWrite> writes;
+    for (int number = 0; number < 100; ++number) {
+      writes.push_back(put(fmt::format("{}-{}", round, number), std::string(1000, 'a'), "allocs"));
+      writes.push_back({"allocs", fmt::format("{}-{}", round - 1, number)});
+    }
+    ASSERT_EQ(commit(std::move(writes)), "");
+  }
+  EXPECT_EQ(rows_of(*storage, "allocs").size(), 100U);
+  storage.reset();
+  EXPECT_LT(fs::file_size(path), size_t{2} << 20);  // Of 20 MB that were written.
+}
+
+TEST_F(Sqlite, ATableFromBeforeItCountedAsLargeOpensWholeAndTakesWrites) {
+  ASSERT_TRUE(reopen(1).ok());
+  EXPECT_EQ(commit({put("a", "1"), put("b", "2"), put("c", "3")}), "");
+  large_tables = {"jobs"};
+  ASSERT_TRUE(reopen(2).ok());
+  EXPECT_EQ(commit({put("a", "4"), {"jobs", "b"}, put("d", "5")}), "");
+  ASSERT_TRUE(reopen(2).ok());
+  EXPECT_EQ(rows_of(*storage), (Rows{{"a", "4"}, {"c", "3"}, {"d", "5"}}));
+}
+
 TEST_F(Sqlite, RefusesASecondAgentAndANewerFormat) {
   ASSERT_TRUE(reopen(1).ok());
-  EXPECT_THAT(open(path, mailbox, 1, OnDamage::start_empty).error().message,
+  EXPECT_THAT(open(path, mailbox, {1, OnDamage::start_empty}).error().message,
               HasSubstr("in use by another agent"));
   ASSERT_TRUE(reopen(2).ok());
   const Error newer = reopen(1, OnDamage::start_empty).error();
   EXPECT_THAT(newer.message, HasSubstr("newer Berth"));
   EXPECT_FALSE(is_damage(newer));
-  EXPECT_FALSE(is_damage(open(directory / "absent/state.db", mailbox, 1).error()));
+  EXPECT_FALSE(is_damage(open(directory / "absent/state.db", mailbox, {1}).error()));
 }
 
 TEST_F(Sqlite, ReportsDamageOrStartsEmpty) {
@@ -233,7 +300,7 @@ TEST_F(Sqlite, ReportsDamageOrStartsEmpty) {
   }
 }
 
-TEST_F(Sqlite, ACommitWhoseSyncFailedNeverAppears) {
+TEST_P(EitherKind, ACommitWhoseSyncFailedNeverAppears) {
   ASSERT_TRUE(reopen().ok());
   ASSERT_EQ(commit({put("a", "1")}), "");
   syncs_to_fail = 1;
@@ -252,7 +319,7 @@ TEST_F(Sqlite, StopsRatherThanGuessIfSyncsKeepFailing) {
   EXPECT_EXIT(commit_on_a_dead_disk(), ::testing::ExitedWithCode(EXIT_FAILURE), "");
 }
 
-TEST_F(Sqlite, NamesAFileSizeLimitAndRecovers) {
+TEST_P(EitherKind, NamesAFileSizeLimitAndRecovers) {
   ASSERT_TRUE(reopen().ok());
   ASSERT_NE(std::signal(SIGXFSZ, SIG_IGN), SIG_ERR);
   rlimit usual{};
@@ -266,7 +333,7 @@ TEST_F(Sqlite, NamesAFileSizeLimitAndRecovers) {
   EXPECT_EQ(rows_after_crash(), (Rows{{"b", "2"}}));
 }
 
-TEST_F(Sqlite, NamesAFullDiskAndRecovers) {
+TEST_P(EitherKind, NamesAFullDiskAndRecovers) {
   if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
       mount("tmpfs", directory.path().c_str(), "tmpfs", 0, "size=1m") != 0) {
     GTEST_SKIP() << "mounting a small disk needs root";

@@ -84,6 +84,79 @@ TEST_F(StoreTest, OutputWaitsForItsChangeSetAndKeepsItsPlace) {
   EXPECT_EQ(storage->commits, 1);
 }
 
+TEST_F(StoreTest, ALargeGroupHoldsBackOtherWorkUntilItIsHandedOver) {
+  put_namespace("first");
+  executor.settle();
+  for (int number = 0; number < 1000; ++number) {
+    EXPECT_FALSE(store->is_backed_up());
+    put_namespace(std::to_string(number));
+  }
+  int reliefs = 0;
+  store->when_relieved([&] { ++reliefs; });
+  executor.settle();
+  EXPECT_TRUE(store->is_backed_up());
+  EXPECT_EQ(reliefs, 0);
+  executor.advance(1s);
+  EXPECT_FALSE(store->is_backed_up());
+  EXPECT_EQ(reliefs, 1);
+}
+
+TEST(State, KnowsTheWardsOfEachVoucher) {
+  const auto terms = [](const char* voucher) { return LeaseTerms{.vouchers = {{.node_id = voucher}}}; };
+  State state;
+  state.put(share(NodeLease{.node_id = "a", .accepted = terms("v"), .offered = terms("w")}));
+  state.put(share(NodeLease{.node_id = "b", .offered = terms("v")}));
+  EXPECT_EQ(state.wards_of("v"), (std::set<std::string>{"a", "b"}));
+  state.put(share(NodeLease{.node_id = "a", .accepted = terms("w")}));
+  state.exchange<NodeLease>("b", nullptr);
+  EXPECT_TRUE(state.wards_of("v").empty());
+  EXPECT_EQ(state.wards_of("w"), std::set<std::string>{"a"});
+}
+
+TEST(State, UsageFollowsANodeThatIsChangedPurgedAndRegisteredAgain) {
+  State state;
+  const auto memory_on_node = [&] { return state.usage_of(*state.find<Node>("n1")).memory_mb; };
+  state.put(share(Node{.id = "n1"}));
+  state.put(make_alloc(make_job(), "a1", ClientStatus::running));
+  state.put(share(Node{.id = "n1", .name = "renamed"}));
+  EXPECT_EQ(memory_on_node(), 100);
+  state.exchange<Node>("n1", nullptr);
+  state.put(share(Node{.id = "n1"}));
+  EXPECT_EQ(memory_on_node(), 100);
+  state.exchange<Allocation>("a1", nullptr);
+  EXPECT_EQ(memory_on_node(), 0);
+  state.put(make_alloc(make_job(), "a2", ClientStatus::running));
+  EXPECT_EQ(memory_on_node(), 100);
+}
+
+TEST(Table, OrdersKeysAsStringsDo) {
+  using std::string_literals::operator""s;
+  const std::set<std::string> keys{"",         "a",           "a\0"s,      "a\0b"s, "abcdefg",
+                                   "abcdefgh", "abcdefgh\0"s, "abcdefghi", "b",     "\xc3\xa9"};
+  Table<std::string> table;
+  for (const std::string& key : keys) {
+    table.exchange(key, share(key));
+  }
+  std::vector<std::string> listed;
+  for (const Ref<std::string>& value : table.with_prefix("")) {
+    EXPECT_EQ(table.find(*value), value);
+    listed.push_back(*value);
+  }
+  EXPECT_EQ(listed, std::vector(keys.begin(), keys.end()));
+  EXPECT_EQ(table.with_prefix("abcdefgh").size(), 3U);
+}
+
+TEST_F(StoreTest, SiblingsThatAreReadBackShareTheirResources) {
+  const Ref<Job> job = make_job();
+  put(share(JobVersion{job}), make_alloc(job, "a1", ClientStatus::running),
+      make_alloc(job, "a2", ClientStatus::running));
+  executor.advance(10ms);
+  restart();
+  EXPECT_EQ(store->state().find<Allocation>("a1")->allocated_resources,
+            store->state().find<Allocation>("a2")->allocated_resources);
+  EXPECT_EQ(store->state().usage_of("n1").memory_mb, 200);
+}
+
 TEST_F(StoreTest, AFailedCommitUndoesItselfAndAllThatCameAfter) {
   put_namespace("a", "kept");
   executor.advance(10ms);

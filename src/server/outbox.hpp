@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "protocol/channel.hpp"
+#include "protocol/codec.hpp"
+#include "server/assignment_draft.hpp"
+#include "server/slices.hpp"
+
+namespace berth::server {
+
+// Assignments that are durable and wait for their turn. The busier the server, the more of them reach a node
+// in one message. Sending them in slices also paces the reports that answer them.
+class Outbox {
+ public:
+  explicit Outbox(Executor& executor) : work_(executor, [this] { return step(); }, letters_in_a_slice) {}
+
+  // What `channel` will be sent soon. The channel must last until then, or until drop().
+  AssignmentDraft& draft_for(uint64_t session_id, protocol::Channel& channel);
+
+  // For a node that has just joined: `greetings`, and then all that it is to run.
+  void welcome(uint64_t session_id, protocol::Channel& channel, std::vector<protocol::Message> greetings,
+               protocol::Assignments all);
+
+  // Sends what waits for that session now, so that no other message overtakes it.
+  void flush(uint64_t session_id);
+  void drop(uint64_t session_id) { letters_.erase(session_id); }
+
+ private:
+  // Few, since a message and its answers cost far more than an allocation in it.
+  static constexpr int letters_in_a_slice = 32;
+
+  struct Letter {
+    protocol::Channel* channel = nullptr;
+    std::vector<protocol::Message> greetings;
+    AssignmentDraft draft;
+  };
+
+  bool step();
+
+  std::unordered_map<uint64_t, Letter> letters_;
+  std::deque<uint64_t> turns_;  // A session may have had its letter since.
+  protocol::JobTexts jobs_;
+  SlicedWork work_;
+};
+
+}  // namespace berth::server
