@@ -1,5 +1,6 @@
 berth_find_sources(sources)
 add_executable(berth-fleet ${sources})
-berth_compile_as(berth-fleet product_pch ${BERTH_OPTIMIZE})
+berth_compile_as(berth-fleet hot_pch ${BERTH_OPTIMIZE_HOT})
 set_target_properties(berth-fleet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
-target_link_libraries(berth-fleet PRIVATE net protocol)
+berth_use_allocator(berth-fleet)
+target_link_libraries(berth-fleet PRIVATE csi net protocol)

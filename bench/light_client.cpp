@@ -2,54 +2,19 @@
 
 #include <algorithm>
 
+#include "made_up_controller.hpp"
 #include "made_up_node.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/pacing.hpp"
 
 namespace berth::bench {
 
-// The little of an Assignments that is read here, since the fleet shares its cores with the server.
-struct AssignedTask {};
-BOOST_DESCRIBE_STRUCT(AssignedTask, (), ())
-
-struct AssignedResources {
-  Map<AssignedTask> tasks;
-};
-BOOST_DESCRIBE_STRUCT(AssignedResources, (), (tasks))
-
-struct AssignedAllocation {
-  std::string id;
-  std::string deployment_id;
-  DesiredStatus desired_status = DesiredStatus::run;
-  AssignedResources allocated_resources;
-};
-BOOST_DESCRIBE_STRUCT(AssignedAllocation, (), (id, deployment_id, desired_status, allocated_resources))
-
-struct Assigned {
-  static constexpr std::string_view name = protocol::Assignments::name;
-  bool complete = false;
-  std::vector<AssignedAllocation> allocations;
-};
-BOOST_DESCRIBE_STRUCT(Assigned, (), (complete, allocations))
-
-namespace {
-
-TaskState made_up_state(Timestamp started_at, bool is_stopped) {
-  TaskState task{.state = is_stopped ? TaskPhase::dead : TaskPhase::running, .started_at = started_at};
-  task.events = {{.type = "Received", .time = started_at, .display_message = "Task received by client"},
-                 {.type = "Task Setup", .time = started_at, .display_message = "Building Task Directory"},
-                 {.type = "Started", .time = started_at, .display_message = "Task started by client"}};
-  if (is_stopped) task.finished_at = started_at;
-  return task;
-}
-
-}  // namespace
-
 LightClient::LightClient(Fleet& fleet, int number)
     : fleet_(fleet),
       number_(number),
       dials_(static_cast<size_t>(number)),
-      patience_(protocol::least_patience) {
+      patience_(protocol::least_patience),
+      work_(fleet.counts) {
   dial();
 }
 
@@ -61,6 +26,8 @@ void LightClient::dial() {
 
 void LightClient::greet(std::unique_ptr<Link> link) {
   link_ = std::move(link);
+  tunnel_ = std::make_shared<protocol::Tunnel>([this](std::string frame) { link_->send(std::move(frame)); },
+                                               answer_as_controller);
   link_->start({.received =
                     [this](const std::string& text) {
                       const Status taken = receive(text);
@@ -70,8 +37,10 @@ void LightClient::greet(std::unique_ptr<Link> link) {
                     },
                 .closed = [this](const Error&) { drop(); }});
   expect_answer();
-  link_->send(protocol::encode(
-      protocol::Hello{.region = "global", .node = made_up_node(number_), .holdings = protocol::Holdings()}));
+  link_->send(protocol::encode(protocol::Hello{.region = "global",
+                                               .node = made_up_node(number_),
+                                               .keeps_leases = true,
+                                               .holdings = protocol::Holdings()}));
 }
 
 void LightClient::drop() {
@@ -96,21 +65,23 @@ void LightClient::expect_answer() {
 Status LightClient::receive(std::string_view text) {
   const Result<protocol::Frame> frame = protocol::split_frame(text);
   if (!frame) return frame.error();
-  const auto take_as = [&]<class T>(std::type_identity<T>) -> Status {
-    const Result<T> message = from_json<T>(frame->header);
-    return message ? take(*message) : message.error();
-  };
-  if (frame->name == Assigned::name) return take_as(std::type_identity<Assigned>());
-  if (frame->name == protocol::Welcome::name) return take_as(std::type_identity<protocol::Welcome>());
-  if (frame->name == protocol::HeartbeatAck::name)
-    return take_as(std::type_identity<protocol::HeartbeatAck>());
-  if (frame->name == protocol::ReportsAck::name) return take_as(std::type_identity<protocol::ReportsAck>());
+  if (protocol::Tunnel::carries(*frame)) return tunnel_->receive(*frame);
   if (frame->name == protocol::Refusal::name) return failure("refused: {}", frame->header);
-  return {};
+  using Heeded = boost::mp11::mp_list<Assigned, protocol::Welcome, protocol::HeartbeatAck,
+                                      protocol::ReportsAck, protocol::Candidates, protocol::Duties>;
+  Status taken;
+  boost::mp11::mp_for_each<Heeded>([&]<class T>(const T&) {
+    if (frame->name != T::name) return;
+    const Result<T> message = from_json<T>(frame->header);
+    taken = message ? take(*message) : message.error();
+  });
+  return taken;
 }
 
 Status LightClient::take(const protocol::Welcome& welcome) {
   schedule_heartbeat(welcome.heartbeat_ttl);
+  work_.report_anew();
+  send_reports();
   return {};
 }
 
@@ -124,8 +95,7 @@ Status LightClient::take(const protocol::HeartbeatAck& ack) {
 
 Status LightClient::take(const protocol::ReportsAck& ack) {
   if (!ack.error.empty()) return failure("its reports were not stored: {}", ack.error);
-  fleet_.counts.unacknowledged -= std::ssize(in_flight_);
-  in_flight_.clear();
+  work_.note_acknowledged();
   send_reports();
   return {};
 }
@@ -135,26 +105,35 @@ Status LightClient::take(const Assigned& assigned) {
     is_connected_ = true;
     failures_ = 0;
     ++fleet_.counts.connected;
-    fleet_.counts.unacknowledged -= std::ssize(unsent_) + std::ssize(in_flight_);
-    unsent_.clear();
-    in_flight_.clear();
   }
-  for (const AssignedAllocation& alloc : assigned.allocations) {
-    const auto [entry, is_new] = work_.try_emplace(alloc.id);
-    Work& work = entry->second;
-    if (is_new) {
-      ++fleet_.counts.assigned;
-      work.started_at = fleet_.executor.wall_time();
-      for (const auto& [name, resources] : alloc.allocated_resources.tasks) {
-        work.tasks.push_back(name);
-      }
-    }
-    work.deployment_id = alloc.deployment_id;
-    if (alloc.desired_status != DesiredStatus::run && !std::exchange(work.is_stopped, true))
-      --fleet_.counts.assigned;
-    owe_report(alloc.id);
+  if (assigned.lease) {
+    lease_.accepted = assigned.lease->terms.serial;
+    fleet_.counts.vouched_for -= is_vouched_for_ ? 1 : 0;
+    is_vouched_for_ = !assigned.lease->terms.vouchers.empty();
+    fleet_.counts.vouched_for += is_vouched_for_ ? 1 : 0;
   }
+  if (assigned.complete || assigned.lease) link_->send(protocol::encode(lease_));
+  work_.take(assigned, fleet_.executor.wall_time());
   send_reports();
+  return {};
+}
+
+Status LightClient::take(const protocol::Candidates& candidates) {
+  lease_.reachable.clear();
+  for (const Peer& peer : candidates.peers) {
+    lease_.reachable.push_back(peer.node_id);
+  }
+  link_->send(protocol::encode(lease_));
+  return {};
+}
+
+// Nobody ever asks it to vouch, so it last did when it started.
+Status LightClient::take(const protocol::Duties& duties) {
+  protocol::DutiesAck ack{.index = duties.index};
+  for (const std::string& ward : duties.revoked) {
+    ack.silences[ward] = fleet_.executor.now() - fleet_.started;
+  }
+  link_->send(protocol::encode(std::move(ack)));
   return {};
 }
 
@@ -167,27 +146,11 @@ void LightClient::schedule_heartbeat(Duration ttl) {
   });
 }
 
-void LightClient::owe_report(const std::string& alloc_id) {
-  unsent_.push_back(alloc_id);
-  ++fleet_.counts.unacknowledged;
-}
-
 void LightClient::send_reports() {
-  if (unsent_.empty() || !in_flight_.empty()) return;
-  in_flight_ = std::exchange(unsent_, {});
-  protocol::Reports batch{.sequence = ++sequence_};
-  for (const std::string& id : in_flight_) {
-    const Work& work = work_.at(id);
-    protocol::AllocReport& report = batch.allocations.emplace_back();
-    report.id = id;
-    report.client_status = work.is_stopped ? ClientStatus::complete : ClientStatus::running;
-    report.deployment_id = work.deployment_id;
-    if (!work.deployment_id.empty()) report.healthy = true;
-    for (const std::string& task : work.tasks) {
-      report.task_states[task] = made_up_state(work.started_at, work.is_stopped);
-    }
-  }
-  link_->send(protocol::encode(std::move(batch)));
+  std::optional<protocol::Reports> reports = work_.next_reports();
+  if (!reports) return;
+  reports->sequence = ++sequence_;
+  link_->send(protocol::encode(*std::move(reports)));
 }
 
 }  // namespace berth::bench

@@ -1,11 +1,29 @@
 #include "made_up_node.hpp"
 
+#include "base/random.hpp"
+
 namespace berth::bench {
+namespace {
+
+constexpr const char* made_up_plugin = "light";
+
+CsiInfo plugin_on(const Node& node) {
+  return {.plugin_id = made_up_plugin,
+          .instance = node.id,
+          .provider = "light.example",
+          .provider_version = "1.0.0",
+          .healthy = true,
+          .state = CsiPluginState::ready,
+          .requires_controller_plugin = true};
+}
+
+}  // namespace
 
 Node made_up_node(int number) {
   const std::string ip = fmt::format("10.{}.{}.{}", number >> 16, (number >> 8) & 255, number & 255);
-  Node node{.id = fmt::format("{:08x}-0000-4000-8000-000000000000", number),
-            .secret_id = fmt::format("{:08x}-0000-4000-8000-000000000001", number),
+  SeededRandom random(number);
+  Node node{.id = random.uuid(),
+            .secret_id = random.uuid(),
             .name = fmt::format("light-{}", number),
             .datacenter = fmt::format("dc{}", (number % 3) + 1),
             .node_pool = "default",
@@ -22,6 +40,13 @@ Node made_up_node(int number) {
                          .disk = {1'000'000},
                          .networks = {{.device = "eth0", .cidr = ip + "/32", .ip = ip, .m_bits = 10'000}}};
   node.drivers["raw_exec"] = {.detected = true, .healthy = true};
+  node.csi_node_plugins[made_up_plugin] = plugin_on(node);
+  node.csi_node_plugins[made_up_plugin].node_info = CsiNodeInfo{.id = node.name};
+  if (number == 1) {
+    node.csi_controller_plugins[made_up_plugin] = plugin_on(node);
+    node.csi_controller_plugins[made_up_plugin].controller_info =
+        CsiControllerInfo{.supports_create_delete = true, .supports_attach_detach = true};
+  }
   return node;
 }
 

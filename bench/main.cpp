@@ -1,4 +1,4 @@
-// Many light clients in one process. It prints their counts as a line of JSON ten times a second.
+// Many light clients in one process. It prints their counts as a line of JSON a hundred times a second.
 #include <cstdio>
 #include <deque>
 #include <span>
@@ -44,7 +44,7 @@ int run(std::span<char*> words) {
     clients.emplace_back(fleet, static_cast<int>(number));
   }
   while (std::fflush(stdout) == 0) {
-    const Subscription tick = loop.after(100ms, [&] { loop.stop(); });
+    const Subscription tick = loop.after(10ms, [&] { loop.stop(); });
     loop.run();
     fmt::print("{}\n", to_json(fleet.counts));
   }

@@ -1,18 +1,17 @@
-"""A rolling update under HTTP load that the catalogue routes. For the benchmark."""
+"""A rolling update under HTTP load that the catalogue routes."""
 
 from __future__ import annotations
 
 import statistics
 import threading
 import time
-from collections.abc import Iterator
 from http.client import HTTPException
 from itertools import count, pairwise
 
+from benchmarks.probes import Figures
 from jobspec import block, deployment, http, job, task
 from rig import Cluster, wait_for
 
-Figures = Iterator[tuple[str, float]]
 INSTANCES = 50
 CALLERS = 4
 REQUESTS_PER_SECOND = 100

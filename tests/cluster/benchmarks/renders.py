@@ -1,24 +1,23 @@
-"""How fast a variable reaches the files of many tasks, and what their templates cost. For the benchmark."""
+"""How fast a variable reaches the files of many tasks, and what their templates cost."""
 
 from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from benchmarks.probes import Figures, orchestrator_mib
 from jobspec import IDLE, block, job, put_variable, task
 from rig import Cluster, wait_for
 
-Figures = Iterator[tuple[str, float]]
 TASKS = 100
 WRITES = 21
 TEXT = '{{ with nomadVar "nomad/jobs/many" }}{{ .value }}{{ end }}'
 
 
-def start(cluster: Cluster, *templates: str) -> list[Path]:
+def start(cluster: Cluster, *blocks: str) -> list[Path]:
     """Returns the tasks' directories."""
-    cluster.submit(job("many", task(IDLE, block("resources", cpu=20, memory=20), *templates), block("ephemeral_disk", size=110), count=TASKS))
+    cluster.submit(job("many", task(IDLE, block("resources", cpu=20, memory=20), *blocks), block("ephemeral_disk", size=110), count=TASKS))
     allocs = cluster.wait_running("many", TASKS, 300)
     time.sleep(5)
     return [cluster.clients[-1].home / "data/alloc" / alloc["ID"] / "main" for alloc in allocs]
@@ -32,13 +31,13 @@ def write_and_wait_ms(cluster: Cluster, files: list[Path], value: str) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def renders(cluster: Cluster, memory_mib: Callable[[], float]) -> Figures:
+def templates(cluster: Cluster) -> Figures:
     """Memory is that of a second client whose tasks have a template, less that of the first, whose tasks had none."""
     cluster.start_servers()
     wait_for("keyring", lambda: [put_variable(cluster, "nomad/jobs/many", value="0")])
     plain = cluster.add_client(f"gc_max_allocs = {TASKS * 2}")
     start(cluster)
-    without = memory_mib()
+    without = orchestrator_mib()
     cluster.run("job", "stop", "-purge", "-detach", "many")
     wait_for("end of the tasks", lambda: all(a["ClientStatus"] == "complete" for a in cluster.api("/v1/allocations")), 300)
     cluster.api(f"/v1/node/{cluster.node(plain)['ID']}/eligibility", {"Eligibility": "ineligible"})
@@ -54,4 +53,4 @@ def renders(cluster: Cluster, memory_mib: Callable[[], float]) -> Figures:
         time.sleep(0.5)
     yield f"variable write to {TASKS} rendered files, median ms", statistics.median(times)
     yield "the same, slowest ms", max(times)
-    yield "memory per template, KiB", (memory_mib() - without) * 1024 / TASKS
+    yield "memory per template, KiB", (orchestrator_mib() - without) * 1024 / TASKS

@@ -1,18 +1,18 @@
-"""How fast volumes change hands, with the witness plugin. For the benchmark."""
+"""How fast volumes change hands, with the witness plugin."""
 
 from __future__ import annotations
 
 import json
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.probes import Figures
 from rig import Cluster, wait_for
 from storage import Stint, Storage, job_spec
 from witness.cloud import now
 
-Figures = Iterator[tuple[str, float]]
 SAMPLES = 5
 
 
