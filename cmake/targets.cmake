@@ -57,11 +57,11 @@ function(berth_library name)
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
 endfunction()
 
-# The sanitizers bring their own.
-function(berth_use_allocator program)
+# jemalloc, but for the sanitizers, which bring their own.
+function(berth_use_allocator target)
   if(NOT BERTH_SANITIZE)
-    target_link_libraries(${program} PRIVATE deps::jemalloc m)
-    target_link_options(${program} PRIVATE -Wl,--undefined=malloc)
+    target_link_libraries(${target} PRIVATE deps::jemalloc m)
+    target_link_options(${target} PUBLIC -Wl,--undefined=malloc)
   endif()
 endfunction()
 

@@ -2,6 +2,7 @@
 berth_library(agent EXCEPT main.cpp static_fmt.cpp
   USES api artifacts cli client cni config consul crypto csi_grpc dns docker drivers etcd host local_plugin net peers
        probes server sqlite tzdb vault)
+berth_use_allocator(agent)
 # Alone, so that a change to the web interface compiles nothing else again.
 set_source_files_properties(web_interface.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${BERTH_UI_DIR}/ui_files.inc)
@@ -11,7 +12,6 @@ add_dependencies(generated_headers ui_files)
 
 add_executable(berth main.cpp static_fmt.cpp)
 berth_compile_as(berth product_pch ${BERTH_OPTIMIZE})
-berth_use_allocator(berth)
 target_link_libraries(berth PRIVATE agent)
 target_link_options(berth PRIVATE -static-libstdc++ -static-libgcc)
 # gRPC has hundreds of static initialisers. Kept together, they page in little of its code at each start.

@@ -3,11 +3,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "agent/agent_tls.hpp"
+#include "agent/heap.hpp"
 #include "api/client_metrics.hpp"
 #include "api/server_metrics.hpp"
 #include "base/version.hpp"
@@ -27,9 +27,9 @@ int64_t entries_in(const char* directory) {
 }
 
 void write_process(const api::MetricWriter& out) {
-  const struct mallinfo2 heap = ::mallinfo2();
-  out.gauge("nomad.runtime.alloc_bytes", heap.uordblks + heap.hblkhd);
-  out.gauge("nomad.runtime.sys_bytes", heap.arena + heap.hblkhd);
+  const HeapUse heap = heap_use();
+  out.gauge("nomad.runtime.alloc_bytes", heap.in_use);
+  out.gauge("nomad.runtime.sys_bytes", heap.taken);
 
   timespec spent{};
   ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);

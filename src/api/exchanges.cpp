@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "acl/caller.hpp"
 #include "server/server.hpp"
 
 namespace berth::api {
@@ -25,8 +26,13 @@ Result<Duration> wait_of(const Call& call) {
   return *wait <= 0s ? default_wait : std::min(*wait, max_wait);
 }
 
-// The caller's right to it is part of what an answer depends on.
-bool is_stored_already(const store::Store& store, const Answer& answer) {
+// The caller's right to it is part of what an answer depends on. That of a node or a task follows from too
+// much to tell.
+bool is_stored_already(const store::Store& store, const Call& call, const Answer& answer) {
+  if (const auto caller = call.caller();
+      caller && (caller->kind == acl::CallerKind::node || caller->kind == acl::CallerKind::workload)) {
+    return false;
+  }
   const store::State& state = store.state();
   const uint64_t latest =
       std::max({answer.index, state.cluster().restore_index, index_of_table<AclToken>(state),
@@ -68,7 +74,8 @@ class Query : public std::enable_shared_from_this<Query> {
     }
     watch_ = {};
     timeout_ = {};
-    if (!context_.store.is_shared() && (source_.is_durable || is_stored_already(context_.store, answer))) {
+    if (!context_.store.is_shared() &&
+        (source_.is_durable || is_stored_already(context_.store, call_, answer))) {
       const auto self = shared_from_this();  // The responder lets go of it while it answers.
       return answer.deliver(call_, index_headers(answer.index));
     }

@@ -7,7 +7,8 @@
 #include "api/router.hpp"
 #include "server/edit.hpp"
 
-// How a route reads and writes a server's state. Both ways lead through the output gate.
+// How a route reads and writes a server's state. Nothing is answered before all that it depends on is
+// durable.
 namespace berth::api {
 
 inline constexpr Duration default_wait = 5min;
@@ -32,7 +33,7 @@ Answer answer_with(uint64_t index, T value) {
 // A lone server gives this answer without waiting for later changes to other objects.
 template <class T, class Write = void (*)(JsonWriter&, const Ref<T>&)>
 Answer answer_object(Ref<T> object, Write write = write_json<Ref<T>>) {
-  const uint64_t index = std::optional<uint64_t>(object->modify_index).value();
+  const uint64_t index = std::optional<uint64_t>(object->modify_index).value();  // A job's is optional.
   Answer answer =
       answer_json(index, [object = std::move(object), write](JsonWriter& out) { write(out, object); });
   answer.shows_one_object = true;

@@ -60,6 +60,8 @@ Result<std::optional<Message>> decode_as(const Frame& frame) {
 }  // namespace
 
 const std::string& JobTexts::of(const Ref<Job>& job) {
+  constexpr size_t most_kept = 2000;
+  if (texts_.size() >= most_kept) texts_.clear();
   const auto [entry, is_new] = texts_.try_emplace(job);
   if (is_new) entry->second = to_json(job, JsonStyle::stored);
   return entry->second;
@@ -69,7 +71,7 @@ std::string encode(const Message& message) {
   return std::visit([](const auto& content) { return frame_of(content); }, message);
 }
 
-// The payload has each job version once, however many allocations run it.
+// The payload has each job once, however many allocations point at it.
 std::string encode(const Assignments& message, JobTexts& jobs) {
   std::unordered_set<const Job*> listed;
   JsonWriter payload;

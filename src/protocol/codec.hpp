@@ -12,6 +12,7 @@ namespace berth::protocol {
 // The JSON of job versions, made once for all the nodes that are sent them.
 class JobTexts {
  public:
+  // Valid until the next call.
   const std::string& of(const Ref<Job>& job);
 
  private:

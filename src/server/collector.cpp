@@ -47,23 +47,28 @@ Ref<T> take_next(const store::State& state, std::optional<std::string>& cursor) 
   return cursor ? row->second : nullptr;
 }
 
-// A purged job may have left evaluations or deployments and no version.
-template <class T>
-bool collect_next_orphan(Edit& edit, std::optional<std::string>& cursor, const RetentionSettings& keep) {
-  const Ref<T> object = take_next<T>(edit.state(), cursor);
-  if (!object) return false;
-  const std::string key = store::owner_key(*object);
-  if (!edit.state().find<Job>(key)) collect_job(edit, key, keep);
-  return true;
-}
+// These two give the key of a job to collect. Nothing may just mean that the next is further on.
 
-bool collect_next_job(Edit& edit, std::optional<std::string>& cursor, const RetentionSettings& keep) {
-  const Ref<store::JobVersion> version = take_next<store::JobVersion>(edit.state(), cursor);
-  if (!version) return false;
+std::optional<std::string> next_job(const store::State& state, std::optional<std::string>& cursor) {
+  const Ref<store::JobVersion> version = take_next<store::JobVersion>(state, cursor);
+  if (!version) return std::nullopt;
   const std::string key = store::job_key(*version->job);
   cursor = key + static_cast<char>(store::key_separator + 1);  // Past its other versions.
-  collect_job(edit, key, keep);
-  return true;
+  return key;
+}
+
+// A purged job may have left evaluations or deployments and no version.
+template <class T>
+std::optional<std::string> next_purged_job(const store::State& state, std::optional<std::string>& cursor,
+                                           std::set<std::string>& seen) {
+  constexpr int most_rows = 500;
+  for (int rows = 0; rows < most_rows; ++rows) {
+    const Ref<T> object = take_next<T>(state, cursor);
+    if (!object) break;
+    const std::string key = store::owner_key(*object);
+    if (!state.find<Job>(key) && seen.insert(key).second) return key;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -103,13 +108,20 @@ void Collector::begin_sweep(const RetentionSettings& keep, std::function<void(St
   work_.wake();
 }
 
+std::optional<std::string> Collector::advance(Sweep& sweep) const {
+  const store::State& state = context_.state();
+  if (sweep.next_version) return next_job(state, sweep.next_version);
+  if (sweep.next_evaluation)
+    return next_purged_job<Evaluation>(state, sweep.next_evaluation, sweep.purged_jobs);
+  return next_purged_job<Deployment>(state, sweep.next_deployment, sweep.purged_jobs);
+}
+
 bool Collector::step() {
   if (sweeps_.empty()) return false;
   Sweep& sweep = sweeps_.front();
   Edit edit(context_);
-  if (collect_next_job(edit, sweep.next_version, sweep.keep) ||
-      collect_next_orphan<Evaluation>(edit, sweep.next_evaluation, sweep.keep) ||
-      collect_next_orphan<Deployment>(edit, sweep.next_deployment, sweep.keep)) {
+  if (sweep.next_deployment) {
+    if (const std::optional<std::string> key = advance(sweep)) collect_job(edit, *key, sweep.keep);
     edit.commit();
     return true;
   }

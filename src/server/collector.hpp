@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "server/context.hpp"
@@ -25,14 +26,16 @@ class Collector {
   struct Sweep {
     RetentionSettings keep;
     std::function<void(Status)> done;
-    // The key from which it goes on in each table, or nothing once it is through.
+    // The key from which it goes on in each table, in turn, or nothing once it is through.
     std::optional<std::string> next_version = "";
     std::optional<std::string> next_evaluation = "";
     std::optional<std::string> next_deployment = "";
+    std::set<std::string> purged_jobs;  // Those that it has been through.
   };
 
   void schedule_next();
   void begin_sweep(const RetentionSettings& keep, std::function<void(Status)> done);
+  std::optional<std::string> advance(Sweep& sweep) const;
   bool step();
 
   const Context& context_;

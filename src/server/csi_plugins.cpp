@@ -50,7 +50,7 @@ Touched touched_plugins(const store::ChangeSet& changes) {
 // Nothing if no live job names the plugin.
 std::optional<PluginRoles> declared_roles(const store::State& state, const std::string& plugin_id) {
   std::optional<PluginRoles> found;
-  for (const auto& [key, job] : state.table<Job>().rows()) {
+  for (const Ref<Job>& job : state.jobs_of_plugin(plugin_id)) {
     const auto declared = declared_by(job);
     if (const auto roles = declared.find(plugin_id); roles != declared.end()) {
       found = found.value_or(PluginRoles()) | roles->second;

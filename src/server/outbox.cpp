@@ -15,8 +15,10 @@ AssignmentDraft& Outbox::draft_for(uint64_t session_id, protocol::Channel& chann
 
 void Outbox::welcome(uint64_t session_id, protocol::Channel& channel,
                      std::vector<protocol::Message> greetings, protocol::Assignments all) {
+  const bool has_volumes = !all.grants.empty();
   draft_for(session_id, channel) = AssignmentDraft(std::move(all));
   letters_.at(session_id).greetings = std::move(greetings);
+  if (has_volumes) turns_.push_front(session_id);  // Its lease is running out.
 }
 
 void Outbox::flush(uint64_t session_id) {
@@ -34,8 +36,9 @@ bool Outbox::step() {
     jobs_ = {};
     return false;
   }
-  flush(turns_.front());
+  const uint64_t session_id = turns_.front();
   turns_.pop_front();
+  flush(session_id);
   return true;
 }
 

@@ -25,7 +25,7 @@ class Outbox {
   void welcome(uint64_t session_id, protocol::Channel& channel, std::vector<protocol::Message> greetings,
                protocol::Assignments all);
 
-  // Sends what waits for that session now, so that no other message overtakes it.
+  // Sends what waits for that session now, ahead of a message that must not overtake it.
   void flush(uint64_t session_id);
   void drop(uint64_t session_id) { letters_.erase(session_id); }
 

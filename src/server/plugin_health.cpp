@@ -25,15 +25,12 @@ int expected_of(const store::State& state, const Job& job, const TaskGroup& grou
   return static_cast<int>(nodes.size());
 }
 
-void add_expected(const store::State& state, const Job& job, std::map<std::string, PluginCounts>& plugins) {
+void add_expected(const store::State& state, const Job& job, const std::string& plugin_id,
+                  PluginCounts& counts) {
   for (const TaskGroup& group : job.task_groups) {
-    for (const auto& [id, roles] : plugins_in(group)) {
-      const auto counts = plugins.find(id);
-      if (counts == plugins.end()) continue;
-      const int expected = expected_of(state, job, group);
-      if (roles.controller) counts->second.controllers_expected += expected;
-      if (roles.node) counts->second.nodes_expected += expected;
-    }
+    const PluginRoles roles = plugins_in(group)[plugin_id];
+    if (roles.controller) counts.controllers_expected += expected_of(state, job, group);
+    if (roles.node) counts.nodes_expected += expected_of(state, job, group);
   }
 }
 
@@ -43,24 +40,6 @@ void add_instance(const Ref<Node>& node, const CsiInfo& info, int& healthy, int&
   if (info.alloc_id.empty()) ++expected;
 }
 
-std::map<std::string, PluginCounts> counted(const store::State& state,
-                                            std::map<std::string, PluginCounts> plugins) {
-  if (plugins.empty()) return plugins;
-  for (const auto& [key, job] : state.table<Job>().rows()) {
-    if (is_live(*job)) add_expected(state, *job, plugins);
-  }
-  for (auto& [id, counts] : plugins) {
-    for (const Ref<Node>& node : state.nodes_by_controller().of(id)) {
-      add_instance(node, node->csi_controller_plugins.at(id), counts.controllers_healthy,
-                   counts.controllers_expected);
-    }
-    for (const Ref<Node>& node : state.nodes_by_node_plugin().of(id)) {
-      add_instance(node, node->csi_node_plugins.at(id), counts.nodes_healthy, counts.nodes_expected);
-    }
-  }
-  return plugins;
-}
-
 bool is_current(const Allocation& alloc) {
   return !has_ended(alloc) || (alloc.desired_status == DesiredStatus::run && alloc.next_allocation.empty());
 }
@@ -68,15 +47,26 @@ bool is_current(const Allocation& alloc) {
 }  // namespace
 
 PluginCounts count_plugin(const store::State& state, const std::string& plugin_id) {
-  return counted(state, {{plugin_id, {}}}).at(plugin_id);
+  PluginCounts counts;
+  for (const Ref<Job>& job : state.jobs_of_plugin(plugin_id)) {
+    if (is_live(*job)) add_expected(state, *job, plugin_id, counts);
+  }
+  for (const Ref<Node>& node : state.nodes_by_controller().of(plugin_id)) {
+    add_instance(node, node->csi_controller_plugins.at(plugin_id), counts.controllers_healthy,
+                 counts.controllers_expected);
+  }
+  for (const Ref<Node>& node : state.nodes_by_node_plugin().of(plugin_id)) {
+    add_instance(node, node->csi_node_plugins.at(plugin_id), counts.nodes_healthy, counts.nodes_expected);
+  }
+  return counts;
 }
 
 std::map<std::string, PluginCounts> count_plugins(const store::State& state) {
   std::map<std::string, PluginCounts> plugins;
   for (const auto& [id, plugin] : state.table<CsiPlugin>().rows()) {
-    plugins[id] = {};
+    plugins[id] = count_plugin(state, id);
   }
-  return counted(state, std::move(plugins));
+  return plugins;
 }
 
 CsiInfo as_seen(const Node& node, CsiInfo info) {
@@ -90,9 +80,8 @@ CsiInfo as_seen(const Node& node, CsiInfo info) {
 
 std::vector<Ref<Allocation>> allocations_of_plugin(const store::State& state, const std::string& plugin_id) {
   std::vector<Ref<Allocation>> found;
-  for (const auto& [key, job] : state.table<Job>().rows()) {
-    if (!plugins_in(*job).contains(plugin_id)) continue;
-    for (const Ref<Allocation>& alloc : state.allocations_by_job().of(key)) {
+  for (const Ref<Job>& job : state.jobs_of_plugin(plugin_id)) {
+    for (const Ref<Allocation>& alloc : state.allocations_by_job().of(store::job_key(*job))) {
       if (is_current(*alloc) && plugins_in(group_of(*alloc)).contains(plugin_id)) found.push_back(alloc);
     }
   }

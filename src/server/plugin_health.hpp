@@ -6,7 +6,7 @@
 
 #include "store/state.hpp"
 
-// How a CSI plugin stands. None of it is stored, so none of it can drift. Each function walks all jobs, and
+// How a CSI plugin stands. None of it is stored, so none of it can drift. Each function
 // depends on the tables of nodes, jobs and allocations.
 namespace berth::server {
 

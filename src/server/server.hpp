@@ -31,7 +31,7 @@ Response not_leading();
 inline constexpr std::string_view not_leading_header = "X-Berth-Not-Leader";
 
 // The control plane: the store, the controllers that act on it, and the links to clients.
-// Open `storage` with store::format_version. Everything runs on the executor's thread.
+// Open `storage` with store::file_format_version. Everything runs on the executor's thread.
 class Server {
  public:
   // `node_requests` answers the API requests that clients pass on.

@@ -13,7 +13,12 @@ void SlicedWork::run_slice() {
   const Instant end = executor_.now() + longest_slice;
   bool more = true;
   for (int steps = 0; more && steps < most_steps_ && executor_.now() < end; ++steps) {
-    more = step_();
+    try {
+      more = step_();
+    } catch (...) {
+      awake_ = false;  // Or it could never be woken again.
+      throw;
+    }
   }
   awake_ = more;
   if (more) executor_.post_behind_input(lifetime_.guard([this] { run_slice(); }));

@@ -18,7 +18,8 @@ using RowId = int64_t;
 // A sweep begins once so many rows are stale, and a quarter as many as there are keys.
 constexpr size_t least_sweep = 1000;
 constexpr size_t keys_per_stale_row = 4;
-// For each row that a transaction makes stale. So a sweep ends, and no commit is much slower for it.
+// Each commit sweeps a few, and more for each row that it makes stale. So a sweep ends, and slows none much.
+constexpr size_t swept_per_commit = 20;
 constexpr size_t swept_per_stale_row = 2;
 
 // The row that counts for each key. It is kept in parts, since growing all at once would hold up a commit.
@@ -95,7 +96,10 @@ class AppendedRows final : public Rows {
   Status survey() {
     return select_.for_each_row([this] {
       last_row_ = select_.integer(0);
-      note_row(std::string(select_.bytes(1)), !select_.is_null(2));
+      const auto row = select_.is_null(2) ? std::nullopt : std::optional(last_row_);
+      if (const auto earlier = latest_.exchange(std::string(select_.bytes(1)), row))
+        stale_.push_back(*earlier);
+      if (!row) stale_.push_back(last_row_);
       return Status();
     });
   }
@@ -107,11 +111,27 @@ class AppendedRows final : public Rows {
     return status;
   }
 
-  Status put(const std::string& key, std::string_view value) override { return append(key, value); }
-  Status erase(const std::string& key) override { return append(key, std::nullopt); }
+  Status put(const std::string& key, std::string_view value) override {
+    if (Status appended = append(key, value); !appended) return appended;
+    const std::optional<RowId> earlier = latest_.exchange(key, last_row_);
+    undo_.emplace_back(key, earlier);
+    if (earlier) stale_.push_back(*earlier);
+    return {};
+  }
+
+  // Its row goes at once, so that a removal makes room on a full disk. Older ones may have yet to be swept.
+  Status erase(const std::string& key) override {
+    const std::optional<RowId> row = latest_.exchange(key, std::nullopt);
+    if (!row) return {};
+    undo_.emplace_back(key, row);
+    if (Status deleted = delete_row(*row); !deleted) return deleted;
+    if (Status appended = append(key, std::nullopt); !appended) return appended;
+    stale_.push_back(last_row_);
+    return {};
+  }
 
   Status sweep_some() override {
-    const size_t share = (stale_.size() - committed_.stale) * swept_per_stale_row;
+    const size_t share = swept_per_commit + ((stale_.size() - committed_.stale) * swept_per_stale_row);
     return sweep_to(std::min(swept_ + share, sweep_.size()));
   }
 
@@ -150,25 +170,18 @@ class AppendedRows final : public Rows {
     insert_.bind_integer(1, ++last_row_);
     Status status = insert_.bind_blob(2, key);
     if (status && value) status = insert_.bind_blob(3, *value);
-    if (status) status = insert_.run();
-    if (status) undo_.emplace_back(key, note_row(key, value.has_value()));
-    return status;
+    return status ? insert_.run() : status;
   }
 
-  // Of the last row. Returns the one that it replaces.
-  std::optional<RowId> note_row(const std::string& key, bool has_value) {
-    const std::optional<RowId> earlier =
-        latest_.exchange(key, has_value ? std::optional(last_row_) : std::nullopt);
-    if (earlier) stale_.push_back(*earlier);
-    if (!has_value) stale_.push_back(last_row_);
-    return earlier;
+  Status delete_row(RowId row) {
+    erase_.bind_integer(1, row);
+    return erase_.run();
   }
 
   // In order, so the row that says a key is gone outlasts all the values that it hides.
   Status sweep_to(size_t end) {
     for (; swept_ < end; ++swept_) {
-      erase_.bind_integer(1, sweep_[swept_]);
-      if (Status erased = erase_.run(); !erased) return erased;
+      if (Status deleted = delete_row(sweep_[swept_]); !deleted) return deleted;
     }
     return {};
   }
@@ -191,11 +204,21 @@ class AppendedRows final : public Rows {
       undo_;  // The transaction's keys, and their rows before.
 };
 
+Status create_appended(Connection& connection, const std::string& sql_name) {
+  return connection.execute(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, key BLOB NOT NULL, value BLOB)", sql_name));
+}
+
 }  // namespace
 
+Status convert_to_appended(Connection& connection, const std::string& indexed, const std::string& appended) {
+  if (Status created = create_appended(connection, appended); !created) return created;
+  return connection.execute(fmt::format(
+      "INSERT INTO {1} (key, value) SELECT key, value FROM {0}; DROP TABLE {0}", indexed, appended));
+}
+
 Result<std::unique_ptr<Rows>> appended_rows(Connection& connection, const std::string& sql_name) {
-  const Status created = connection.execute(fmt::format(
-      "CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, key BLOB NOT NULL, value BLOB)", sql_name));
+  const Status created = create_appended(connection, sql_name);
   if (!created) return created.error();
   Result<Statement> select =
       connection.prepare(fmt::format("SELECT id, key, value FROM {} ORDER BY id", sql_name));

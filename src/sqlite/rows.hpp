@@ -38,4 +38,7 @@ Result<std::unique_ptr<Rows>> indexed_rows(Connection& connection, const std::st
 // a page.
 Result<std::unique_ptr<Rows>> appended_rows(Connection& connection, const std::string& sql_name);
 
+// Moves every row from a table of the first kind to a new one of the second. The names are for SQL.
+Status convert_to_appended(Connection& connection, const std::string& indexed, const std::string& appended);
+
 }  // namespace berth::sqlite

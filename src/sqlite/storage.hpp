@@ -20,7 +20,7 @@ enum class OnDamage {
 struct Options {
   int format_version = 0;
   OnDamage on_damage = OnDamage::refuse;
-  // Those that may have millions of rows. If they are new, they are made for that, and so is a new file.
+  // Those that may have millions of rows. Loading one puts it into a form for that.
   std::set<std::string, std::less<>> large_tables;
 };
 

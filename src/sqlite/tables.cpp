@@ -56,6 +56,8 @@ Status Tables::load(std::string_view table, const Storage::Visitor& visit) {
   const Result<std::string> name = existing_name(table);
   if (!name) return name.error().within(context);
   if (name->empty()) return {};
+  if (name->starts_with(indexed_prefix) && large_tables_.contains(table) && !open_tables_.contains(table))
+    convert(std::string(table));
   const Result<Rows*> rows = rows_of(std::string(table));
   if (!rows) return rows.error().within(context);
 
@@ -128,7 +130,17 @@ Result<std::string> Tables::existing_name(std::string_view table) {
                                        literal(indexed_prefix), literal(appended_prefix)));
 }
 
-// A table stays of the kind that it was created as.
+// It needs room for a copy. Without that, the table works as it is.
+void Tables::convert(const std::string& table) {
+  const auto name = [&](std::string_view prefix) { return in_quotes(std::string(prefix) + table, "\""); };
+  const Status converted =
+      transact([&] { return convert_to_appended(connection_, name(indexed_prefix), name(appended_prefix)); });
+  if (!converted)
+    log::warn("the stored {} keep their slower form until the next start: {}", table,
+              converted.error().message);
+  tidy();
+}
+
 Result<Rows*> Tables::rows_of(const std::string& table) {
   if (const auto open = open_tables_.find(table); open != open_tables_.end()) return open->second.get();
 

@@ -34,6 +34,7 @@ class Tables {
 
  private:
   Result<std::string> existing_name(std::string_view table);
+  void convert(const std::string& table);
   Result<Rows*> rows_of(const std::string& table);
   Status transact(const std::function<Status()>& change);
   Status apply(const StorageWrite& write);
@@ -44,7 +45,7 @@ class Tables {
   Connection connection_;
   std::string path_;
   std::set<std::string, std::less<>> large_tables_;
-  std::map<std::string, std::unique_ptr<Rows>> open_tables_;
+  std::map<std::string, std::unique_ptr<Rows>, std::less<>> open_tables_;
   std::vector<std::string> new_tables_;  // Those that the present transaction has created.
   int64_t log_pages_ = 0;
   int64_t checkpoint_after_pages_ = 0;

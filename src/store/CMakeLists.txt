@@ -1,1 +1,1 @@
-berth_library(store HOT USES model runtime deps::absl_btree)
+berth_library(store HOT USES model runtime deps::absl_btree PRIVATE_USES volumes)

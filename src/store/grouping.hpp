@@ -47,7 +47,7 @@ class Grouping {
 
   void remove(const std::string& owner, const Ref<T>& member) {
     const auto group = groups_.find(owner);
-    group->second.erase(group->second.find(member));
+    group->second.erase(member);
     if (group->second.empty()) groups_.erase(group);
   }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "model/plugin_roles.hpp"
+#include "volumes/fence_rules.hpp"
+
 namespace berth::store {
 namespace {
 
@@ -14,6 +17,42 @@ void regroup_by_job(Grouping<T>& grouping, const Ref<T>& before, const Ref<T>& a
 template <class T>
 void regroup_by_node(Grouping<T>& grouping, const Ref<T>& before, const Ref<T>& after) {
   grouping.update(before, after, std::mem_fn(&T::node_id));
+}
+
+// `values_of` gives the set of values under which an object is listed.
+template <class T, class ValuesOf>
+void update_key_sets(KeySets& sets, const Ref<T>& before, const Ref<T>& after, ValuesOf values_of) {
+  const std::set<std::string> former = before ? values_of(*before) : std::set<std::string>();
+  const std::set<std::string> present = after ? values_of(*after) : std::set<std::string>();
+  if (former == present) return;
+  for (const std::string& value : former) {
+    sets.remove(value, key_of(*before));
+  }
+  for (const std::string& value : present) {
+    sets.add(value, key_of(*after));
+  }
+}
+
+template <class T>
+std::vector<Ref<T>> objects_at(const Table<T>& table, const std::set<std::string>& keys) {
+  std::vector<Ref<T>> objects;
+  objects.reserve(keys.size());
+  for (const std::string& key : keys) {
+    objects.push_back(table.find(key));
+  }
+  return objects;
+}
+
+std::string within_plugin(const std::string& plugin_id, const std::string& text) {
+  return plugin_id + key_separator + text;
+}
+
+std::set<std::string> plugin_ids_in(const Job& job) {
+  std::set<std::string> ids;
+  for (const auto& [id, roles] : plugins_in(job)) {
+    ids.insert(id);
+  }
+  return ids;
 }
 
 bool holds_the_same(const Allocation& before, const Allocation& after) {
@@ -31,9 +70,8 @@ bool wants_new_nodes(const Job& job) {
 
 std::set<std::string> vouchers_of(const NodeLease& lease) {
   std::set<std::string> ids;
-  for (const std::optional<LeaseTerms>* terms : {&lease.accepted, &lease.offered}) {
-    if (!*terms) continue;
-    for (const Peer& voucher : (*terms)->vouchers) {
+  for (const LeaseTerms* terms : volumes::terms_that_count(lease)) {
+    for (const Peer& voucher : terms->vouchers) {
       ids.insert(voucher.node_id);
     }
   }
@@ -187,10 +225,22 @@ const NodeUsage& State::usage_of(const Node& node) const {
   return found == usage_by_object_.end() ? usage_of(node.id) : *found->second;
 }
 
-const std::set<std::string>& State::wards_of(const std::string& voucher_id) const {
-  static const std::set<std::string> none;
-  const auto found = wards_.find(voucher_id);
-  return found == wards_.end() ? none : found->second;
+std::vector<Ref<Job>> State::jobs_of_plugin(const std::string& plugin_id) const {
+  return objects_at(table<Job>(), jobs_by_plugin_.of(plugin_id));
+}
+
+std::vector<Ref<CsiVolume>> State::volumes_named(const std::string& plugin_id, const VolumeName& name) const {
+  return objects_at(table<CsiVolume>(), volumes_by_name_.of(within_plugin(plugin_id, name.text)));
+}
+
+std::vector<Ref<CsiVolume>> State::volumes_on_disk(const std::string& plugin_id,
+                                                   const ExternalId& disk) const {
+  return objects_at(table<CsiVolume>(), volumes_by_disk_.of(within_plugin(plugin_id, disk.text)));
+}
+
+std::vector<Ref<CsiVolume>> State::clones_of_disk(const std::string& plugin_id,
+                                                  const ExternalId& disk) const {
+  return objects_at(table<CsiVolume>(), volumes_by_clone_source_.of(within_plugin(plugin_id, disk.text)));
 }
 
 Ref<Deployment> State::latest_deployment(const Job& job) const {
@@ -214,6 +264,7 @@ std::vector<Ref<JobVersion>> State::versions_of(const Job& job) const {
 void State::reindex(const Ref<Job>& before, const Ref<Job>& after) {
   if (before) jobs_for_every_node_.erase(job_key(*before));
   if (after && wants_new_nodes(*after)) jobs_for_every_node_.insert(job_key(*after));
+  update_key_sets(jobs_by_plugin_, before, after, plugin_ids_in);
   launches_.update(before, after);
 }
 
@@ -262,15 +313,19 @@ void State::reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClai
 }
 
 void State::reindex(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
-  const std::set<std::string> present = after ? vouchers_of(*after) : std::set<std::string>();
-  for (const std::string& voucher : before ? vouchers_of(*before) : std::set<std::string>()) {
-    if (present.contains(voucher)) continue;
-    wards_[voucher].erase(before->node_id);
-    if (wards_[voucher].empty()) wards_.erase(voucher);
-  }
-  for (const std::string& voucher : present) {
-    wards_[voucher].insert(after->node_id);
-  }
+  update_key_sets(wards_, before, after, vouchers_of);
+}
+
+void State::reindex(const Ref<CsiVolume>& before, const Ref<CsiVolume>& after) {
+  const auto update = [&](KeySets& sets, auto field) {
+    update_key_sets(sets, before, after, [field](const CsiVolume& volume) {
+      const std::string& text = (volume.*field).text;
+      return text.empty() ? std::set<std::string>() : std::set{within_plugin(volume.plugin_id, text)};
+    });
+  };
+  update(volumes_by_name_, &CsiVolume::name);
+  update(volumes_by_disk_, &CsiVolume::external_id);
+  update(volumes_by_clone_source_, &CsiVolume::clone_id);
 }
 
 void State::reindex(const Ref<AclToken>& before, const Ref<AclToken>& after) {

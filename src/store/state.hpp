@@ -31,6 +31,7 @@
 #include "model/variable.hpp"
 #include "model/volume_event.hpp"
 #include "store/grouping.hpp"
+#include "store/key_sets.hpp"
 #include "store/keys.hpp"
 #include "store/launch_index.hpp"
 #include "store/node_usage.hpp"
@@ -90,7 +91,7 @@ std::string key_of(const AclRole& role);
 std::string key_of(const AclToken& token);
 std::string key_of(const VolumeEvent& event);
 
-// Those of the terms that are accepted or offered.
+// Of all its terms that count.
 std::set<std::string> vouchers_of(const NodeLease& lease);
 
 // Every stored type, each before those that refer to it.
@@ -178,7 +179,15 @@ class State {
   const NodeUsage& usage_of(const Node& node) const;
 
   // The nodes whose leases name this one among their vouchers.
-  const std::set<std::string>& wards_of(const std::string& voucher_id) const;
+  const std::set<std::string>& wards_of(const std::string& voucher_id) const { return wards_.of(voucher_id); }
+
+  // Those that declare the CSI plugin, stopped or not.
+  std::vector<Ref<Job>> jobs_of_plugin(const std::string& plugin_id) const;
+
+  // A plugin's CSI volumes that have that name, that external ID, or that disk as the source of their clone.
+  std::vector<Ref<CsiVolume>> volumes_named(const std::string& plugin_id, const VolumeName& name) const;
+  std::vector<Ref<CsiVolume>> volumes_on_disk(const std::string& plugin_id, const ExternalId& disk) const;
+  std::vector<Ref<CsiVolume>> clones_of_disk(const std::string& plugin_id, const ExternalId& disk) const;
 
   // The job's newest deployment, ended or not. Those of a purged namesake do not count.
   Ref<Deployment> latest_deployment(const Job& job) const;
@@ -215,6 +224,7 @@ class State {
   void reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after);
   void reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after);
   void reindex(const Ref<Node>& before, const Ref<Node>& after);
+  void reindex(const Ref<CsiVolume>& before, const Ref<CsiVolume>& after);
   void reindex(const Ref<CsiClaim>& before, const Ref<CsiClaim>& after);
   void reindex(const Ref<CsiAttachment>& before, const Ref<CsiAttachment>& after);
   void reindex(const Ref<NodeLease>& before, const Ref<NodeLease>& after);
@@ -242,7 +252,11 @@ class State {
   LaunchIndex launches_;
   boost::unordered_map<std::string, NodeUsage, KeyHash> usage_;  // Of every node, and of unknown ones in use.
   boost::unordered_flat_map<const Node*, const NodeUsage*> usage_by_object_;
-  std::unordered_map<std::string, std::set<std::string>> wards_;
+  KeySets wards_;
+  KeySets volumes_by_name_;
+  KeySets volumes_by_disk_;
+  KeySets volumes_by_clone_source_;
+  KeySets jobs_by_plugin_;
   std::unordered_map<std::string, Ref<AclToken>> tokens_by_secret_;
 };
 

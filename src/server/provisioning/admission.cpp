@@ -16,8 +16,7 @@ using store::State;
 
 // A plugin answers a name that it knows with the disk that it already has.
 Status check_name_is_free(const State& state, const CsiVolume& volume) {
-  for (const auto& [key, other] : state.table<CsiVolume>().rows()) {
-    if (other->name != volume.name || other->plugin_id != volume.plugin_id) continue;
+  for (const Ref<CsiVolume>& other : state.volumes_named(volume.plugin_id, volume.name)) {
     if (other->id == volume.id && other->namespace_ == volume.namespace_) continue;
     return make_error(
         ErrorKind::conflict,
@@ -129,10 +128,8 @@ Status check_can_destroy(const State& state, const CsiVolume& volume) {
     return make_error(ErrorKind::conflict, "{} names the same disk; deregister one of them first",
                       mention(*twins.front()));
   }
-  for (const auto& [key, other] : state.table<CsiVolume>().rows()) {
-    const bool is_its_clone = !volume.external_id.empty() && other->clone_id == volume.external_id &&
-                              other->plugin_id == volume.plugin_id;
-    if (is_its_clone && other->intent == VolumeIntent::creating) {
+  for (const Ref<CsiVolume>& other : state.clones_of_disk(volume.plugin_id, volume.external_id)) {
+    if (other->intent == VolumeIntent::creating) {
       return make_error(ErrorKind::conflict, "{} is still being cloned from it", mention(*other));
     }
   }

@@ -61,13 +61,10 @@ std::string mention(const CsiVolume& volume) {
 }
 
 std::vector<Ref<CsiVolume>> twins_of(const store::State& state, const CsiVolume& volume) {
-  std::vector<Ref<CsiVolume>> twins;
-  if (volume.external_id.empty()) return twins;
-  for (const auto& [key, other] : state.table<CsiVolume>().rows()) {
-    const bool same_disk = other->external_id == volume.external_id && other->plugin_id == volume.plugin_id;
-    if (same_disk && (other->id != volume.id || other->namespace_ != volume.namespace_))
-      twins.push_back(other);
-  }
+  std::vector<Ref<CsiVolume>> twins = state.volumes_on_disk(volume.plugin_id, volume.external_id);
+  std::erase_if(twins, [&](const Ref<CsiVolume>& other) {
+    return other->id == volume.id && other->namespace_ == volume.namespace_;
+  });
   return twins;
 }
 

@@ -79,6 +79,7 @@ def churn_and_rest(cluster: Cluster, rounds: Iterator[int], seconds: int) -> Non
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         churn_once(cluster, next(rounds))
+        time.sleep(0.5)
     wait_for("the end of every job", lambda: not cluster.api("/v1/jobs") and not cluster.api("/v1/allocations"), 120)
     time.sleep(15)
 

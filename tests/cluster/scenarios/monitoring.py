@@ -41,6 +41,7 @@ def scenario_metrics(c: Cluster) -> None:
     assert total(client, "nomad_client_host_memory_total") > 0
     assert total(client, "nomad_client_allocs_memory_allocated", 'task="main"') == 64 << 20
     assert total(client, "process_resident_memory_bytes") > 0
+    assert 200_000 < total(client, "nomad_runtime_alloc_bytes") <= total(client, "nomad_runtime_sys_bytes")
 
     summary = json.loads(c.run("operator", "metrics", "-pretty").stdout)
     assert [g["Value"] for g in summary["Gauges"] if g["Name"] == "nomad.nomad.job_status.running"] == [1]

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/random.hpp"
+#include "sqlite/connection.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace {
@@ -254,7 +255,14 @@ TEST_F(Sqlite, ATableFromBeforeItCountedAsLargeOpensWholeAndTakesWrites) {
   EXPECT_EQ(commit({put("a", "1"), put("b", "2"), put("c", "3")}), "");
   large_tables = {"jobs"};
   ASSERT_TRUE(reopen(2).ok());
-  EXPECT_EQ(commit({put("a", "4"), {"jobs", "b"}, put("d", "5")}), "");
+  syncs_to_fail = 1;  // So it keeps its form this time.
+  EXPECT_EQ(rows_of(*storage), (Rows{{"a", "1"}, {"b", "2"}, {"c", "3"}}));
+  EXPECT_EQ(commit({put("a", "4")}), "");
+  ASSERT_TRUE(reopen(2).ok());
+  EXPECT_EQ(rows_of(*storage), (Rows{{"a", "4"}, {"b", "2"}, {"c", "3"}}));
+  EXPECT_EQ(commit({{"jobs", "b"}, put("d", "5")}), "");
+  storage.reset();
+  EXPECT_EQ(*Connection::open(path)->query("SELECT group_concat(name) FROM sqlite_schema"), "a_jobs");
   ASSERT_TRUE(reopen(2).ok());
   EXPECT_EQ(rows_of(*storage), (Rows{{"a", "4"}, {"c", "3"}, {"d", "5"}}));
 }

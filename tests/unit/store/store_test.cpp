@@ -113,6 +113,24 @@ TEST(State, KnowsTheWardsOfEachVoucher) {
   EXPECT_EQ(state.wards_of("w"), std::set<std::string>{"a"});
 }
 
+TEST(State, FindsAPluginsVolumesByNameAndByDisk) {
+  State state;
+  CsiVolume volume{.id = {"data"}, .namespace_ = "default", .name = {"first"}, .plugin_id = "ebs"};
+  state.put(share(volume));
+  EXPECT_EQ(state.volumes_named("ebs", {"first"}).size(), 1U);
+  EXPECT_TRUE(state.volumes_named("nfs", {"first"}).empty());
+  EXPECT_TRUE(state.volumes_on_disk("ebs", {}).empty());
+  volume.external_id = {"vol-1"};
+  state.put(share(volume));
+  volume.namespace_ = "other";
+  volume.name = {"second"};
+  state.put(share(volume));
+  EXPECT_EQ(state.volumes_on_disk("ebs", {"vol-1"}).size(), 2U);
+  state.exchange<CsiVolume>(key_of(volume), nullptr);
+  EXPECT_EQ(state.volumes_on_disk("ebs", {"vol-1"}).size(), 1U);
+  EXPECT_TRUE(state.volumes_named("ebs", {"second"}).empty());
+}
+
 TEST(State, UsageFollowsANodeThatIsChangedPurgedAndRegisteredAgain) {
   State state;
   const auto memory_on_node = [&] { return state.usage_of(*state.find<Node>("n1")).memory_mb; };
