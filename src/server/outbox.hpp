@@ -8,7 +8,7 @@
 #include "protocol/channel.hpp"
 #include "protocol/codec.hpp"
 #include "server/assignment_draft.hpp"
-#include "server/slices.hpp"
+#include "server/context.hpp"
 
 namespace berth::server {
 
@@ -16,7 +16,7 @@ namespace berth::server {
 // in one message. Sending them in slices also paces the reports that answer them.
 class Outbox {
  public:
-  explicit Outbox(Executor& executor) : work_(executor, [this] { return step(); }, letters_in_a_slice) {}
+  explicit Outbox(const Context& context) : context_(context) {}
 
   // What `channel` will be sent soon. The channel must last until then, or until drop().
   AssignmentDraft& draft_for(uint64_t session_id, protocol::Channel& channel);
@@ -30,21 +30,22 @@ class Outbox {
   void drop(uint64_t session_id) { letters_.erase(session_id); }
 
  private:
-  // Few, since a message and its answers cost far more than an allocation in it.
-  static constexpr int letters_in_a_slice = 32;
-
   struct Letter {
     protocol::Channel* channel = nullptr;
     std::vector<protocol::Message> greetings;
     AssignmentDraft draft;
   };
 
-  bool step();
+  void send_some();
 
+  const Context& context_;
   std::unordered_map<uint64_t, Letter> letters_;
   std::deque<uint64_t> turns_;  // A session may have had its letter since.
   protocol::JobTexts jobs_;
-  SlicedWork work_;
+  bool is_sending_ = false;
+  Instant last_sent_;
+  Subscription pause_;
+  Lifetime lifetime_;
 };
 
 }  // namespace berth::server

@@ -84,7 +84,7 @@ class Sessions {
   uint64_t last_id_ = 0;
   std::map<uint64_t, Session> sessions_;
   std::unordered_map<std::string, Session*> by_node_;
-  Outbox outbox_{context_.executor};
+  Outbox outbox_{context_};
 };
 
 }  // namespace berth::server

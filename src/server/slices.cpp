@@ -10,9 +10,10 @@ void SlicedWork::wake() {
 
 void SlicedWork::run_slice() {
   constexpr Duration longest_slice = 5ms;
+  constexpr int most_steps = 256;  // For a simulated clock, which stands still meanwhile.
   const Instant end = executor_.now() + longest_slice;
   bool more = true;
-  for (int steps = 0; more && steps < most_steps_ && executor_.now() < end; ++steps) {
+  for (int steps = 0; more && steps < most_steps && executor_.now() < end; ++steps) {
     try {
       more = step_();
     } catch (...) {

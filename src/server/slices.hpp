@@ -10,9 +10,7 @@ namespace berth::server {
 class SlicedWork {
  public:
   // `step` does one piece, and returns false if there was none to do.
-  // A slice ends after a few milliseconds or `most_steps`. A simulated clock stands still meanwhile.
-  SlicedWork(Executor& executor, std::function<bool()> step, int most_steps = 256)
-      : executor_(executor), step_(std::move(step)), most_steps_(most_steps) {}
+  SlicedWork(Executor& executor, std::function<bool()> step) : executor_(executor), step_(std::move(step)) {}
 
   // Steps soon, and until there is nothing left. Harmless if it already will.
   void wake();
@@ -22,7 +20,6 @@ class SlicedWork {
 
   Executor& executor_;
   std::function<bool()> step_;
-  int most_steps_;
   bool awake_ = false;
   Lifetime lifetime_;
 };
