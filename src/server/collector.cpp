@@ -52,7 +52,7 @@ Ref<T> take_next(const store::State& state, std::optional<std::string>& cursor) 
 std::optional<std::string> next_job(const store::State& state, std::optional<std::string>& cursor) {
   const Ref<store::JobVersion> version = take_next<store::JobVersion>(state, cursor);
   if (!version) return std::nullopt;
-  const std::string key = store::job_key(*version->job);
+  std::string key = store::job_key(*version->job);
   cursor = key + static_cast<char>(store::key_separator + 1);  // Past its other versions.
   return key;
 }
@@ -65,7 +65,7 @@ std::optional<std::string> next_purged_job(const store::State& state, std::optio
   for (int rows = 0; rows < most_rows; ++rows) {
     const Ref<T> object = take_next<T>(state, cursor);
     if (!object) break;
-    const std::string key = store::owner_key(*object);
+    std::string key = store::owner_key(*object);
     if (!state.find<Job>(key) && seen.insert(key).second) return key;
   }
   return std::nullopt;

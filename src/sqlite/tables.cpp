@@ -98,7 +98,7 @@ Status Tables::transact(const std::function<Status()>& change) {
 }
 
 Status Tables::scrub() {
-  const Status swept = transact([this]() -> Status {
+  Status swept = transact([this]() -> Status {
     for (const std::string& table : large_tables_) {
       const Result<Rows*> rows = rows_of(table);
       if (Status status = rows ? (*rows)->sweep_all() : rows.error(); !status) return status;

@@ -208,7 +208,7 @@ def scenario_upgrade_seals_volume_secrets(c: Cluster) -> None:
     wait_for("no secret on disk", lambda: not files_showing(c, SECRET), 20)
     c.servers[0].stop()
     with closing(sqlite3.connect(database)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
         assert db.execute("SELECT length(value) FROM t_csi_volumes").fetchone()[0] > len(SECRET) * 300
     start_again(c)
     assert (c.api("/v1/volume/csi/data")["ExternalID"], c.api("/v1/job/kept")["ID"]) == ("data", "kept")
