@@ -29,8 +29,10 @@ void add_expected(const store::State& state, const Job& job, const std::string& 
                   PluginCounts& counts) {
   for (const TaskGroup& group : job.task_groups) {
     const PluginRoles roles = plugins_in(group)[plugin_id];
-    if (roles.controller) counts.controllers_expected += expected_of(state, job, group);
-    if (roles.node) counts.nodes_expected += expected_of(state, job, group);
+    if (!roles.controller && !roles.node) continue;
+    const int expected = expected_of(state, job, group);
+    if (roles.controller) counts.controllers_expected += expected;
+    if (roles.node) counts.nodes_expected += expected;
   }
 }
 
