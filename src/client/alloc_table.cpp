@@ -104,6 +104,7 @@ void AllocTable::assign(const protocol::Assignments& assignments) {
 bool AllocTable::take_in(const Allocation& alloc) {
   if (const auto known = entries_.find(alloc.id); known != entries_.end()) {
     known->second.confirmed = true;
+    known->second.forgotten = false;  // A restore has brought it back, so its end must be heard.
     known->second.runner->update(alloc);
     contact_.follow(known->second.runner->allocation());
     return true;

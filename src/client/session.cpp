@@ -76,6 +76,8 @@ Session::Asking Session::asking_now() const {
 
 void Session::forward(Request request, std::shared_ptr<Responder> responder) {
   if (welcomed_) return channel_->forward(std::move(request), std::move(responder));
+  // The server shows the node as ready before the node has heard that it is.
+  if (channel_) return held_.hold(std::move(request), std::move(responder));
   const std::string why = last_complaint_.empty() ? "" : ": " + last_complaint_;
   responder->send(
       error_response(make_error(ErrorKind::unavailable, "this node has no connection to a server{}", why)));
@@ -133,6 +135,7 @@ void Session::drop(const std::string& why) {
   const Duration pause =
       round_is_over ? protocol::redial_pause(failures_ / count, surroundings_.dependencies.random) : 0s;
   dialing_ = surroundings_.executor().after(pause, [this] { dial(); });
+  held_.release_to(std::bind_front(&Session::forward, this));
 }
 
 // A call may have waited while this agent stood still or its link was stalled. If the node has been marked
@@ -185,6 +188,7 @@ void Session::handle(const protocol::Welcome& welcome) {
   outbox_.repeat_if([](const protocol::AllocReport& report) { return !has_ended(report.client_status); });
   mount_outbox_.repeat_if([](const protocol::MountReport&) { return true; });
   send_reports();
+  held_.release_to(std::bind_front(&Session::forward, this));
 }
 
 void Session::handle(const protocol::Servers& servers) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "client/held_requests.hpp"
 #include "client/local_store.hpp"
 #include "client/outbox.hpp"
 #include "client/surroundings.hpp"
@@ -52,6 +53,7 @@ class Session {
   bool cluster_has_acls() const { return cluster_has_acls_; }
   const std::vector<std::string>& known_servers() const { return servers_; }
   void suggest(const std::vector<std::string>& servers);
+  // Waits while a server has yet to answer this node's hello, and fails at once if there is none.
   void forward(Request request, std::shared_ptr<Responder> responder);
 
  private:
@@ -101,6 +103,7 @@ class Session {
   std::string last_complaint_;
 
   std::unique_ptr<protocol::Channel> channel_;
+  HeldRequests held_;
   bool welcomed_ = false;
   bool cluster_has_acls_ = false;
   bool reports_paused_ = false;

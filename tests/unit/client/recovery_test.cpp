@@ -267,6 +267,57 @@ TEST_F(Recovery, OlderStateAndOtherClustersStopNothing) {
   EXPECT_NE(answer->response.body.find("belongs to cluster"), std::string::npos);
 }
 
+TEST_F(Recovery, ARequestWaitsForTheAnswerToTheHelloUnlessItsCallerLeaves) {
+  server.silent = true;
+  Names asked;
+  server.api = [&](const Request& request, const auto& responder) {
+    asked.push_back(request.target);
+    responder->send({});
+  };
+  crash_and_boot(*this);
+  run(1s);
+  const auto patient = std::make_shared<berth::testing::RecordingResponder>();
+  const auto hasty = std::make_shared<berth::testing::RecordingResponder>();
+  client->forward({.method = "PUT", .target = "/hasty"}, hasty);
+  client->forward({.method = "PUT", .target = "/patient"}, patient);
+  hasty->go_away();
+  run();
+  EXPECT_FALSE(patient->ended);
+
+  server.silent = false;
+  server.send(protocol::Welcome{.cluster_id = server.cluster_id, .heartbeat_ttl = 10s});
+  run();
+  EXPECT_EQ(patient->response.status, 200);
+  EXPECT_EQ(asked, Names{"/patient"});
+}
+
+TEST_F(Recovery, ARequestFailsWithAHelloThatIsNotAnswered) {
+  server.silent = true;
+  crash_and_boot(*this);
+  run(1s);
+  const auto answer = std::make_shared<berth::testing::RecordingResponder>();
+  client->forward({.method = "GET", .target = "/v1/jobs"}, answer);
+  run(3s);
+  EXPECT_EQ(answer->response.status, 503);
+  EXPECT_NE(answer->response.body.find("no answer for 3s"), std::string::npos);
+}
+
+TEST_F(Recovery, AServerThatRemembersAnAllocationAgainHearsOfItsEnd) {
+  host.stubborn = {"main"};
+  start_with("service");
+  const Allocation as_it_was = server.allocations.at("a1");
+  server.remove("a1");
+  run();
+  server.assign(as_it_was);
+  server.report_fault = "the disk is full";
+  run(1min);
+  ASSERT_TRUE(host.alive().empty());
+  server.report_fault.clear();
+  run(2s);
+  EXPECT_EQ(status(), ClientStatus::complete);
+  EXPECT_EQ(host.starts(), Names{"main"});
+}
+
 TEST_F(Recovery, OlderStateRevivesNothingEvenAfterTheRecordIsCollected) {
   start_with("service");
   const Allocation as_it_was = server.allocations.at("a1");
