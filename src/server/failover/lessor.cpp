@@ -127,7 +127,7 @@ void Lessor::review(const std::string& node_id) {
   const Instant heard = heartbeats_.last_renewal(node_id).value_or(context_.executor.now());
   if (context_.executor.now() - heard > heartbeats_.ttl() / 2) {
     review_all_later();
-  } else {
+  } else if (!lease.offered) {  // Or else the report that accepts it brings the next review.
     LeaseTerms wanted = wanted_terms(*node, lease, contact->second);
     lease = volumes::after_offering(std::move(lease), std::move(wanted), edit.index());
   }
@@ -135,10 +135,8 @@ void Lessor::review(const std::string& node_id) {
   if (!edit.changes().empty()) edit.commit();
 }
 
-bool Lessor::is_the_only_server(const std::string& node_id) const {
-  const auto contact = contacts_.find(node_id);
-  return contact != contacts_.end() && contact->second.report.is_beside_server &&
-         !sessions_.has_other_servers();
+bool Lessor::is_the_only_server(const Contact& contact) const {
+  return contact.report.is_beside_server && !sessions_.has_other_servers();
 }
 
 // Its present vouchers come first, whether or not they have found this leader yet.
@@ -151,12 +149,15 @@ std::vector<volumes::Candidate> Lessor::candidates_for(const Node& node, const N
 
   std::vector<volumes::Candidate> found;
   const auto add = [&](const std::string& id) {
-    const Ref<Node> other = context_.state().find<Node>(id);
-    if (!other || other->status != NodeStatus::ready || id == node.id || is_the_only_server(id)) return;
     if (std::ranges::any_of(found, [&](const volumes::Candidate& one) { return one.peer.node_id == id; }))
       return;
+    const Ref<Node> other = context_.state().find<Node>(id);
+    if (!other || other->status != NodeStatus::ready || id == node.id) return;
+    const auto contact = contacts_.find(id);
+    const bool has_reported = contact != contacts_.end();
+    if (has_reported && is_the_only_server(contact->second)) return;
     found.push_back({{id, other->name, other->http_addr, other->tls_enabled},
-                     (contacts_.contains(id) ? contacts_.at(id) : likeness).report.is_beside_server});
+                     (has_reported ? contact->second : likeness).report.is_beside_server});
   };
   for (const Peer& voucher : present) {
     add(voucher.node_id);
@@ -176,7 +177,7 @@ LeaseTerms Lessor::wanted_terms(const Node& node, const NodeLease& lease, Contac
   LeaseTerms terms = volumes::terms_for(heartbeats_.ttl(), context_.settings.heartbeats.grace);
   if (!context_.settings.failover.by_time) {
     terms.why_void = "the servers' volume_failover.by_time is off";
-  } else if (is_the_only_server(node.id)) {
+  } else if (is_the_only_server(contact)) {
     terms.why_void = "its node is the only server";
   }
   std::vector<volumes::Candidate> candidates;

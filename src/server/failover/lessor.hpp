@@ -39,7 +39,7 @@ class Lessor {
   bool step();
   void review_all_later();
   void review(const std::string& node_id);
-  bool is_the_only_server(const std::string& node_id) const;
+  bool is_the_only_server(const Contact& contact) const;
   std::vector<volumes::Candidate> candidates_for(const Node& node, const NodeLease& lease) const;
   LeaseTerms wanted_terms(const Node& node, const NodeLease& lease, Contact& contact);
   void send_duties(const std::string& voucher_id);
