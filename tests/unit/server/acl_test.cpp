@@ -353,6 +353,37 @@ TEST_F(Acls, AWorkloadHasItsOwnRightsWhileItRuns) {
   EXPECT_EQ(blocked->response.status, 403);
 }
 
+TEST_F(Acls, AStoredObjectIsNotShownByARightThatIsNotYetStored) {
+  const std::string read_job = "GET /v1/job/hush-job?namespace=hush";
+  const std::string task = identity_of_hidden_task();
+  put_policy("tasks", R"(namespace "hush" { policy = "read" })", JobAcl{.namespace_ = "hush"});
+  const std::string user = become(R"(node { policy = "read" })").secret_id;
+  storage->latency = 1s;
+  as(root);
+  const AclPolicy wider{.rules = R"(namespace "hush" { policy = "read" })"};
+  const Exchange grant = begin("PUT /v1/acl/policy/mine", to_json(wider));
+  executor.settle();
+  as(user);
+  const Exchange by_user = begin(read_job);
+  executor.advance(999ms);
+  EXPECT_FALSE(by_user->ended);
+  executor.advance(1ms);
+  EXPECT_EQ(by_user->response.status, 200);
+
+  // A task's rights follow from its allocation, its job and the keys, so it waits for every change.
+  as(root);
+  const Exchange other = begin("PUT /v1/namespace/other");
+  executor.settle();
+  const Exchange by_root = begin(read_job);
+  as(task);
+  const Exchange by_task = begin(read_job);
+  executor.advance(999ms);
+  EXPECT_TRUE(by_root->ended);
+  EXPECT_FALSE(by_task->ended);
+  executor.advance(1ms);
+  EXPECT_EQ(by_task->response.status, 200);
+}
+
 TEST_F(Acls, ANodeSpeaksForItselfAndItsTasks) {
   ScriptedNode& other = add_node();
   const auto statuses = [&](const std::string& method, const std::string& target) {

@@ -49,6 +49,21 @@ TEST_F(Garbage, APurgedJobLeavesNothing) {
   }
 }
 
+TEST_F(Garbage, ASweepPassesOverNoJobWhateverItsIdAndHoweverManyStay) {
+  for (int number = 0; number < 600; ++number) {
+    submit(job_file(fmt::format("kept{}", number), 0));
+  }
+  const std::vector<std::string> kept = ids("/v1/evaluations");
+  for (const std::string id : {"kept", "kept-", "kept1a", "web", "web0"}) {
+    submit(job_file(id, 0));
+    call("DELETE /v1/job/" + id + (id.starts_with("web") ? "?purge=true" : ""));
+  }
+  call("PUT /v1/system/gc");
+  EXPECT_THAT(disk["jobs"], SizeIs(600));
+  EXPECT_THAT(disk["job_versions"], SizeIs(600));
+  EXPECT_THAT(ids("/v1/evaluations"), ::testing::IsSubsetOf(kept));
+}
+
 TEST_F(Garbage, FinishedBatchWorkNeverRunsAgainForHavingBeenCollected) {
   ScriptedNode& node = add_node();
   submit(job_file("crunch", 2, "", "batch"));
