@@ -29,6 +29,7 @@ Result<Duration> wait_of(const Call& call) {
 // The caller's right to it is part of what an answer depends on. That of a node or a task follows from too
 // much to tell.
 bool is_stored_already(const store::Store& store, const Call& call, const Answer& answer) {
+  if (!answer.shows_one_object) return false;
   if (const auto caller = call.caller();
       caller && (caller->kind == acl::CallerKind::node || caller->kind == acl::CallerKind::workload)) {
     return false;
@@ -37,7 +38,7 @@ bool is_stored_already(const store::Store& store, const Call& call, const Answer
   const uint64_t latest =
       std::max({answer.index, state.cluster().restore_index, index_of_table<AclToken>(state),
                 index_of_table<AclRole>(state), index_of_table<AclPolicy>(state)});
-  return answer.shows_one_object && latest <= store.durable_index();
+  return latest <= store.durable_index();
 }
 
 struct Source {

@@ -8,11 +8,10 @@
 #include <sys/mount.h>
 
 #include "base/text.hpp"
+#include "model/volume_home.hpp"
 
 namespace berth::local_plugin {
 namespace {
-
-constexpr std::string_view node_segment = "berth.node";
 
 struct AttributeFlag {
   std::string_view name;

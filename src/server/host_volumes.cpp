@@ -157,8 +157,8 @@ void settle_host_claims(Edit& edit) {
   }
   for (const auto& [id, before, after] : edit.changes().of<HostVolume>()) {
     if (after) continue;
-    for (const Ref<HostVolumeClaim>& claim : state.table<HostVolumeClaim>().with_prefix("")) {
-      if (claim->volume_id == id) release_claim(edit, claim);
+    for (const Ref<HostVolumeClaim>& claim : state.claims_by_volume().list(id)) {
+      release_claim(edit, claim);
     }
   }
 }

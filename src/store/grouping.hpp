@@ -54,13 +54,15 @@ class Grouping {
   // Follows a change to one object. `owner_of` gives an object's owner.
   template <class OwnerOf>
   void update(const Ref<T>& before, const Ref<T>& after, OwnerOf owner_of) {
-    if (before && after && owner_of(*before) == owner_of(*after)) {
-      Members& members = groups_.at(owner_of(*after));
-      // The ID is the same, and so is its place in the order.
-      const_cast<Member&>(*members.find(before)) = after;
-      return;
+    if (before) {
+      const std::string& former_owner = owner_of(*before);
+      if (after && owner_of(*after) == former_owner) {
+        // The ID is the same, and so is its place in the order.
+        const_cast<Member&>(*groups_.at(former_owner).find(before)) = after;
+        return;
+      }
+      remove(former_owner, before);
     }
-    if (before) remove(owner_of(*before), before);
     if (after) add(owner_of(*after), after);
   }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "model/plugin_roles.hpp"
+#include "model/volume_home.hpp"
 #include "volumes/fence_rules.hpp"
 
 namespace berth::store {
@@ -243,6 +244,10 @@ std::vector<Ref<CsiVolume>> State::clones_of_disk(const std::string& plugin_id,
   return objects_at(table<CsiVolume>(), volumes_by_clone_source_.of(within_plugin(plugin_id, disk.text)));
 }
 
+size_t State::count_volumes_at_home(const std::string& plugin_id, const std::string& node_id) const {
+  return volumes_by_home_.of(within_plugin(plugin_id, node_id)).size();
+}
+
 Ref<Deployment> State::latest_deployment(const Job& job) const {
   Ref<Deployment> latest;
   for (const Ref<Deployment>& deployment : deployments_by_job_.of(job_key(job))) {
@@ -310,6 +315,7 @@ void State::reindex(const Ref<HostVolume>& before, const Ref<HostVolume>& after)
 
 void State::reindex(const Ref<HostVolumeClaim>& before, const Ref<HostVolumeClaim>& after) {
   regroup_by_job(claims_by_job_, before, after);
+  claims_by_volume_.update(before, after, std::mem_fn(&HostVolumeClaim::volume_id));
 }
 
 void State::reindex(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
@@ -317,15 +323,16 @@ void State::reindex(const Ref<NodeLease>& before, const Ref<NodeLease>& after) {
 }
 
 void State::reindex(const Ref<CsiVolume>& before, const Ref<CsiVolume>& after) {
-  const auto update = [&](KeySets& sets, auto field) {
-    update_key_sets(sets, before, after, [field](const CsiVolume& volume) {
-      const std::string& text = (volume.*field).text;
+  const auto update = [&](KeySets& sets, auto text_of) {
+    update_key_sets(sets, before, after, [text_of](const CsiVolume& volume) {
+      const std::string text = text_of(volume);
       return text.empty() ? std::set<std::string>() : std::set{within_plugin(volume.plugin_id, text)};
     });
   };
-  update(volumes_by_name_, &CsiVolume::name);
-  update(volumes_by_disk_, &CsiVolume::external_id);
-  update(volumes_by_clone_source_, &CsiVolume::clone_id);
+  update(volumes_by_name_, [](const CsiVolume& volume) { return volume.name.text; });
+  update(volumes_by_disk_, [](const CsiVolume& volume) { return volume.external_id.text; });
+  update(volumes_by_clone_source_, [](const CsiVolume& volume) { return volume.clone_id.text; });
+  update(volumes_by_home_, home_of);
 }
 
 void State::reindex(const Ref<AclToken>& before, const Ref<AclToken>& after) {

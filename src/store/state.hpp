@@ -151,6 +151,7 @@ class State {
   const Grouping<Deployment>& deployments_by_job() const { return deployments_by_job_; }
   const Grouping<HostVolume>& volumes_by_node() const { return volumes_by_node_; }
   const Grouping<HostVolumeClaim>& claims_by_job() const { return claims_by_job_; }
+  const Grouping<HostVolumeClaim>& claims_by_volume() const { return claims_by_volume_; }
 
   // By disk_key(), and by node, allocation or plugin ID. A tombstone is listed by its disk alone.
   const Grouping<CsiClaim>& csi_claims_by_disk() const { return csi_claims_by_disk_; }
@@ -188,6 +189,9 @@ class State {
   std::vector<Ref<CsiVolume>> volumes_named(const std::string& plugin_id, const VolumeName& name) const;
   std::vector<Ref<CsiVolume>> volumes_on_disk(const std::string& plugin_id, const ExternalId& disk) const;
   std::vector<Ref<CsiVolume>> clones_of_disk(const std::string& plugin_id, const ExternalId& disk) const;
+
+  // How many of them have their disk on that node.
+  size_t count_volumes_at_home(const std::string& plugin_id, const std::string& node_id) const;
 
   // The job's newest deployment, ended or not. Those of a purged namesake do not count.
   Ref<Deployment> latest_deployment(const Job& job) const;
@@ -241,6 +245,7 @@ class State {
   Grouping<Deployment> deployments_by_job_;
   Grouping<HostVolume> volumes_by_node_;
   Grouping<HostVolumeClaim> claims_by_job_;
+  Grouping<HostVolumeClaim> claims_by_volume_;
   Grouping<CsiClaim> csi_claims_by_disk_;
   Grouping<CsiClaim> csi_claims_by_node_;
   Grouping<CsiClaim> csi_claims_by_alloc_;
@@ -256,6 +261,7 @@ class State {
   KeySets volumes_by_name_;
   KeySets volumes_by_disk_;
   KeySets volumes_by_clone_source_;
+  KeySets volumes_by_home_;
   KeySets jobs_by_plugin_;
   std::unordered_map<std::string, Ref<AclToken>> tokens_by_secret_;
 };

@@ -69,16 +69,12 @@ class Inquiry {
   // Before it turns to another thing.
   void forget_trail() { traced_.clear(); }
 
-  // The jobs that declare a plugin. They are sought once, however many volumes wait for one.
-  const std::vector<Ref<Job>>& plugin_jobs();
-
   const store::State& state;
   const Timestamp now;
 
  private:
   std::map<std::string, Chain> traced_;
   int depth_ = 0;
-  std::optional<std::vector<Ref<Job>>> plugin_jobs_;
 };
 
 // The chain as far as the asker may follow it. It must not be empty.

@@ -92,11 +92,8 @@ class PluginCase {
 
   Chain trouble_of_jobs() {
     Chain worst;
-    for (const Ref<Job>& job : inquiry_.plugin_jobs()) {
-      const auto plugins = plugins_in(*job);
-      const auto roles = plugins.find(id_);
-      if (roles != plugins.end() && roles->second.*role_.is_declared)
-        keep_worse(worst, trace(inquiry_, *job));
+    for (const Ref<Job>& job : inquiry_.state.jobs_of_plugin(id_)) {
+      if (plugins_in(*job).at(id_).*role_.is_declared) keep_worse(worst, trace(inquiry_, *job));
     }
     return worst;
   }
@@ -108,15 +105,6 @@ class PluginCase {
 };
 
 }  // namespace
-
-const std::vector<Ref<Job>>& Inquiry::plugin_jobs() {
-  if (plugin_jobs_) return *plugin_jobs_;
-  std::vector<Ref<Job>>& jobs = plugin_jobs_.emplace();
-  for (const auto& [key, job] : state.table<Job>().rows()) {
-    if (!plugins_in(*job).empty()) jobs.push_back(job);
-  }
-  return jobs;
-}
 
 Chain trace_node_plugin(Inquiry& inquiry, const std::string& plugin_id, const std::string& node_id) {
   return PluginCase(inquiry, plugin_id, node_role).absence(node_id);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "acl/job_rights.hpp"
 #include "api/event_views.hpp"
@@ -175,14 +176,14 @@ Result<Needs> about_volume_listing(const Inquiry& inquiry) {
 // Claims go by the disk, so what is done through one volume reaches all that name it. Without an external ID,
 // a registration may find its disk by the volume's ID or name.
 Needs needs_for_twins(const store::State& state, const CsiVolume& volume) {
+  std::set<ExternalId> disks{volume.external_id};
+  if (volume.external_id.empty()) disks = {ExternalId{volume.id.text}, ExternalId{volume.name.text}};
   Needs needs;
-  for (const auto& [key, other] : state.table<CsiVolume>().rows()) {
-    const std::string& disk = other->external_id.text;
-    const bool is_twin = volume.external_id.empty() ? disk == volume.id.text || disk == volume.name.text
-                                                    : disk == volume.external_id.text;
-    if (is_twin && !disk.empty() && other->plugin_id == volume.plugin_id)
+  for (const ExternalId& disk : disks) {
+    for (const Ref<CsiVolume>& twin : state.volumes_on_disk(volume.plugin_id, disk)) {
       needs.push_back(
-          {.capability = "csi-write-volume", .namespace_ = other->namespace_, .is_discreet = true});
+          {.capability = "csi-write-volume", .namespace_ = twin->namespace_, .is_discreet = true});
+    }
   }
   return needs;
 }

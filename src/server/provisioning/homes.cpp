@@ -1,7 +1,6 @@
 #include "server/provisioning/homes.hpp"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "model/csi_volume_rules.hpp"
@@ -9,13 +8,6 @@
 
 namespace berth::server {
 namespace {
-
-constexpr std::string_view node_segment = "berth.node";
-
-std::string node_in(const CsiTopology& topology) {
-  const auto segment = topology.segments.find(node_segment);
-  return segment == topology.segments.end() ? "" : segment->second;
-}
 
 CsiTopology topology_of(const Node& node, const std::string& plugin_id) {
   const auto instance = node.csi_node_plugins.find(plugin_id);
@@ -27,14 +19,6 @@ CsiTopology topology_of(const Node& node, const std::string& plugin_id) {
 size_t first_match(const CsiTopology& place, const List<CsiTopology>& wanted) {
   const auto holds_place = [&](const CsiTopology& one) { return lies_within(place, one); };
   return static_cast<size_t>(std::ranges::find_if(wanted, holds_place) - wanted.begin());
-}
-
-std::map<std::string, int> volumes_by_home(const store::State& state, const std::string& plugin_id) {
-  std::map<std::string, int> counts;
-  for (const auto& [key, volume] : state.table<CsiVolume>().rows()) {
-    if (volume->plugin_id == plugin_id) ++counts[home_of(*volume)];
-  }
-  return counts;
 }
 
 }  // namespace
@@ -60,14 +44,6 @@ Destination destination_of(const store::State& state, const std::string& plugin_
 Destination destination_of(const store::State& state, const CsiVolume& volume) {
   if (std::string home = home_of(volume); !home.empty()) return {volume.plugin_id, std::move(home)};
   return destination_of(state, volume.plugin_id, volume.external_id.text);
-}
-
-std::string home_of(const CsiVolume& volume) {
-  return volume.topologies.size() == 1 ? node_in(volume.topologies.front()) : "";
-}
-
-void set_home(CsiVolume& volume, const std::string& node_id) {
-  volume.topologies = {CsiTopology{.segments = {{std::string(node_segment), node_id}}}};
 }
 
 Result<std::vector<Ref<Node>>> homes_for(const store::State& state, const CsiVolume& volume) {
@@ -101,10 +77,9 @@ Result<std::vector<Ref<Node>>> homes_for(const store::State& state, const CsiVol
     }
   }
 
-  std::map<std::string, int> volumes = volumes_by_home(state, plugin_id);
   std::ranges::sort(nodes, {}, [&](const Ref<Node>& node) {
     return std::tuple(!is_usable(*node), first_match(topology_of(*node, plugin_id), request.preferred),
-                      volumes[node->id], node->id);
+                      state.count_volumes_at_home(plugin_id, node->id), node->id);
   });
   return nodes;
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/volume_home.hpp"
 #include "server/controller_calls.hpp"
 
 // Some plugins have a controller on each node, which knows only that node's disks. Such an instance has its
@@ -25,10 +26,6 @@ std::vector<Ref<Node>> local_controllers(const store::State& state, const std::s
 // For the disk or the snapshot that has this ID at the provider.
 Destination destination_of(const store::State& state, const std::string& plugin_id, const std::string& id);
 Destination destination_of(const store::State& state, const CsiVolume& volume);
-
-// The node that holds the volume's disk, or is to. Empty if it is tied to none.
-std::string home_of(const CsiVolume& volume);
-void set_home(CsiVolume& volume, const std::string& node_id);
 
 // The nodes on which a new volume of such a plugin can be made, best first. Never empty.
 Result<std::vector<Ref<Node>>> homes_for(const store::State& state, const CsiVolume& volume);

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "model/job_defaults.hpp"
+#include "model/volume_home.hpp"
 #include "support/fake_crypto.hpp"
 #include "support/fake_executor.hpp"
 #include "support/fake_storage.hpp"
@@ -129,6 +130,21 @@ TEST(State, FindsAPluginsVolumesByNameAndByDisk) {
   state.exchange<CsiVolume>(key_of(volume), nullptr);
   EXPECT_EQ(state.volumes_on_disk("ebs", {"vol-1"}).size(), 1U);
   EXPECT_TRUE(state.volumes_named("ebs", {"second"}).empty());
+}
+
+TEST(State, CountsAPluginsVolumesAtEachHome) {
+  State state;
+  CsiVolume volume{.id = {"data"}, .namespace_ = "default", .plugin_id = "local"};
+  set_home(volume, "n1");
+  state.put(share(volume));
+  volume.id = {"logs"};
+  state.put(share(volume));
+  EXPECT_EQ(state.count_volumes_at_home("local", "n1"), 2U);
+  EXPECT_EQ(state.count_volumes_at_home("other", "n1"), 0U);
+  set_home(volume, "n2");
+  state.put(share(volume));
+  EXPECT_EQ(state.count_volumes_at_home("local", "n1"), 1U);
+  EXPECT_EQ(state.count_volumes_at_home("local", "n2"), 1U);
 }
 
 TEST(State, UsageFollowsANodeThatIsChangedPurgedAndRegisteredAgain) {
