@@ -65,8 +65,10 @@ def churn_once(c: Cluster, number: int) -> None:
 
 def holdings(agent: Agent) -> dict[str, float]:
     files = [Path(folder, name) for folder, folders, names in os.walk(agent.home / "data") for name in folders + names]
+    gauges = {gauge["Name"]: gauge["Value"] for gauge in agent.api("/v1/metrics")["Gauges"]}
     return {
         "memory, MiB": status_of(agent, "RssAnon") / 1024,
+        "heap in use, MiB": gauges["nomad.runtime.alloc_bytes"] / 2**20,
         "descriptors": len(list((proc_of(agent) / "fd").iterdir())),
         "threads": status_of(agent, "Threads"),
         "files": len(files),
