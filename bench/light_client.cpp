@@ -20,8 +20,12 @@ LightClient::LightClient(Fleet& fleet, int number)
 
 void LightClient::dial() {
   const std::string& server = fleet_.servers[dials_++ % fleet_.servers.size()];
-  dialing_ = fleet_.dialer.dial(
-      server, [this](Result<std::unique_ptr<Link>> link) { link ? greet(*std::move(link)) : drop(); });
+  dialing_ = fleet_.dialer.dial(server, [this, &server](Result<std::unique_ptr<Link>> link) {
+    if (link) return greet(*std::move(link));
+    if (fleet_.failed_servers.insert(server).second)
+      fmt::print(stderr, "{}: {}; trying again\n", server, link.error().message);
+    drop();
+  });
 }
 
 void LightClient::greet(std::unique_ptr<Link> link) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct Fleet {
   std::vector<std::string> servers;
   Instant started = executor.now();
   Counts counts;
+  std::set<std::string> failed_servers;  // Each is named once.
 };
 
 // What a server sees of a client, with a real client's timing. It runs nothing and stores nothing.

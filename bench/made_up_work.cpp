@@ -34,17 +34,36 @@ void MadeUpWork::report_anew() {
 }
 
 void MadeUpWork::take(const Assigned& assigned, Timestamp now) {
+  if (assigned.complete) keep_only(assigned);
   for (const AssignedAllocation& alloc : assigned.allocations) {
     run(alloc, now);
   }
   for (const std::string& id : assigned.removed) {
-    const auto gone = tasks_.extract(id);
-    if (gone && !gone.mapped().are_stopped) --counts_.assigned;
-    counts_.unacknowledged -= static_cast<int64_t>(std::erase(unreported_allocations_, id));
+    forget(id);
   }
   for (const CsiGrant& grant : assigned.grants) {
     if (grant.generation != 0) mount(grant);
   }
+}
+
+void MadeUpWork::keep_only(const Assigned& all) {
+  std::set<std::string> unlisted;
+  for (const auto& [id, tasks] : tasks_) {
+    unlisted.insert(unlisted.end(), id);
+  }
+  for (const AssignedAllocation& alloc : all.allocations) {
+    unlisted.erase(alloc.id);
+  }
+  for (const std::string& id : unlisted) {
+    forget(id);
+  }
+  counts_.mounted -= std::ssize(std::exchange(mounted_, {}));  // Its grants bring them back.
+}
+
+void MadeUpWork::forget(const std::string& alloc_id) {
+  const auto gone = tasks_.extract(alloc_id);
+  if (gone && !gone.mapped().are_stopped) --counts_.assigned;
+  counts_.unacknowledged -= static_cast<int64_t>(std::erase(unreported_allocations_, alloc_id));
 }
 
 void MadeUpWork::run(const AssignedAllocation& alloc, Timestamp now) {
@@ -94,7 +113,7 @@ protocol::AllocReport MadeUpWork::report_on(const std::string& alloc_id) const {
       .id = alloc_id,
       .client_status = tasks.are_stopped ? ClientStatus::complete : ClientStatus::running,
       .deployment_id = tasks.deployment_id};
-  if (!tasks.deployment_id.empty()) report.healthy = true;
+  report.healthy = true;
   for (const std::string& name : tasks.names) {
     report.task_states[name] = made_up_state(tasks.started_at, tasks.are_stopped);
   }

@@ -32,6 +32,8 @@ class MadeUpWork {
     bool are_stopped = false;
   };
 
+  void keep_only(const Assigned& all);
+  void forget(const std::string& alloc_id);
   void run(const AssignedAllocation& alloc, Timestamp now);
   void mount(const CsiGrant& grant);
   protocol::AllocReport report_on(const std::string& alloc_id) const;

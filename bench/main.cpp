@@ -26,7 +26,7 @@ bool allow_descriptors(rlim_t wanted) {
 int run(std::span<char*> words) {
   const int64_t first = words.size() >= 3 ? parse_integer(words[0]).value_or(0) : 0;
   const int64_t count = words.size() >= 3 ? parse_integer(words[1]).value_or(0) : 0;
-  if (first < 1 || first > most_nodes || count < 1 || count > most_nodes) {
+  if (first < 1 || first > most_nodes || count < 1 || count > most_nodes - first + 1) {
     fmt::print(stderr, "usage: berth-fleet FIRST_NUMBER COUNT HOST:PORT...\nThe numbers go from 1 to {}.\n",
                most_nodes);
     return 2;
