@@ -1,4 +1,5 @@
 #include "api/allocation_views.hpp"
+#include "api/page_seek.hpp"
 #include "api/resource_routes.hpp"
 #include "server/allocations.hpp"
 #include "server/garbage.hpp"
@@ -12,7 +13,9 @@ using store::topic;
 
 void list_allocations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Allocation>()}, [&context, call](const State& state) {
-    return answer_allocation_stubs(context, call, select_by_prefix<Allocation>(state, call, "read-job"));
+    const auto any = [](const Allocation&) { return true; };
+    return answer_allocation_stubs(
+        context, call, select_for_page<Allocation>(state, state.allocations_by_age(), call, "read-job", any));
   });
 }
 

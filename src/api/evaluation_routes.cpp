@@ -1,6 +1,7 @@
 #include <set>
 
 #include "api/allocation_views.hpp"
+#include "api/page_seek.hpp"
 #include "api/resource_routes.hpp"
 
 namespace berth::api {
@@ -27,10 +28,11 @@ std::vector<Ref<Evaluation>> related_to(const State& state, const Ref<Evaluation
 
 void list_evaluations(const Context& context, const Call& call) {
   serve_read(context, call, {topic<Evaluation>()}, [&context, call](const State& state) {
-    std::vector<Ref<Evaluation>> evals = select_by_prefix<Evaluation>(state, call, "read-job");
-    std::erase_if(evals, [job = call.text("job"), status = call.text("status")](const Ref<Evaluation>& eval) {
-      return (!job.empty() && eval->job_id != job) || (!status.empty() && to_string(eval->status) != status);
-    });
+    const auto is_wanted = [job = call.text("job"), status = call.text("status")](const Evaluation& eval) {
+      return (job.empty() || eval.job_id == job) && (status.empty() || to_string(eval.status) == status);
+    };
+    std::vector<Ref<Evaluation>> evals =
+        select_for_page<Evaluation>(state, state.evaluations_by_age(), call, "read-job", is_wanted);
     return answer_list(context.executor, index_of_table<Evaluation>(state), std::move(evals),
                        whole_objects<Evaluation>());
   });

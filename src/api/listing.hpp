@@ -7,7 +7,7 @@
 #include "api/exchanges.hpp"
 
 // Lists, with ?filter, ?per_page, ?next_token and ?reverse. A long one is sorted, filtered and
-// written on another thread, and sent in pieces, so it holds up no one and needs little memory.
+// written on other threads a piece at a time, so it holds up no one and needs little memory.
 namespace berth::api {
 
 // How the items of a list are ordered and shown. Each function must be safe on any thread.
@@ -40,9 +40,11 @@ Answer answer_list(Executor& executor, uint64_t index, std::vector<T> items, Row
   return answer_rows(executor, index, {held->items.size(), std::move(by_number)});
 }
 
+std::string creation_position(uint64_t create_index, std::string_view id);
+
 template <class T>
 std::string by_creation(const Ref<T>& object) {
-  return fmt::format("{:020}.{}", object->create_index, object->id);
+  return creation_position(object->create_index, object->id);
 }
 
 // For a list that shows whole objects, oldest first.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include <boost/endian/conversion.hpp>
@@ -21,6 +22,13 @@ inline uint64_t lead_of(std::string_view key) {
     std::ranges::copy(key, bytes.data());
   }
   return boost::endian::load_big_u64(bytes.data());
+}
+
+// The bytes that it was made of.
+inline std::string text_of_lead(uint64_t lead) {
+  std::array<unsigned char, sizeof(uint64_t)> bytes{};
+  boost::endian::store_big_u64(bytes.data(), lead);
+  return {bytes.begin(), std::ranges::find(bytes, 0)};
 }
 
 struct KeyHash : std::hash<std::string_view> {

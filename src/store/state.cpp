@@ -284,6 +284,7 @@ void State::reindex(const Ref<DependencyWait>& before, const Ref<DependencyWait>
 void State::reindex(const Ref<Allocation>& before, const Ref<Allocation>& after) {
   regroup_by_job(allocations_by_job_, before, after);
   regroup_by_node(allocations_by_node_, before, after);
+  allocations_by_age_.update(before, after);
 
   if (before && after && holds_the_same(*before, *after)) return;
   if (after && holds_resources(*after)) usage_[after->node_id].add(*after->allocated_resources);
@@ -299,6 +300,7 @@ void State::drop_idle_usage(const std::string& node_id) {
 
 void State::reindex(const Ref<Evaluation>& before, const Ref<Evaluation>& after) {
   regroup_by_job(evaluations_by_job_, before, after);
+  evaluations_by_age_.update(before, after);
   const auto if_open = [](const Ref<Evaluation>& eval) {
     return eval && !is_terminal(*eval) ? eval : nullptr;
   };

@@ -30,6 +30,7 @@
 #include "model/scheduler_config.hpp"
 #include "model/variable.hpp"
 #include "model/volume_event.hpp"
+#include "store/creation_order.hpp"
 #include "store/grouping.hpp"
 #include "store/key_sets.hpp"
 #include "store/keys.hpp"
@@ -153,6 +154,9 @@ class State {
   const Grouping<HostVolumeClaim>& claims_by_job() const { return claims_by_job_; }
   const Grouping<HostVolumeClaim>& claims_by_volume() const { return claims_by_volume_; }
 
+  const CreationOrder& allocations_by_age() const { return allocations_by_age_; }
+  const CreationOrder& evaluations_by_age() const { return evaluations_by_age_; }
+
   // By disk_key(), and by node, allocation or plugin ID. A tombstone is listed by its disk alone.
   const Grouping<CsiClaim>& csi_claims_by_disk() const { return csi_claims_by_disk_; }
   const Grouping<CsiClaim>& csi_claims_by_node() const { return csi_claims_by_node_; }
@@ -253,6 +257,8 @@ class State {
   Grouping<CsiAttachment> attachments_by_node_;
   Grouping<Node> nodes_by_controller_;
   Grouping<Node> nodes_by_node_plugin_;
+  CreationOrder allocations_by_age_;
+  CreationOrder evaluations_by_age_;
   std::set<std::string> jobs_for_every_node_;
   LaunchIndex launches_;
   boost::unordered_map<std::string, NodeUsage, KeyHash> usage_;  // Of every node, and of unknown ones in use.

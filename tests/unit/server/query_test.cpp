@@ -8,6 +8,12 @@ class Queries : public ServerTest {
   Exchange watch(const std::string& path) {
     return begin("GET " + path + "?wait=1m&index=" + call("GET " + path).headers.at("X-Nomad-Index"));
   }
+
+  void add_roomy_node() {
+    ScriptedNode& node = add_node();
+    node.hello.node.node_resources = {.cpu = {1'000'000}, .memory = {1'000'000}, .disk = {1'000'000}};
+    node.connect(*server);
+  }
 };
 
 TEST_F(Queries, ABlockingQueryWakesForItsOwnSubjectOnly) {
@@ -55,10 +61,76 @@ TEST_F(Queries, PagesCoverAFilteredListOnceInEitherDirection) {
   }
 }
 
-TEST_F(Queries, ALongListComesInPiecesAndIsWhole) {
+TEST_F(Queries, PagesThatAreSoughtByAgeMatchTheWholeList) {
   ScriptedNode& node = add_node();
-  node.hello.node.node_resources = {.cpu = {1'000'000}, .memory = {1'000'000}, .disk = {1'000'000}};
-  node.connect(*server);
+  call("PUT /v1/namespace/other");
+  for (const std::string id : {"a", "b", "c"}) {
+    submit(job_file(id, 4));
+    call("PUT /v1/jobs?namespace=other", request_for(job_file(id, 2)));
+    act(node);
+  }
+  call("DELETE /v1/job/b?purge=true");
+  act(node);
+  call("PUT /v1/system/gc");
+  for (const std::string list : {"allocations?", "allocations?namespace=*", "allocations?namespace=other",
+                                 "evaluations?namespace=*", "evaluations?job=c"}) {
+    for (const std::string order : {"", "&reverse=true"}) {
+      const std::vector<std::string> whole = ids("/v1/" + list + order);
+      ASSERT_THAT(whole, ::testing::Not(IsEmpty())) << list;
+      for (const int size : {1, 3, 100}) {
+        std::vector<std::string> seen;
+        std::string token;
+        do {
+          const std::string path =
+              fmt::format("/v1/{}{}&per_page={}&next_token={}", list, order, size, token);
+          std::ranges::copy(ids(path), std::back_inserter(seen));
+          token = call("GET " + path).headers["X-Nomad-NextToken"];
+        } while (!token.empty());
+        EXPECT_EQ(seen, whole) << list << order << " by " << size;
+      }
+    }
+  }
+}
+
+TEST_F(Queries, APageIsFoundBehindManyRowsOfAnotherNamespace) {
+  add_roomy_node();
+  call("PUT /v1/namespace/other");
+  submit(job_file("web", 1500));
+  call("PUT /v1/jobs?namespace=other", request_for(job_file("late", 3)));
+  EXPECT_THAT(ids("/v1/allocations?namespace=other&per_page=2"), SizeIs(2));
+  EXPECT_THAT(ids("/v1/allocations?per_page=2&next_token=0"), SizeIs(2));
+}
+
+TEST_F(Queries, AFilterTakesTurnsAndEndsWithItsCaller) {
+  add_roomy_node();
+  submit(job_file("web", 1500));
+  const auto start = [this](const std::string& target) {
+    auto exchange = std::make_shared<testing::RecordingResponder>();
+    router.handle({.method = "GET", .target = target}, exchange);
+    return exchange;
+  };
+  const auto count_steps = [this] {
+    int steps = 0;
+    while (executor.step()) {
+      ++steps;
+    }
+    return steps;
+  };
+  const std::string slow_list = "/v1/allocations?filter=JobID+%3D%3D+none";
+  const Exchange slow = start(slow_list);
+  const Exchange quick = start("/v1/nodes?filter=Name+!%3D+none");
+  while (!quick->ended && executor.step()) {
+  }
+  EXPECT_FALSE(slow->ended);
+  const int steps_to_finish = count_steps();
+  EXPECT_EQ(slow->response.body, "[]");
+
+  start(slow_list)->go_away();
+  EXPECT_LT(count_steps(), steps_to_finish / 2);
+}
+
+TEST_F(Queries, ALongListComesInPiecesAndIsWhole) {
+  add_roomy_node();
   submit(job_file("web", 1000));
   const Exchange stalled = begin("GET /v1/allocations");
   EXPECT_FALSE(stalled->ended);
