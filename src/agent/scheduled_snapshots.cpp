@@ -46,20 +46,21 @@ void ScheduledSnapshots::take() {
 
 void ScheduledSnapshots::write(const Ref<snapshot::Contents>& contents) {
   const Timestamp created = contents->origin.created;
-  const auto store = [shelf = shelf_, contents, created] {
+  const size_t restorable =
+      context_->store.is_shared() ? snapshot::max_shared_restore_bytes : snapshot::max_restore_bytes;
+  const auto store = [shelf = shelf_, contents, created, restorable] {
     const Result<size_t> size = shelf->add(contents);
     // One that cannot be restored must not push out those that can.
-    return std::pair(size, size && *size <= snapshot::max_restore_bytes ? shelf->prune(created) : Status());
+    return std::pair(size, size && *size <= restorable ? shelf->prune(created) : Status());
   };
-  const auto note = [this, created,
+  const auto note = [this, created, restorable,
                      index = contents->index](const std::pair<Result<size_t>, Status>& outcome) {
     const auto& [size, pruned] = outcome;
     if (!size) return retry(size.error());
     log::info("took a scheduled snapshot of index {}, of {} bytes", index, *size);
     if (!pruned) log::warn("an old snapshot stays: {}", pruned.error().message);
-    if (*size > snapshot::max_restore_bytes) {
-      log::error("the snapshot is larger than the {} bytes that a restore takes",
-                 snapshot::max_restore_bytes);
+    if (*size > restorable) {
+      log::error("the snapshot is larger than the {} bytes that a restore takes", restorable);
       ++failures_;
     } else {
       last_good_ = created;

@@ -83,11 +83,12 @@ Result<int> save_backup(Session& session) {
 
   session.output().say("State file written to " + path);
   session.output().say("It holds the cluster's root keys, tokens and variables. Keep it secret.");
-  if (size > snapshot::max_restore_bytes) {
-    session.output().warn(
-        fmt::format("It is larger than the {} that a restore takes. Run `berth system gc` "
-                    "and save again.",
-                    format_bytes(snapshot::max_restore_bytes)));
+  if (size > snapshot::max_shared_restore_bytes) {
+    session.output().warn(fmt::format(
+        "It has {}. A cluster of several servers restores at most {}, and a single server {}. `berth system "
+        "gc` may make the next one smaller.",
+        format_bytes(static_cast<int64_t>(size)), format_bytes(snapshot::max_shared_restore_bytes),
+        format_bytes(snapshot::max_restore_bytes)));
   }
   return exit_success;
 }

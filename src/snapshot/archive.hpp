@@ -17,9 +17,10 @@ namespace berth::snapshot {
 
 inline constexpr int format_version = 1;
 
-// A restore is one request, and must fit into one message between servers.
-inline constexpr size_t max_restore_bytes = size_t{120} << 20;
-inline constexpr size_t max_unpacked_bytes = size_t{2} << 30;
+inline constexpr size_t max_restore_bytes = size_t{512} << 20;
+inline constexpr size_t max_unpacked_bytes = size_t{4} << 30;
+// With several servers, the request must fit into one message between them.
+inline constexpr size_t max_shared_restore_bytes = size_t{120} << 20;
 
 struct Origin {
   int format = format_version;

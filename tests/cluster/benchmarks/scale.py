@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import time
 
-from benchmarks.fleet import Fleet, submit_mixed_jobs
+from benchmarks.fleet import JOB_SIZE, Fleet, submit_mixed_jobs
 from benchmarks.floors import read_seconds, write_seconds
 from benchmarks.probes import PATIENCE_S, Figures, nodes_marked_down, peak_mib, percentile_99, seconds_until, timed_requests
 from jobspec import leader, wait_voters
@@ -92,6 +92,32 @@ def tenth_scale(cluster: Cluster) -> Figures:
 
 def full_scale(cluster: Cluster) -> Figures:
     return one_server(cluster, 10_000)
+
+
+def backup_at_scale(cluster: Cluster) -> Figures:
+    cluster.start_servers()
+    server, file = cluster.servers[0], cluster.home / "full.snap"
+    fleet = Fleet(cluster, 10_000)
+    fleet.wait_until("Connected", fleet.size)
+    allocations = fleet.size * ALLOCATIONS_PER_NODE
+    submit_mixed_jobs(cluster, allocations)
+    fleet.wait_until("Assigned", allocations)
+    with timed_requests(server, "/v1/allocations?per_page=10") as pages:
+        time.sleep(2)
+    yield "a page of 10 allocations, 99th percentile ms", percentile_99(pages)
+    began = time.monotonic()
+    cluster.run("operator", "snapshot", "save", str(file), timeout=PATIENCE_S)
+    yield "save a snapshot, s", time.monotonic() - began
+    yield "its size, MiB", file.stat().st_size / 2**20
+    cluster.api("/v1/job/j0?purge=true", method="DELETE")
+    fleet.wait_until("Assigned", allocations - JOB_SIZE)
+    began = time.monotonic()
+    cluster.run("operator", "snapshot", "restore", str(file), timeout=PATIENCE_S)
+    yield "restore it, s", time.monotonic() - began
+    assert cluster.api("/v1/job/j0")["ID"] == "j0"
+    yield "all nodes back in step, s", seconds_until("the nodes", fleet.is_in_step, began)
+    yield "nodes marked down", nodes_marked_down(server)
+    yield "the server's peak, MiB", peak_mib(server)
 
 
 def etcd_scale(cluster: Cluster) -> Figures:

@@ -105,7 +105,7 @@ def scenario_bad_files_change_nothing(c: Cluster) -> None:
     bad.write_bytes(bytes(40 << 20))  # more than any other request may have
     assert "other file" in c.run("operator", "snapshot", "restore", str(bad), check=False).stderr
     with socket.create_connection((c.servers[0].ip, 4646), timeout=10) as connection:
-        connection.sendall(f"PUT /v1/operator/snapshot HTTP/1.1\r\nHost: {c.servers[0].ip}\r\nContent-Length: {121 << 20}\r\n\r\n".encode())
+        connection.sendall(f"PUT /v1/operator/snapshot HTTP/1.1\r\nHost: {c.servers[0].ip}\r\nContent-Length: {513 << 20}\r\n\r\n".encode())
         assert b" 413 " in connection.recv(100)
     assert c.api("/v1/var/later")["Items"] == {"kept": "yes"}
 

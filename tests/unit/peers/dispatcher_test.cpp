@@ -49,6 +49,17 @@ class Dispatch : public ::testing::Test {
                                  .obstacle = [] { return "no majority"; }});
 };
 
+TEST_F(Dispatch, OnlyASingleServerTakesARestoreThatNoLinkCouldCarry) {
+  const Request restore{"PUT", "/v1/operator/snapshot", {}, std::string(size_t{121} << 20, 'x')};
+  const auto refused = std::make_shared<testing::RecordingResponder>();
+  dispatcher->handle(restore, refused, false);
+  EXPECT_EQ(refused->response.status, 413);
+  EXPECT_THAT(refused->response.body, HasSubstr("at most 120 MiB"));
+  seat(alone);
+  dispatcher->handle(restore, std::make_shared<testing::RecordingResponder>(), false);
+  EXPECT_THAT(places, ElementsAre("local"));
+}
+
 TEST_F(Dispatch, OnlyAStaleReadIsServedByAFollower) {
   for (const char* target :
        {"/v1/jobs?stale", "/v1/jobs?a=b&stale=true", "/v1/jobs?stale=false", "/v1/stale?x=stale"}) {
