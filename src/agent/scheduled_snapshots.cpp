@@ -46,21 +46,21 @@ void ScheduledSnapshots::take() {
 
 void ScheduledSnapshots::write(const Ref<snapshot::Contents>& contents) {
   const Timestamp created = contents->origin.created;
-  const size_t restorable =
-      context_->store.is_shared() ? snapshot::max_shared_restore_bytes : snapshot::max_restore_bytes;
-  const auto store = [shelf = shelf_, contents, created, restorable] {
-    const Result<size_t> size = shelf->add(contents);
+  const bool is_shared = context_->store.is_shared();
+  const auto store = [shelf = shelf_, contents, created, is_shared] {
+    const Result<snapshot::Sizes> sizes = shelf->add(contents);
     // One that cannot be restored must not push out those that can.
-    return std::pair(size, size && *size <= restorable ? shelf->prune(created) : Status());
+    const bool is_good = sizes && snapshot::check_restorable(*sizes, is_shared);
+    return std::pair(sizes, is_good ? shelf->prune(created) : Status());
   };
-  const auto note = [this, created, restorable,
-                     index = contents->index](const std::pair<Result<size_t>, Status>& outcome) {
-    const auto& [size, pruned] = outcome;
-    if (!size) return retry(size.error());
-    log::info("took a scheduled snapshot of index {}, of {} bytes", index, *size);
+  const auto note = [this, created, is_shared,
+                     index = contents->index](const std::pair<Result<snapshot::Sizes>, Status>& outcome) {
+    const auto& [sizes, pruned] = outcome;
+    if (!sizes) return retry(sizes.error());
+    log::info("took a scheduled snapshot of index {}, of {} bytes", index, sizes->file);
     if (!pruned) log::warn("an old snapshot stays: {}", pruned.error().message);
-    if (*size > restorable) {
-      log::error("the snapshot is larger than the {} bytes that a restore takes", restorable);
+    if (const Status restorable = snapshot::check_restorable(*sizes, is_shared); !restorable) {
+      log::error("the snapshot is too large: {}", restorable.error().message);
       ++failures_;
     } else {
       last_good_ = created;

@@ -37,7 +37,8 @@ struct BackupSummary {
 BOOST_DESCRIBE_STRUCT(BackupSummary, (), (meta, stats))
 
 Result<BackupSummary> summarise_backup(const std::string& path) {
-  const Result<std::string> file = read_local_file(path, snapshot::max_unpacked_bytes);
+  constexpr size_t max_file_bytes = size_t{2} << 30;  // zlib counts its input in 32 bits.
+  const Result<std::string> file = read_local_file(path, max_file_bytes);
   if (!file) return file.error();
   const Result<snapshot::Archive> archive = snapshot::Archive::open(*file);
   if (!archive) return archive.error();
@@ -83,12 +84,9 @@ Result<int> save_backup(Session& session) {
 
   session.output().say("State file written to " + path);
   session.output().say("It holds the cluster's root keys, tokens and variables. Keep it secret.");
-  if (size > snapshot::max_shared_restore_bytes) {
-    session.output().warn(fmt::format(
-        "It has {}. A cluster of several servers restores at most {}, and a single server {}. `berth system "
-        "gc` may make the next one smaller.",
-        format_bytes(static_cast<int64_t>(size)), format_bytes(snapshot::max_shared_restore_bytes),
-        format_bytes(snapshot::max_restore_bytes)));
+  if (const Status fits = snapshot::check_restorable({.file = size}, true); !fits) {
+    session.output().warn(fmt::format("It has {}, and {}. `berth system gc` may make the next one smaller.",
+                                      format_bytes(static_cast<int64_t>(size)), fits.error().message));
   }
   return exit_success;
 }

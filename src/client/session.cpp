@@ -77,7 +77,7 @@ Session::Asking Session::asking_now() const {
 void Session::forward(Request request, std::shared_ptr<Responder> responder) {
   if (welcomed_) return channel_->forward(std::move(request), std::move(responder));
   // The server shows the node as ready before the node has heard that it is.
-  if (channel_) return held_.hold(std::move(request), std::move(responder));
+  if (channel_ && held_.has_room()) return held_.hold(std::move(request), std::move(responder));
   const std::string why = last_complaint_.empty() ? "" : ": " + last_complaint_;
   responder->send(
       error_response(make_error(ErrorKind::unavailable, "this node has no connection to a server{}", why)));

@@ -129,11 +129,8 @@ void Dispatcher::set_seat(Seat seat) {
 void Dispatcher::handle(Request request, std::shared_ptr<Responder> caller, bool is_passed_on) {
   if (seat_.kind == Seat::Kind::alone) return ways_.local(std::move(request), std::move(caller));
   // No other request may be as large as a restore.
-  if (request.body.size() > snapshot::max_shared_restore_bytes) {
-    return caller->send(error_response(make_error(
-        ErrorKind::too_large, "a cluster of several servers restores at most {} MiB, and a single server {}",
-        snapshot::max_shared_restore_bytes >> 20, snapshot::max_restore_bytes >> 20)));
-  }
+  if (const Status fits = snapshot::check_restorable({.file = request.body.size()}, true); !fits)
+    return caller->send(error_response(fits.error()));
   const uint64_t id = ++last_number_;
   caller->on_abandoned([weak = weak_from_this(), id] {
     const auto self = weak.lock();

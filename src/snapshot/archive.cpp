@@ -74,6 +74,16 @@ Result<Meta> checked_meta(TarMembers& members) {
 
 }  // namespace
 
+Status check_restorable(const Sizes& sizes, bool is_shared) {
+  if (sizes.unpacked > max_unpacked_bytes) {
+    return make_error(ErrorKind::too_large, "a restore unpacks at most {} MiB", max_unpacked_bytes >> 20);
+  }
+  if (sizes.file <= (is_shared ? max_shared_restore_bytes : max_restore_bytes)) return {};
+  return make_error(ErrorKind::too_large,
+                    "a cluster of several servers restores at most {} MiB, and a single server {}",
+                    max_shared_restore_bytes >> 20, max_restore_bytes >> 20);
+}
+
 Writer::Writer(Ref<Contents> contents) : contents_(std::move(contents)) {
   Meta meta{.id = fmt::format("{}-{}", contents_->origin.cluster_id, contents_->index),
             .index = contents_->index,
@@ -88,6 +98,7 @@ Writer::Writer(Ref<Contents> contents) : contents_(std::move(contents)) {
   const std::string sums = sum_line(sha256_of(json), meta_name) + sum_line(hash.finish(), state_name);
   head_ = tar_member(meta_name, json) + tar_header(state_name, meta.size);
   tail_ = tar_padding(meta.size) + tar_member(sums_name, sums) + tar_end();
+  unpacked_bytes_ = head_.size() + meta.size + tail_.size();
   rewind();
 }
 

@@ -22,6 +22,14 @@ inline constexpr size_t max_unpacked_bytes = size_t{4} << 30;
 // With several servers, the request must fit into one message between them.
 inline constexpr size_t max_shared_restore_bytes = size_t{120} << 20;
 
+struct Sizes {
+  size_t file = 0;
+  size_t unpacked = 0;
+};
+
+// `is_shared` is for a cluster of several servers.
+Status check_restorable(const Sizes& sizes, bool is_shared);
+
 struct Origin {
   int format = format_version;
   int state_format = 0;  // Of the records.
@@ -51,10 +59,13 @@ class Writer {
   // Of the whole file, as HTTP's Digest header has it. Goes through it once, and rewinds.
   std::string digest();
 
+  size_t unpacked_bytes() const { return unpacked_bytes_; }
+
  private:
   Ref<Contents> contents_;
   std::string head_;  // What stands before the records, and after them.
   std::string tail_;
+  size_t unpacked_bytes_ = 0;
   std::unique_ptr<Compressor> compressor_;  // Null at the end.
   size_t next_record_ = 0;
 };

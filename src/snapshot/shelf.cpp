@@ -65,7 +65,7 @@ std::optional<Timestamp> Shelf::latest() const {
   return times.empty() ? std::nullopt : std::optional(*times.rbegin());
 }
 
-Result<size_t> Shelf::add(const Ref<Contents>& contents) const {
+Result<Sizes> Shelf::add(const Ref<Contents>& contents) const {
   std::error_code error;
   if (std::filesystem::create_directories(directory_, error)) ::chmod(directory_.c_str(), S_IRWXU);
   if (error) return failure("cannot make {}: {}", directory_, errno_text(error.value()));
@@ -79,7 +79,7 @@ Result<size_t> Shelf::add(const Ref<Contents>& contents) const {
     size += piece.size();
   }
   if (const Status committed = file.commit(); !committed) return committed.error();
-  return size;
+  return Sizes{size, writer.unpacked_bytes()};
 }
 
 Status Shelf::prune(Timestamp newest) const {

@@ -17,8 +17,8 @@ class Shelf {
   // When the latest was taken.
   std::optional<Timestamp> latest() const;
 
-  // Makes the directory if need be. Returns the size of the file.
-  Result<size_t> add(const Ref<Contents>& contents) const;
+  // Makes the directory if need be.
+  Result<Sizes> add(const Ref<Contents>& contents) const;
 
   // Removes this server's unfinished drafts, and its oldest snapshots beyond `retain`. The one that was taken
   // at `newest` stays, even if the clock was set back before it.

@@ -44,6 +44,17 @@ std::string refusal_of(std::string_view file) {
   return archive ? "accepted" : archive.error().message;
 }
 
+TEST(Archive, IsRestorableOnlyWithinBothItsSizes) {
+  const Ref<Contents> contents = contents_of(3);
+  EXPECT_EQ(Writer(contents).unpacked_bytes(), decompress(file_of(contents), max_unpacked_bytes)->size());
+  constexpr size_t mib = size_t{1} << 20;
+  EXPECT_TRUE(check_restorable({120 * mib, 4096 * mib}, true).ok());
+  EXPECT_FALSE(check_restorable({121 * mib, 1024 * mib}, true).ok());
+  EXPECT_TRUE(check_restorable({512 * mib, 1024 * mib}, false).ok());
+  EXPECT_FALSE(check_restorable({513 * mib, 1024 * mib}, false).ok());
+  EXPECT_FALSE(check_restorable({100 * mib, 4097 * mib}, false).ok());
+}
+
 TEST(Archive, GivesBackWhatWasWrittenInSmallPieces) {
   for (const int count : {0, 1, 20'000}) {
     const Ref<Contents> contents = contents_of(count);
