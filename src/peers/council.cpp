@@ -251,6 +251,9 @@ Status Council::adopt(const WriteSource& base) {
 bool Council::may_found() {
   const std::string& importer = record_.charter.importer;
   if (!membership_->is_complete() || (!importer.empty() && importer != record_.id)) return false;
+  // The favoured server would take over a second later, and cut off the first writes.
+  const bool is_favoured = membership_->standing() == replication::Standing::favoured;
+  if (importer.empty() && !settings_.card.has_external_etcd && !is_favoured) return false;
   if (!is_alone_) return true;
   // The secrets that an older release kept in the clear are still being sealed.
   const auto cluster = server_.context().state().find<store::Cluster>(key_of(store::Cluster{}));

@@ -12,11 +12,14 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 MOST_SEEDS = 5000
+MOST_FAILURES = 10  # A broken rule may first show in another way than the one that it guards against.
 
 
 @dataclass(frozen=True)
@@ -116,15 +119,29 @@ def link_with(broken: Path, build: Path) -> Path:
     return program
 
 
+def failures(program: Path, course: str) -> Iterator[str]:
+    """A run ends at its first failing seed, so the next begins after that."""
+    first = 1
+    while first <= MOST_SEEDS:
+        argv = [str(program), "--course", course, "--first", str(first), "--seeds", str(MOST_SEEDS - first + 1)]
+        found = re.search(r"^FAIL (seed (\d+).*)", subprocess.run(argv, capture_output=True, text=True).stdout, re.MULTILINE)
+        if not found:
+            return
+        yield found[1]
+        first = int(found[2]) + 1
+
+
 def is_caught(breach: Breach, build: Path) -> bool:
+    others = []
     with tempfile.TemporaryDirectory() as scratch:
         program = link_with(compile_with(breach, build, Path(scratch)), build)
-        done = subprocess.run([program, "--course", breach.course, "--seeds", str(MOST_SEEDS)], capture_output=True, text=True)
-    if found := re.search(f"^FAIL (seed .*(?:{breach.symptom}).*)", done.stdout, re.MULTILINE):
-        print(f"ok   {breach.rule}: {found[1]}", flush=True)
-    else:
-        print(f"FAIL {breach.rule}: no seed showed {breach.symptom!r}\n{done.stdout[:300]}", flush=True)
-    return found is not None
+        for failure in islice(failures(program, breach.course), MOST_FAILURES):
+            if re.search(breach.symptom, failure):
+                print(f"ok   {breach.rule}: {failure}", flush=True)
+                return True
+            others.append(failure)
+    print(f"FAIL {breach.rule}: no seed showed {breach.symptom!r}", *others, sep="\n", flush=True)
+    return False
 
 
 def main() -> int:

@@ -105,6 +105,7 @@ def scenario_tasks_read_their_own(c: Cluster) -> None:
     """The client's own file does not turn ACLs on."""
     start(c)
     client = c.add_client(AT_ONCE)
+    assert status(client.address + "/v1/nodes") == 403  # held until its server's welcome, which tells it of the ACLs
     assert status(client.address + "/v1/client/metadata") == 403
     for path in ("nomad/jobs/trusted", "nomad/jobs/plain", "shared/key"):
         put_variable(c, path, key=f"of {path}")

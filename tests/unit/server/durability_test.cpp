@@ -34,6 +34,8 @@ TEST_F(Durability, AnObjectThatIsStoredIsReadWithoutWaitingForOthers) {
   EXPECT_EQ(stored->response.status, 200);
   EXPECT_TRUE(stored->ended);
   EXPECT_FALSE(changed->ended || list->ended);
+  executor.advance(1ms);
+  EXPECT_TRUE(changed->ended && list->ended);
 }
 
 TEST_F(Durability, AFullDiskFailsWritesWhileReadsShowWhatIsStored) {
