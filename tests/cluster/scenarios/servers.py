@@ -11,7 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from consul_agent import Consul
-from jobspec import IDLE, Json, block, http, ids, job, leader, put_variable, task, wait_log, wait_voters
+from jobspec import IDLE, Json, block, holds, http, ids, job, leader, put_variable, task, wait_log, wait_voters
 from rig import HUB_IP, Agent, Cluster, note, wait_for
 from storage import Storage, job_spec
 from witness.faults import Fault
@@ -111,6 +111,12 @@ def scenario_commands(c: Cluster) -> None:
     gone.start()  # with the data of a member that is no more
     wait_peers(c, "s1", "s2", "s3")
     wait_for("its copy of the state", lambda: gone.api("/v1/var/by/hand?stale"))
+
+
+def scenario_the_first_leader_stays(c: Cluster) -> None:
+    c.start_servers(3)
+    wait_healthy(c)
+    holds("the first term", lambda: not any("in term 2" in log_of(server) for server in c.servers))
 
 
 def scenario_joined_by_hand(c: Cluster) -> None:
