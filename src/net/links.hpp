@@ -24,8 +24,9 @@ using CurrentTlsClient = std::function<std::shared_ptr<const TlsClient>()>;
 struct LinkLimits {
   size_t message_bytes = max_link_message_bytes;
   size_t queued_bytes = 2 * max_link_message_bytes;  // Unsent, on one link. Beyond it, the link is cut.
-  size_t handshakes = 4096;                          // Under way at one listener. Beyond it, refused.
-  Duration handshake_time = 3s;                      // For a dialer, resolving and connecting too.
+  // Under way at one listener. Beyond it, refused. After a server's restart, every node dials at once.
+  size_t handshakes = 16'384;
+  Duration handshake_time = 3s;  // For a dialer, resolving and connecting too.
 };
 
 // Makes links of connections that have just been accepted. It holds those that are still shaking hands.

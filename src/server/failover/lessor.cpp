@@ -1,6 +1,7 @@
 #include "server/failover/lessor.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "model/plugin_tasks.hpp"
 #include "protocol/vouching.hpp"
@@ -78,7 +79,7 @@ void Lessor::receive(const std::string& node_id, protocol::LeaseReport report) {
   contact->second.report = std::move(report);
   to_review_.insert(node_id);
   if (is_new) {
-    line_.emplace(node->datacenter, node_id);
+    line_[{node->datacenter, node_id}] = &contact->second;
     to_instruct_.insert(node_id);
     review_all_later();
   }
@@ -148,27 +149,26 @@ std::vector<volumes::Candidate> Lessor::candidates_for(const Node& node, const N
   const Contact& likeness = contacts_.at(reported != present.end() ? reported->node_id : node.id);
 
   std::vector<volumes::Candidate> found;
-  const auto add = [&](const std::string& id) {
+  const auto add = [&](const std::string& id, const Contact* contact) {
     if (std::ranges::any_of(found, [&](const volumes::Candidate& one) { return one.peer.node_id == id; }))
       return;
     const Ref<Node> other = context_.state().find<Node>(id);
     if (!other || other->status != NodeStatus::ready || id == node.id) return;
-    const auto contact = contacts_.find(id);
-    const bool has_reported = contact != contacts_.end();
-    if (has_reported && is_the_only_server(contact->second)) return;
+    if (contact != nullptr && is_the_only_server(*contact)) return;
     found.push_back({{id, other->name, other->http_addr, other->tls_enabled},
-                     (has_reported ? contact->second : likeness).report.is_beside_server});
+                     (contact != nullptr ? *contact : likeness).report.is_beside_server});
   };
   for (const Peer& voucher : present) {
-    add(voucher.node_id);
+    const auto contact = contacts_.find(voucher.node_id);
+    add(voucher.node_id, contact != contacts_.end() ? &contact->second : nullptr);
   }
   auto before = line_.find({contacts_.at(node.id).datacenter, node.id});
   auto after = before;
   for (int step = 0; step < neighbours_tried; ++step) {
     if (++after == line_.end()) after = line_.begin();
     before = std::prev(before == line_.begin() ? line_.end() : before);
-    add(after->second);
-    add(before->second);
+    add(after->first.second, after->second);
+    add(before->first.second, before->second);
   }
   return found;
 }

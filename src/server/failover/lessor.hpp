@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -48,7 +48,7 @@ class Lessor {
   const Heartbeats& heartbeats_;
   Sessions& sessions_;
   std::unordered_map<std::string, Contact> contacts_;
-  std::set<std::pair<std::string, std::string>> line_;  // Of the contacts, by datacenter and ID.
+  std::map<std::pair<std::string, std::string>, const Contact*> line_;  // By datacenter and ID.
   Agenda to_review_;
   Agenda to_instruct_;
   bool is_paused_ = false;

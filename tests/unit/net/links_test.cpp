@@ -132,6 +132,19 @@ TEST_F(Links, AdmitOnlyAgents) {
   EXPECT_EQ(server.link, nullptr);
 }
 
+TEST_F(Links, AreRefusedWhileTooManyAreShakingHands) {
+  listen({.handshakes = 1, .handshake_time = 1h});
+  const std::string address = fmt::format("127.0.0.1:{}", listener->port());
+  RawSocket slow(listener->port());
+  EXPECT_FALSE(dial(address, {.handshake_time = patience}).ok());
+
+  beside(loop, [&] {
+    slow.send("GET / HTTP/1.1\r\nHost: x\r\n\r\n");
+    EXPECT_THAT(slow.read_until(), HasSubstr("this is the RPC port"));
+  });
+  EXPECT_TRUE(dial(address, {.handshake_time = patience}).ok());
+}
+
 TEST_F(Links, DialingSaysWhyItFailed) {
   const auto failure_at = [&](uint16_t port, LinkLimits limits = {}) {
     return dial(fmt::format("127.0.0.1:{}", port), limits).error().message;
